@@ -1,0 +1,1 @@
+"""Private. The types, configuration and journal that every layer shares."""

@@ -1,0 +1,222 @@
+"""`wheelhound.toml`, and the flags that override it."""
+
+import difflib
+import re
+import shlex
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from wheelhound._core import secrets
+from wheelhound._core.errors import UsageError
+from wheelhound._core.projects import PRESETS
+from wheelhound._core.text import half_width, read_text
+
+FILE_NAME = "wheelhound.toml"
+DEFAULT_MAX_RUNS = 400
+Scalar = str | int | float | bool
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error}); escape brackets with a backslash") from None
+    return pattern
+
+
+def _check_preset(name: str) -> str:
+    if name not in PRESETS:
+        raise ValueError(f"unknown preset; choose one of {', '.join(PRESETS)}")
+    return name
+
+
+def _check_python(value: object) -> object:
+    if isinstance(value, float):
+        raise ValueError('put the version in quotes, as in "3.10": a bare 3.10 means 3.1')
+    return value
+
+
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
+Command = Annotated[list[str], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)]
+Words = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Variable = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=lambda name: name.rstrip("_").replace("_", "-"),
+        populate_by_name=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in keys and key not in cls.model_fields:
+                nearest = difflib.get_close_matches(key, keys, n=1, cutoff=0)[0]
+                raise ValueError(f"unknown key `{key}`; the nearest valid key is `{nearest}`")
+        return data
+
+
+class Environment(Table):
+    """Where builds come from and what they run in. The top level gives every environment's defaults."""
+
+    package: str | None = None
+    index_url: str | None = None
+    pre: bool = False
+    repo: str | None = None
+    branch: str | None = None
+    wheel_url: str | None = None
+    build: bool = False
+    preset: Annotated[str, AfterValidator(_check_preset)] | None = None
+    verify_wheels: bool = False
+    python: Annotated[str, BeforeValidator(_check_python)] | None = None
+    with_: Words = []
+    requirements: Words = []
+    env: dict[str, Variable] = {}
+    timeout: float = Field(default=1800, gt=0)
+    resources: dict[str, float] = {}
+    image: str | None = None
+    build_command: str | None = None
+
+
+class Suite(Table):
+    command: Command | None = None
+    cwd: str = "."
+    url: str | None = None
+    timeout: float | None = Field(default=None, gt=0)
+    match: Pattern | None = None
+    metric: Pattern | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if not self.command:
+            raise ValueError("give a `command`")
+        return self
+
+
+class Config(Environment):
+    environments: dict[str, Environment] = {}
+    suites: dict[str, Suite] = {}
+    lang: Literal["en", "zh"] | None = None
+    mention: Words = []
+    confidence: float = Field(default=0.99, ge=0.5, le=0.9999)
+    max_runs: int = Field(default=DEFAULT_MAX_RUNS, ge=2)
+    jobs: int = Field(default=1, ge=1, le=256)
+    cluster: str | None = None
+    cache_size: ByteSize = ByteSize(30 * 10**9)
+
+    def chosen(self, names: list[str] | None = None) -> dict[str, Environment]:
+        """The named environments, or all of them."""
+        for name in names or ():
+            if name not in self.environments:
+                raise UsageError(f"No environment is named {name}. Known: {', '.join(self.environments)}.")
+        return {name: self.environments[name] for name in names or self.environments}
+
+
+def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Config:
+    """Read the configuration. Each environment comes back complete: defaults, its own keys, then flags."""
+    if path is None and Path(FILE_NAME).exists():
+        path = Path(FILE_NAME)
+    written = _validate(_parse(path), f"{path}: ", "") if path else Config()
+    given = {key: value for key, value in (flags or {}).items() if value not in (None, [], {})}
+    flagged = _validate(given, "", "--")
+    here, folder = Path.cwd(), path.absolute().parent if path else Path.cwd()
+    config = written.model_copy(update=_set(flagged))
+    config.environments = {
+        name: _combine(_anchor(written, folder), _anchor(own, folder), _anchor(flagged, here))
+        for name, own in (written.environments or {"default": Environment()}).items()
+    }
+    for suite in config.suites.values():
+        suite.cwd = str(folder / Path(suite.cwd).expanduser())
+    for environment in config.environments.values():
+        secrets.register(environment.env)
+    return config
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    lines = read_text(path, "the configuration", 1 << 20).split("\n")
+    while True:
+        try:
+            return tomllib.loads("\n".join(lines))
+        except RecursionError:
+            raise UsageError(f"{path} nests too deeply. Flatten its arrays and tables.") from None
+        except tomllib.TOMLDecodeError as error:
+            # Mend one character at the error, so that Chinese punctuation inside values is kept.
+            place = re.search(r"line (\d+), column (\d+)", str(error))
+            row, column = (
+                (int(place[1]) - 1, int(place[2]) - 1) if place else (len(lines) - 1, len(lines[-1]))
+            )
+            line = lines[row]
+            odd = [i for i, letter in enumerate(line) if half_width(letter) != letter]
+            if not odd:
+                raise UsageError(
+                    f"{path} is not valid TOML: {error}. Mend this line: {line.strip()}"
+                ) from None
+            at = min(odd, key=lambda i: abs(i - column))
+            lines[row] = line[:at] + half_width(line[at]) + line[at + 1 :]
+
+
+def _validate(data: Mapping[str, Any], source: str, prefix: str) -> Config:
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        raise UsageError(explain(error, source, prefix)) from None
+
+
+def explain(error: ValidationError, source: str = "", prefix: str = "--") -> str:
+    problems = []
+    for problem in error.errors():
+        place = ".".join(map(str, problem["loc"])).replace("_", "-" if prefix else "_")
+        place = prefix + place if place else "" if prefix else "top level"
+        problems.append(f"{source}{place}: {problem['msg'].removeprefix('Value error, ')}".lstrip(": "))
+    return "\n".join(problems)
+
+
+def _set(table: BaseModel) -> dict[str, Any]:
+    return {name: getattr(table, name) for name in table.model_fields_set}
+
+
+def is_url(location: str) -> bool:
+    return bool(re.match(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:", location))
+
+
+def _anchor(table: Environment, folder: Path) -> dict[str, Any]:
+    """The keys that were set, with the preset spelt out and local paths made absolute."""
+    keys = {name: value for name, value in _set(table).items() if name in Environment.model_fields}
+    for name in ("repo", "wheel_url", "index_url"):
+        if keys.get(name) and not is_url(keys[name]):
+            slash = "/" if keys[name].endswith("/") else ""
+            keys[name] = str(folder / Path(keys[name]).expanduser()) + slash
+    if table.requirements:
+        keys["requirements"] = [str(folder / Path(name).expanduser()) for name in table.requirements]
+    if table.with_:
+        is_path = re.compile(r"\.{1,2}(/|$)|[^@]*\.whl$").match
+        keys["with_"] = [str(folder / r) if is_path(r) and not is_url(r) else r for r in table.with_]
+    return PRESETS.get(table.preset or "", {}) | keys
+
+
+def _combine(*layers: dict[str, Any]) -> Environment:
+    merged: dict[str, Any] = {"env": {}, "with_": [], "requirements": []}
+    for layer in layers:
+        added = {
+            "env": merged["env"] | layer.get("env", {}),
+            **{name: merged[name] + layer.get(name, []) for name in ("with_", "requirements")},
+        }
+        merged |= layer | added
+    return Environment(**merged)

@@ -1,0 +1,104 @@
+"""The folders that hold all state and caches."""
+
+import os
+import shutil
+import sqlite3
+import stat
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from wheelhound._core.errors import MachineError, UsageError
+
+JOURNAL_VERSION = 1
+CACHE_VERSION = 1
+
+
+class Home:
+    def __init__(self, root: Path | None = None) -> None:
+        chosen = root or os.environ.get("WHEELHOUND_HOME")
+        self.state = Path(chosen).absolute() if chosen else platformdirs.user_data_path("wheelhound")
+        self.cache = self.state / "cache" if chosen else platformdirs.user_cache_path("wheelhound")
+        self.journal = self.state / "journal.sqlite"
+        self.logs = self.state / "logs"
+        self._work = self.cache / "work"
+        self._refuse_newer()
+        for folder in (self.logs, self._work, self.cache / "locks"):
+            folder.mkdir(parents=True, exist_ok=True)
+        (self.cache / f"format-{CACHE_VERSION}").touch()
+
+    def _refuse_newer(self) -> None:
+        newer = any(int(mark.name[7:]) > CACHE_VERSION for mark in self.cache.glob("format-[0-9]*"))
+        if self.journal.exists():
+            try:
+                with closing(sqlite3.connect(self.journal, timeout=60)) as database:
+                    newer |= database.execute("PRAGMA user_version").fetchone()[0] > JOURNAL_VERSION
+            except sqlite3.Error as error:
+                raise MachineError(
+                    f"Cannot read {self.journal}: {error}. Free disk space; if it is damaged, move it aside."
+                ) from None
+        if newer:
+            raise UsageError(
+                f"{self.state} was written by a newer Wheelhound, and is left untouched. "
+                "Upgrade, or set WHEELHOUND_HOME to another folder."
+            )
+
+    def lock(self, name: str) -> FileLock:
+        """An operating-system lock, so a killed process never leaves it held."""
+        return FileLock(self.cache / "locks" / name)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder on the cache's file system. If its owner is killed, `sweep` removes it."""
+        with self.lock("work"):
+            folder = Path(tempfile.mkdtemp(dir=self._work, prefix="w"))
+            owner = FileLock(folder / "owner", thread_local=False)
+            owner.acquire()
+        try:
+            yield folder
+        finally:
+            for child in folder.iterdir():
+                if child.is_dir():
+                    remove_tree(child)
+            with self.lock("work"):
+                owner.release()
+                remove_tree(folder)
+
+    def sweep(self) -> list[Path]:
+        """Remove the scratch folders of dead processes, and return those of living ones."""
+        living = []
+        with self.lock("work"):
+            for folder in self._work.iterdir():
+                try:
+                    with FileLock(folder / "owner", timeout=0):
+                        remove_tree(folder)
+                except Timeout:
+                    living.append(folder)
+        return living
+
+
+def remove_tree(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # a test left a read-only folder
+        for parent, children, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in children):
+                with suppress(OSError):
+                    if not child.is_symlink():
+                        child.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Readers see the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

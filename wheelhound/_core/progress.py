@@ -1,0 +1,12 @@
+"""What the lower layers tell whoever is watching. This base class tells nobody."""
+
+
+class Progress:
+    def say(self, line: str) -> None:
+        """Something finished, or was decided."""
+
+    def download(self, name: str, done: int, total: int) -> None:
+        """`done == total` ends a download."""
+
+    def remaining(self, builds: int, seconds: float) -> None:
+        """An estimate for the search in hand."""

@@ -1,0 +1,144 @@
+"""What a command concludes. These types are the JSON output and the input of every report."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from wheelhound._core.model import Build, Commit, Outcome, Record
+
+SCHEMA = 1
+
+
+class Document(Record):
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
+    schema_version: int = Field(default=SCHEMA, alias="schema")
+
+
+class Setting(Record):
+    """One environment as measured, and how to run one suite in it."""
+
+    environment: str
+    suite: str
+    package: str = ""
+    facts: dict[str, str] = {}
+    options: list[str] = []  # what `wheelhound run` needs besides the build
+    python: str = ""
+    cwd: str = ""
+    command: list[str] = []  # empty for a suite that is run by name
+    env: dict[str, str] = {}
+    image: str | None = None
+    build_command: str | None = None
+    suite_url: str | None = None
+
+
+class Case(Record):
+    """One test in one environment, on both sides of a change."""
+
+    test: str
+    environment: str
+    suite: str
+    before: Outcome
+    after: Outcome
+    before_wheel: str | None = None
+    after_wheel: str | None = None
+    pins: list[str] = []  # on the failing side
+
+
+class Trial(Record):
+    """One run, as evidence."""
+
+    build: str
+    position: int
+    environment: str
+    passed: int = 0
+    failed: int = 0
+    untestable: int = 0
+    error: float | None = None  # the largest difference, or the metric
+    tolerance: float | None = None
+    seconds: float = 0.0
+    log: str = ""
+
+
+class Note(Record):
+    """A remark that reports word in the reader's language."""
+
+    code: str
+    values: dict[str, str] = {}
+
+
+def note(code: str, **values: object) -> Note:
+    return Note(code=code, values={key: str(value) for key, value in values.items()})
+
+
+class Finding(Record):
+    kind: Literal["regression", "fix"]
+    tests: list[str]
+    before: Build
+    after: Build
+    suspects: list[Commit] = []
+    confidence: float
+    stopped: Literal["confidence", "budget"] = "confidence"
+    cause: Literal["code", "dependency"] = "code"
+    cases: list[Case] = []
+    contains: list[Commit] = []  # what a merge or a submodule bump brings in
+    changed_files: list[str] = []
+    changed_dependencies: list[str] = []
+    doubts: list[Note] = []
+    notes: list[Note] = []
+    mention: list[str] = []
+    trials: list[Trial] = []
+
+    @property
+    def culprit(self) -> Commit | None:
+        return self.suspects[0] if len(self.suspects) == 1 else None
+
+    def absorb(self, other: "Finding") -> None:
+        """Take in another sighting of the same change."""
+        known = {(case.environment, case.suite, case.test) for case in self.cases}
+        self.cases += [case for case in other.cases if (case.environment, case.suite, case.test) not in known]
+        self.tests = list(dict.fromkeys(self.tests + other.tests))
+        self.confidence = min(self.confidence, other.confidence)
+        self.trials += [trial for trial in other.trials if trial not in self.trials]
+        self.notes += [note for note in other.notes if note not in self.notes]
+        self.doubts += [doubt for doubt in other.doubts if doubt not in self.doubts]
+        self.mention = list(dict.fromkeys(self.mention + other.mention))
+
+
+class SetAside(Record):
+    """A test that gave no finding, and why."""
+
+    test: str
+    environment: str
+    reason: str
+    good: Outcome | None = None
+    bad: Outcome | None = None
+
+
+class Stats(Record):
+    builds: int = 0
+    runs: int = 0
+    reused_runs: int = 0
+    bytes_downloaded: int = 0
+    seconds: float = 0.0
+
+
+class Result(Document):
+    """The result of a bisection."""
+
+    id: int | None = None
+    findings: list[Finding] = []
+    stats: Stats = Stats()
+    good: Build | None = None
+    bad: Build | None = None
+    branch: str | None = None
+    settings: list[Setting] = []
+    set_aside: list[SetAside] = []
+    gaps: dict[str, str] = {}
+    notes: list[Note] = []
+    trials: list[Trial] = []  # only when there is no finding to hold them
+    incomplete: str | None = None  # a machine fault that kept the result from being sharper
+
+    def logs(self) -> set[str]:
+        trials = self.trials + [trial for finding in self.findings for trial in finding.trials]
+        return {trial.log for trial in trials if trial.log}
