@@ -1,0 +1,1 @@
+"""Private. Where builds come from, downloading, and the file store."""

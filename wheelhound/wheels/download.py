@@ -1,0 +1,109 @@
+"""Bring a wheel into the store, fetching only the files that the store lacks."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from wheelhound._core.errors import NoBuild
+from wheelhound.wheels.archive import MAX_UNPACKED_BYTES, Archive, Member, spans
+from wheelhound.wheels.store import Store, object_name
+from wheelhound.wheels.transport import LocalFile, RemoteFile, Source, Transient, local_path, retried
+from wheelhound.wheels.wheel import Wheel, describe
+
+_CONNECTIONS = 4
+
+
+class Download:
+    """One wheel. `watch(done, total)` sees the bytes arrive, and may raise to abandon it."""
+
+    def __init__(
+        self, store: Store, scratch: Path, url: str, sha256: str | None, watch: Callable[[int, int], None]
+    ) -> None:
+        self._store, self._scratch, self._url, self._sha256, self._watch = store, scratch, url, sha256, watch
+        self._lock = threading.Lock()
+        self._failed = False
+        self.bytes = self._expected = 0
+
+    def fetch(self, known: Wheel | None, whole: bool) -> Wheel:
+        """`known` is returned if the server still has the same file. `whole` checks the index's hash."""
+        return retried(lambda: self._attempt(known, whole), self._url)
+
+    def _count(self, size: int) -> None:
+        with self._lock:
+            self.bytes += size
+        if self._failed:
+            raise Transient("abandoned")
+        self._watch(self.bytes, max(self._expected, self.bytes + 1))
+
+    def _attempt(self, known: Wheel | None, whole: bool) -> Wheel:
+        self._failed = False
+        path = local_path(self._url)
+        origin = LocalFile(path) if path else RemoteFile(self._url, self._count)
+        if known and origin.version and known.served_as == origin.version:
+            return known
+        source: Source = origin
+        whole = whole or (isinstance(origin, RemoteFile) and not (origin.has_ranges and origin.size))
+        if whole:
+            source = self._whole(origin)
+        archive = Archive(source)
+        hashes = archive.recorded_hashes()
+        if not hashes and not whole and isinstance(origin, RemoteFile):
+            archive, whole = Archive(self._whole(origin)), True
+        files = self._unpack(archive, hashes)
+        wheel = describe(self._store, files, archive.dist_info, self._url, origin.version)
+        wheel.whole_checked = whole
+        return wheel
+
+    def _whole(self, origin: LocalFile | RemoteFile) -> LocalFile:
+        copy, digest = self._scratch / "whole.whl", hashlib.sha256()
+        self._expected = self.bytes + origin.size
+        with copy.open("wb") as stream:
+            for chunk in origin.whole() if isinstance(origin, RemoteFile) else origin.read(0, origin.size):
+                digest.update(chunk)
+                stream.write(chunk)
+                if stream.tell() > MAX_UNPACKED_BYTES:
+                    raise NoBuild(f"the wheel is over the limit of {MAX_UNPACKED_BYTES >> 30} GB")
+        if self._sha256 and digest.hexdigest() != self._sha256.lower():
+            raise Transient("the wheel's SHA-256 is not the one that the index lists")
+        return LocalFile(copy)
+
+    def _unpack(self, archive: Archive, hashes: dict[str, str]) -> dict[str, str]:
+        files, lacking = {}, []
+        for name, member in archive.members.items():
+            if name == f"{archive.dist_info}/RECORD":  # each venv gets its own
+                continue
+            held = object_name(hashes.get(name, ""), member.crc, member.executable)
+            if name in hashes and self._store.has(held):
+                files[name] = held
+            else:
+                lacking.append(member)
+        requests = spans(lacking)
+        self._expected = self.bytes + sum(span[-1].stop - span[0].start for span in requests)
+        errors: list[BaseException] = []
+
+        def store(member: Member, pieces: Iterator[bytes]) -> str:
+            sha256 = hashes.get(member.name, "")
+            stored = self._store.add(pieces, self._scratch, member.executable, member.crc, sha256)
+            if stored is None:
+                raise Transient(f"the wheel is refused: {member.name} disagrees with its RECORD")
+            return stored
+
+        def unpack(span: list[Member]) -> None:
+            try:
+                if not self._failed:
+                    files.update({m.name: store(m, pieces) for m, pieces in archive.unpack(span)})
+            except BaseException as error:
+                errors.append(error)
+                self._failed = True
+
+        with ThreadPoolExecutor(_CONNECTIONS) as pool:
+            try:
+                list(pool.map(unpack, requests))
+            except BaseException:
+                self._failed = True
+                raise
+        if errors:
+            raise Transient("the wheel vanished midway") if isinstance(errors[0], NoBuild) else errors[0]
+        return dict(sorted(files.items()))

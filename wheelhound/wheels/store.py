@@ -1,0 +1,223 @@
+"""Files addressed by content, and the layers (a wheel, a set of dependencies) that list them."""
+
+import hashlib
+import os
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from wheelhound._core.home import Home, write_whole
+from wheelhound._core.model import Record
+from wheelhound._core.secrets import redact
+from wheelhound.wheels.archive import crc32
+
+# Every stored file has this time. A write through any hard link changes it, and bytecode that
+# records it is valid wherever the file is linked.
+STAMP = 1_000_000_000
+
+
+class Layer(Record):
+    files: dict[str, str] = {}  # path: object
+    links: dict[str, str] = {}  # path: the symbolic link's target
+
+
+L = TypeVar("L", bound=Layer)
+
+
+@dataclass(frozen=True)
+class Usage:
+    bytes: int
+    layers: int
+
+
+class Damaged(Exception):
+    """A stored file was changed or removed. It has been dropped, so fetching again mends it."""
+
+
+def object_name(sha256: str, crc: int, executable: bool) -> str:
+    """With the CRC in the name, a stale RECORD cannot pass one file off as another that we hold."""
+    return f"{sha256}-{crc:08x}{'x' if executable else ''}"
+
+
+def untouched(status: os.stat_result, name: str) -> bool:
+    mode = 0o755 if name.endswith("x") else 0o644
+    return status.st_mtime_ns == STAMP * 10**9 and status.st_mode & 0o777 == mode
+
+
+def _pieces(path: str | Path) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as stream:
+        while piece := stream.read(1 << 20):
+            yield piece
+
+
+class Store:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._objects, self._layers = str(home.cache / "objects"), home.cache / "layers"
+        for folder in (Path(self._objects), self._layers):
+            folder.mkdir(exist_ok=True)
+        self._verified: set[str] = set()
+
+    def path(self, name: str) -> str:
+        return f"{self._objects}/{name}"
+
+    def names(self) -> set[str]:
+        return set(os.listdir(self._objects))
+
+    def has(self, name: str) -> bool:
+        """Whether the object is there and sound. Its content is hashed once per process."""
+        try:
+            sound = untouched(os.stat(self.path(name)), name)
+            if sound and name not in self._verified:
+                digest = hashlib.sha256()
+                for piece in _pieces(self.path(name)):
+                    digest.update(piece)
+                sound = name.startswith(digest.hexdigest())
+        except FileNotFoundError:
+            return False
+        if sound:
+            self._verified.add(name)
+        else:
+            self.drop(name)
+        return sound
+
+    def drop(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self.path(name))
+
+    def add(
+        self,
+        pieces: Iterable[bytes],
+        scratch: Path,
+        executable: bool,
+        crc: int | None = None,
+        sha256: str = "",
+    ) -> str | None:
+        """Store a file and return its name, or store nothing and return None if its hash is not `sha256`."""
+        draft, digest, running = f"{scratch}/{uuid.uuid4().hex}", hashlib.sha256(), 0
+        with open(draft, "wb") as stream:
+            for piece in pieces:
+                digest.update(piece)
+                running = crc32(piece, running) if crc is None else crc
+                stream.write(piece)
+        if sha256 and digest.hexdigest() != sha256:
+            return None
+        name = object_name(digest.hexdigest(), running, executable)
+        if self.adopt(draft, name) or (not self.has(name) and self.adopt(draft, name)):
+            self._verified.add(name)
+        return name
+
+    def adopt(self, draft: str, name: str) -> bool:
+        """Move a file in, unless that name is taken: a run may be using the one that is there."""
+        os.chmod(draft, 0o755 if name.endswith("x") else 0o644)
+        os.utime(draft, (STAMP, STAMP))
+        try:
+            os.link(draft, self.path(name))
+        except FileExistsError:
+            return False
+        except OSError:  # this file system has no hard links
+            os.replace(draft, self.path(name))
+        else:
+            os.unlink(draft)
+        return True
+
+    def add_tree(self, root: Path, scratch: Path) -> Layer:
+        layer = Layer()
+        for parent, folders, files in os.walk(root):
+            folders[:] = [name for name in folders if name != "__pycache__"]
+            for path in (Path(parent, name) for name in folders + files):
+                relative = path.relative_to(root).as_posix()
+                if path.is_symlink():
+                    layer.links[relative] = os.readlink(path)
+                elif path.is_file():
+                    name = self.add(_pieces(path), scratch, bool(path.stat().st_mode & 0o100))
+                    assert name
+                    layer.files[relative] = name
+        return layer
+
+    def text(self, name: str) -> str:
+        return Path(self.path(name)).read_text(encoding="utf-8", errors="replace")
+
+    def load(self, key: str, kind: type[L]) -> L | None:
+        path = self._layers / f"{key}.json"
+        try:
+            layer = kind.model_validate_json(path.read_bytes())
+            os.utime(path)
+        except (FileNotFoundError, ValidationError):
+            return None
+        return layer
+
+    def knows(self, key: str) -> bool:
+        return (self._layers / f"{key}.json").exists()
+
+    def complete(self, layer: Layer) -> bool:
+        return all([self.has(name) for name in layer.files.values()])  # noqa: C419  (drop every bad one)
+
+    def save(self, key: str, layer: Layer) -> None:
+        write_whole(self._layers / f"{key}.json", redact(layer.model_dump_json()))
+
+    @contextmanager
+    def using(self, *keys: str) -> Iterator[Path]:
+        """A scratch folder. While it lasts, these layers are safe from eviction."""
+        with self.home.scratch() as scratch:
+            with self.home.lock("evict"):
+                (scratch / "using").write_text("\n".join(keys))
+            yield scratch
+
+    def usage(self) -> Usage:
+        return Usage(sum(self._sizes().values()), len(list(self._layers.glob("*.json"))))
+
+    def _sizes(self) -> dict[str, int]:
+        sizes = {}
+        for entry in os.scandir(self._objects):
+            with suppress(FileNotFoundError):
+                sizes[entry.name] = entry.stat().st_size
+        return sizes
+
+    def evict(self, cap: int) -> None:
+        """Drop the least recently used layers until the files fit in `cap` bytes."""
+        if sum(self._sizes().values()) <= cap:
+            return
+        with self.home.lock("evict"):
+            in_use: set[str] = set()
+            for scratch in self.home.sweep():
+                with suppress(FileNotFoundError):
+                    in_use.update((scratch / "using").read_text().split())
+            sizes = self._sizes()
+            # Bytecode is named after its source, and goes with it.
+            family: dict[str, list[str]] = {}
+            for name in sizes:
+                family.setdefault(name.partition(".")[0], []).append(name)
+            layers = sorted(self._layers.glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+            users = Counter(name for path in layers for name in self._listed(path))
+            total = sum(sizes.values())
+
+            def release(names: Iterable[str]) -> int:
+                doomed = [member for name in names if not users[name] for member in family.pop(name, ())]
+                for member in doomed:
+                    self.drop(member)
+                return sum(sizes[member] for member in doomed)
+
+            # A layer in use but not yet saved is being fetched, and may count on any file.
+            if not all(map(self.knows, in_use)):
+                return
+            total -= release(list(family))
+            for path in layers:
+                if total > cap and path.stem not in in_use:
+                    names = self._listed(path)
+                    path.unlink()
+                    users.subtract(names)
+                    total -= release(names)
+
+    @staticmethod
+    def _listed(path: Path) -> set[str]:
+        try:
+            return set(Layer.model_validate_json(path.read_bytes()).files.values())
+        except ValidationError:
+            return set()

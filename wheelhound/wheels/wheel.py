@@ -1,0 +1,77 @@
+"""A wheel in the store, and what it says about itself."""
+
+import re
+from email.parser import HeaderParser
+
+from packaging.utils import canonicalize_name
+
+from wheelhound._core import projects
+from wheelhound._core.errors import NoBuild
+from wheelhound._core.text import digest
+from wheelhound.wheels.store import Layer, Store
+
+_ASSIGNMENT = re.compile(r"""(?m)^((?:\w+ *(?::[^=\n]*)?= *)+)['"]([^'"\n]*)['"]""")
+
+
+class Wheel(Layer):
+    url: str
+    served_as: str  # the server's validator, to notice a replaced file
+    whole_checked: bool = False
+    dist_info: str
+    name: str
+    version: str
+    requires: list[str]
+    modules: list[str]
+    commit: str | None
+    facts: dict[str, str]
+
+    @property
+    def content(self) -> str:
+        return digest(self.files)
+
+    def is_stamp(self, path: str) -> bool:
+        """Whether a file differs between any two builds, whatever the change."""
+        return path.startswith(self.dist_info) or path.partition("/")[2] in projects.VERSION_FILES
+
+
+def describe(store: Store, files: dict[str, str], dist_info: str, url: str, served_as: str) -> Wheel:
+    metadata = HeaderParser().parsestr(store.text(files[f"{dist_info}/METADATA"]))
+    if not metadata["Name"]:
+        raise NoBuild(f"{url} is not a wheel: its METADATA has no name")
+    importable = (re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", p) for p in files if p.endswith((".py", ".so")))
+    tops = {re.sub(r"\..*\.so$|\.(py|so)$", "", path.partition("/")[0]) for path in importable}
+    # Some wheels ship their `tests` by mistake; the user's own folder of that name shadows nothing.
+    modules = sorted(
+        top for top in tops - {"tests", "test", "examples", "docs", "tools"} if top.isidentifier()
+    )
+    name, version = canonicalize_name(metadata["Name"]), metadata["Version"] or ""
+    recorded: dict[str, str] = {}
+    own = [module for module in modules if canonicalize_name(module) == name] or modules
+    for path in (f"{module}/{file}" for module in own for file in projects.VERSION_FILES):
+        if path in files:
+            for names, value in _ASSIGNMENT.findall(store.text(files[path])):
+                recorded |= dict.fromkeys((n.strip("_") for n in re.findall(r"(\w+) *[:=]", names)), value)
+    claims = [recorded.get(key, "").removeprefix("g") for key in projects.COMMIT_NAMES]
+    claims += re.findall(r"(?:[+.]g|\+(?=[0-9a-f]{11,}$)(?=.*[a-f]))([0-9a-f]{7,40})\b", version)
+    return Wheel(
+        files=files,
+        url=url,
+        served_as=served_as,
+        dist_info=dist_info,
+        name=name,
+        version=version,
+        requires=metadata.get_all("Requires-Dist") or [],
+        modules=modules,
+        commit=next((claim for claim in claims if re.fullmatch("[0-9a-f]{7,64}", claim)), None),
+        facts={
+            label: recorded[key]
+            for key, label in projects.BUILD_FACTS.items()
+            if recorded.get(key) not in (None, "", "False", "None", "0")
+        },
+    )
+
+
+def differing_files(before: Wheel, after: Wheel) -> list[str]:
+    paths = before.files.keys() | after.files.keys()
+    changed = (path for path in paths if before.files.get(path) != after.files.get(path))
+    return sorted(path for path in changed if not before.is_stamp(path) and not after.is_stamp(path))
