@@ -1,0 +1,27 @@
+"""How a suite of many tests talks to the runner: one JSON line per event, so a crash loses nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+
+def emit(event: str, **fields: Any) -> None:
+    """`planned` lists the tests; each then has a `start` and a `result`."""
+    line = json.dumps(dict(fields, event=event)) + "\n"
+    path = os.environ.get("WHEELHOUND_EVENTS")
+    if path:
+        with open(path, "a") as stream:
+            stream.write(line)
+
+
+def wanted(tests: list[str]) -> list[str]:
+    """Those of the tests that this run is for, and that an earlier process has not already run."""
+    path = os.environ.get("WHEELHOUND_SELECTION")
+    if not path:
+        return tests
+    with open(path) as stream:
+        selection = json.load(stream)
+    done, only = set(selection["done"]), selection["only"] and set(selection["only"])
+    return [t for t in tests if t not in done and (only is None or t in only or t.partition("::")[0] in only)]

@@ -1,0 +1,70 @@
+"""Report each test's outcome as it ends, and run only the tests that the search still needs."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from typing import Any
+
+from . import protocol
+
+_KEPT_CHARACTERS = 20000
+
+
+def pytest_configure(config: Any) -> None:
+    worker = hasattr(config, "workerinput")  # of pytest-xdist
+    # A pytest that a test starts must not report as if it were the suite.
+    owner = os.environ.setdefault("WHEELHOUND_PYTEST", str(os.getpid()))
+    if os.environ.get("WHEELHOUND_EVENTS") and (worker or owner == str(os.getpid())):
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+        config.pluginmanager.register(_Selector())
+        if not worker:
+            config.pluginmanager.register(_Reporter())
+
+
+class _Selector:
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        wanted = set(protocol.wanted([item.nodeid for item in items]))
+        items[:] = [item for item in items if item.nodeid in wanted]
+
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
+        # user_properties travel from xdist's workers; pytest's own tracebacks change with --tb.
+        if call.excinfo is not None:
+            item.user_properties.append(("wheelhound", _traceback(call.excinfo)))
+
+
+def _traceback(excinfo: Any) -> str:
+    lines = traceback.format_exception(excinfo.type, excinfo.value, excinfo.tb)
+    own = [line for line in lines if "/_pytest/" not in line[:500] and "/pluggy/" not in line[:500]]
+    return "".join(line[:_KEPT_CHARACTERS] for line in own[-80:])
+
+
+class _Reporter:
+    def __init__(self) -> None:
+        self._results: dict[str, dict[str, Any]] = {}
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        protocol.emit("planned", tests=[item.nodeid for item in session.items])
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed and report.nodeid:
+            output = report.longreprtext[-_KEPT_CHARACTERS:]
+            protocol.emit("result", test=report.nodeid, status="fail", output=output, collection=True)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        protocol.emit("start", test=nodeid)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        result = self._results.setdefault(report.nodeid, {"status": "pass", "seconds": 0.0, "error": ""})
+        result["seconds"] += report.duration
+        if report.failed and result["status"] != "fail":
+            result.update(
+                status="fail", error=dict(report.user_properties).get("wheelhound", report.longreprtext)
+            )
+        elif report.skipped and not hasattr(report, "wasxfail"):
+            result.update(status="untestable", error=str(report.longrepr[-1]))
+        if report.when not in ("setup", "call"):
+            del self._results[report.nodeid]
+            output = (report.capstdout + report.capstderr)[-_KEPT_CHARACTERS:] + result.pop("error")
+            protocol.emit("result", test=report.nodeid, output=output, **result)

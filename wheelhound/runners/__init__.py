@@ -1,0 +1,1 @@
+"""Private. Venvs, suites, failure signatures, and where runs execute."""

@@ -1,0 +1,169 @@
+"""Resolve a wheel's dependencies to pins, and install each set of pins once."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from wheelhound._core import projects
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import NoBuild, UsageError
+from wheelhound._core.text import digest, half_width, read_text
+from wheelhound.wheels.interpreter import Interpreter
+from wheelhound.wheels.store import Layer, Store
+from wheelhound.wheels.transport import local_path
+from wheelhound.wheels.uv import UvFailed, index_variables, uv
+from wheelhound.wheels.wheel import Wheel
+
+
+def declared(wheel: Wheel, package: str | None, python: Interpreter) -> list[str]:
+    """What the wheel needs on this interpreter, with the extras in `package[extra]`."""
+    extras = ["", *re.findall(r"[\w.-]+", (package or "").partition("[")[2])]
+    needed = list(projects.project(wheel.name).undeclared)
+    for line in wheel.requires:
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            needed.append(line)  # uv reads the loose forms of old releases
+            continue
+        marker, requirement.marker = requirement.marker, None
+        if not marker or any(marker.evaluate(python.markers | {"extra": extra}) for extra in extras):
+            needed.append(str(requirement))
+    return sorted(set(needed))
+
+
+def requested(environment: Environment) -> list[str]:
+    """The lines of `--with` and `--requirements`."""
+    lines = [half_width(line).strip() if "/" not in line else line for line in environment.with_]
+    for path in environment.requirements:
+        lines += _requirement_lines(Path(path), ())
+    return lines
+
+
+def _requirement_lines(path: Path, parents: tuple[Path, ...]) -> Iterator[str]:
+    if path.resolve() in parents:
+        raise UsageError(f"{path} includes itself. Remove that -r line.")
+    for line in read_text(path, "the requirements file").replace("\\\n", "").split("\n"):
+        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", half_width(line)).strip()
+        if included := re.fullmatch(r"(?:-r|--requirement)[ =]*(.+)", line):
+            yield from _requirement_lines(path.parent / included[1], (*parents, path.resolve()))
+        elif relative := re.fullmatch(r"((?:-c|--constraint)[ =]*)([^:]+)|(?:-e +)?()(\..*)", line):
+            target = (path.parent / (relative[2] or relative[4])).absolute()
+            yield f"{relative[1] or ''}{target.as_uri()}"
+        elif line:
+            yield line
+
+
+def satisfied(requirements: Iterable[str], pins: list[str]) -> bool:
+    versions = {re.split("[ =@]", pin)[0]: pin.partition("==")[2] for pin in pins}
+    try:
+        wanted = [(Requirement(line), canonicalize_name(Requirement(line).name)) for line in requirements]
+    except InvalidRequirement:
+        return False
+    return all(
+        name in versions and (not versions[name] or need.specifier.contains(versions[name], prereleases=True))
+        for need, name in wanted
+    )
+
+
+def _cutoffs(released: str | None, python: Interpreter) -> Iterator[list[str]]:
+    if released:
+        # Nothing from before the interpreter's own release has wheels for it. 3.11 came in October 2022.
+        born = datetime(2011 + python.version[1], 12, 1, tzinfo=UTC)
+        start = max(datetime.fromisoformat(released), born)
+        for days in (1, 180, 730):
+            yield [
+                "--exclude-newer",
+                f"{start + timedelta(days):%Y-%m-%dT%H:%M:%SZ}",
+                "--only-binary",
+                ":all:",
+            ]
+        yield ["--exclude-newer", f"{start + timedelta(1):%Y-%m-%dT%H:%M:%SZ}"]
+    yield []
+
+
+def resolve(
+    lines: list[str],
+    subject: str,
+    released: str | None,
+    preferred: list[str],
+    python: Interpreter,
+    index_url: str | None,
+    scratch: Path,
+) -> list[str]:
+    """Pins as of `released`, as close to `preferred` as may be. Never a pin of the package under test."""
+    if not lines:
+        return []
+    (scratch / "wanted.in").write_text("\n".join(_as_requirement(line) for line in lines), encoding="utf-8")
+    (scratch / "excluded.txt").write_text(subject)
+    command = ["pip", "compile", "wanted.in", "--python", python.path, "--excludes", "excluded.txt"]
+    command += [
+        "--output-file",
+        "pins.txt",
+        "--no-header",
+        "--no-annotate",
+        "--emit-index-url",
+        "--emit-find-links",
+    ]
+    own_sources = any(re.match(r"-[if]|--(extra-)?index-url|--find-links", line) for line in lines)
+    for cutoff in _cutoffs(released, python):
+        (scratch / "pins.txt").write_text("\n".join(pin for pin in preferred if "==" in pin))
+        try:
+            text = uv(
+                command + cutoff,
+                cwd=scratch,
+                doing="resolve dependencies",
+                variables=index_variables(index_url),
+            )
+        except UvFailed as error:
+            refusal = error
+        else:
+            return [pin for pin in text.splitlines() if pin.strip() and (own_sources or pin[0] != "-")]
+    raise NoBuild(f"its dependencies cannot be resolved. Check --with and --python.\n{refusal}")
+
+
+def _as_requirement(line: str) -> str:
+    return Path(line).as_uri() if line.startswith("/") else line
+
+
+def _local_state(pin: str) -> object:
+    """A local wheel or folder changes without a change of version."""
+    location = pin.rpartition(" @ ")[2]
+    path = local_path(location) if location.startswith("file:") else None
+    if path is None:
+        return None
+    sources = sorted(path.rglob("*.py")) if path.is_dir() else [path]
+    return [(str(file), file.stat().st_mtime_ns) for file in sources if "build" not in file.parts]
+
+
+def layer_key(pins: list[str], python: Interpreter) -> str:
+    return digest("venv", python.path, python.version, pins, [_local_state(pin) for pin in pins])
+
+
+def base_layer(store: Store, pins: list[str], python: Interpreter, index_url: str | None) -> Layer:
+    """A venv that holds the pins, as files in the store."""
+    key = layer_key(pins, python)
+    with store.home.lock(f"base-{key[:3]}"), store.using(key) as scratch:
+        layer = store.load(key, Layer)
+        if layer and store.complete(layer):
+            return layer
+        (scratch / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
+        install = ["pip", "install", "--python", "venv/bin/python", "--no-deps", "-r", "pins.txt"]
+        try:
+            uv(
+                ["venv", "--relocatable", "--no-project", "--python", python.path, "venv"],
+                cwd=scratch,
+                doing="make a venv",
+            )
+            if pins:
+                uv(install, cwd=scratch, doing="install dependencies", variables=index_variables(index_url))
+        except UvFailed as error:
+            raise NoBuild(
+                f"its dependencies cannot be installed. Check --with and --python.\n{error}"
+            ) from None
+        layer = store.add_tree(scratch / "venv", scratch)
+        store.save(key, layer)
+        return layer

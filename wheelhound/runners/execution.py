@@ -1,0 +1,217 @@
+"""Run a plan's commands in one assembled venv, and turn what happens into outcomes."""
+
+import json
+import math
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wheelhound._core import environ, process, projects
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import NoBuild, UsageError
+from wheelhound._core.model import WHOLE_RUN, Outcome, Values
+from wheelhound._core.signatures import accuracy, machine_fault, read_failure
+from wheelhound._core.text import digest, plain, tail
+from wheelhound.runners.plan import WALL_TIME, Command, Plan
+from wheelhound.wheels.wheel import Wheel
+
+_UNTESTABLE = 125
+_KEPT_PRINTED = 32_000
+_LOG_CHARACTERS = 32 << 20
+
+
+class Execution:
+    def __init__(
+        self, plan: Plan, environment: Environment, wheel: Wheel, venv: Path, variables: dict[str, str]
+    ) -> None:
+        self._plan, self._wheel, self._venv = plan, wheel, venv
+        self._timeout = plan.timeout or environment.timeout
+        self._exchange = venv.parent / "exchange"
+        self._exchange.mkdir()
+        self._proof, self._events, self._selection = (
+            self._exchange / n for n in ("proof", "events", "selection")
+        )
+        self._proof.touch()
+        env = {"PYTHONUNBUFFERED": "1", "PYTHONNOUSERSITE": "1", "PYTHONUTF8": "1"}
+        env |= projects.project(wheel.name).env | environ.inherited() | environment.env | variables
+        self._env = env | {
+            "PATH": f"{venv}/bin{os.pathsep}{env['PATH']}",
+            "VIRTUAL_ENV": str(venv),
+            "WHEELHOUND_PROOF": str(self._proof),
+            "WHEELHOUND_MODULES": " ".join(wheel.modules),
+        }
+        self.log: list[str] = []
+
+    def outcomes(self, tests: list[str] | None) -> list[Outcome]:
+        found = list(self._run(tests))
+        blind = [o for o in found if o.status == "fail" and projects.ASYNC_CUDA_ERROR.search(o.text)]
+        if blind:
+            # Kernels run behind the Python code, so the op that reports a CUDA error is often innocent.
+            self._env |= projects.SYNCHRONOUS_ENV
+            again = {outcome.test: outcome for outcome in self._run([outcome.test for outcome in blind])}
+            for outcome in blind:
+                if outcome.test in again:
+                    outcome.details["synchronous"] = again[outcome.test].text or again[outcome.test].summary
+        return found
+
+    def _run(self, tests: list[str] | None) -> Iterator[Outcome]:
+        for command in self._plan.commands:
+            if self._plan.per_test:
+                yield from self._run_many(command, None if tests and WHOLE_RUN in tests else tests)
+            elif tests is None or command.test in tests:
+                yield self._run_one(command)
+
+    def attach(self) -> int:
+        """Run with the user's own terminal, and return the first exit code that is not 0."""
+        ends = [self._start(command.argv, {}, attached=True) for command in self._plan.commands]
+        codes = [124 if end.timed_out else 128 - end.code if end.code < 0 else end.code for end in ends]
+        return next(filter(None, codes), 0)
+
+    def imported(self) -> bool:
+        places = os.fsdecode(self._proof.read_bytes()).splitlines()
+        if shadow := next(filter(None, places), None):
+            raise UsageError(
+                f"The test imported {shadow}, which shadows the wheel under test. Run it from a folder "
+                "outside the source tree (for pytest: `pytest --import-mode=append`, not `python -m pytest`)."
+            )
+        return bool(places)
+
+    def _check_program(self, name: str) -> None:
+        found = shutil.which(
+            os.path.join(self._plan.cwd, name) if "/" in name else name, path=self._env["PATH"]
+        )
+        if found is None:
+            raise NoBuild(f"the command {name} was not found or is not executable. Check it, or add --with")
+        if found.startswith(str(self._venv)):
+            return
+        first_line = b""
+        with suppress(OSError), open(found, "rb") as stream:
+            first_line = stream.readline(300)
+        if re.search(r"/python[\d.]*$|/shims/", found) or re.match(rb"#!\s*\S*/python", first_line):
+            raise UsageError(
+                f"{found} would run on the host's Python, not on the build. "
+                "Start the command with `python`, or install the tool with --with."
+            )
+
+    def _start(self, argv: list[str], variables: dict[str, str], attached: bool = False) -> process.Exit:
+        self._check_program(argv[0])
+        try:
+            ended = process.run(
+                argv,
+                cwd=Path(self._plan.cwd),
+                env=self._env | variables,
+                timeout=self._timeout,
+                scratch=self._venv.parent,
+                heartbeat=lambda: variables and self._events.stat().st_size,
+                attached=attached,
+            )
+        except OSError as error:
+            if error.filename != argv[0]:
+                raise
+            raise UsageError(f"Cannot start {argv[0]}: {error.strerror}. Check its first line.") from None
+        self.imported()
+        how = "timed out" if ended.timed_out else f"exit {ended.code}"
+        entry = f"$ {shlex.join(argv)}\n{self._tidy(ended.output)}\n[{how} after {ended.seconds:.2f} s]\n"
+        self.log.append(entry if sum(map(len, self.log)) < _LOG_CHARACTERS else tail(entry) + "\n")
+        return ended
+
+    def _tidy(self, text: str) -> str:
+        return plain(text).replace(str(self._venv), "<venv>")
+
+    def _run_one(self, command: Command) -> Outcome:
+        ended = self._start(command.argv, {})
+        outcome = self._judge(command.test, ended.output, ended.code, ended.seconds, ended.timed_out)
+        if outcome.status == "pass":
+            printed = self._tidy(ended.stdout)
+            rest = printed[_KEPT_PRINTED:]
+            outcome.printed = printed[:_KEPT_PRINTED] + (f"\n[and more: {digest(rest)}]" if rest else "")
+        return outcome
+
+    def _judge(self, test: str, output: str, code: int, seconds: float, timed_out: bool = False) -> Outcome:
+        output = self._tidy(output)
+        outcome = Outcome(
+            test=test, status="pass", seconds=round(seconds, 4), text=tail(output, 40 if code else 8)
+        )
+        if (line := accuracy(output[-200_000:])) and accuracy(outcome.text) != line:
+            outcome.text = f"{line}\n…\n{outcome.text}"
+        if self._plan.match:
+            outcome.matched = bool(re.search(self._plan.match, output, re.MULTILINE))
+        if self._plan.metric:
+            outcome.metric = _metric(self._plan.metric, output, seconds if code == 0 else None)
+        if code == _UNTESTABLE:
+            outcome.status = "untestable"
+        elif code and not timed_out and (fault := machine_fault(output, code)):
+            outcome.status, outcome.details = "fault", {"fault": fault}
+        elif code or timed_out:
+            outcome.status, outcome.failure = "fail", read_failure(output, code, timed_out)
+        return outcome
+
+    def _run_many(self, command: Command, tests: list[str] | None) -> list[Outcome]:
+        """Start the command again after each test that kills it."""
+        done: dict[str, Outcome] = {}
+        variables = {"WHEELHOUND_EVENTS": str(self._events), "WHEELHOUND_SELECTION": str(self._selection)}
+        while True:
+            self._events.write_bytes(b"")
+            self._selection.write_text(json.dumps({"only": tests, "done": list(done)}))
+            ended = self._start(command.argv, variables)
+            planned: list[str] = []
+            started: list[str] = []
+            known = len(done)
+            for event in self._read_events():
+                planned += event.get("tests", [])
+                if event["event"] == "start":
+                    started.append(event["test"])
+                elif event["event"] == "result":
+                    done[event["test"]] = self._reported(event)
+            cut_short = [test for test in started if test not in done]
+            any_failed = any(outcome.status in ("fail", "fault") for outcome in done.values())
+            if cut_short:
+                # Under xdist several tests were running; each then has its own process to itself.
+                for test in cut_short:
+                    if len(cut_short) > 1:
+                        done |= {outcome.test: outcome for outcome in self._run_many(command, [test])}
+                    else:
+                        done[test] = self._judge(
+                            test, ended.output, ended.code or 1, ended.seconds, ended.timed_out
+                        )
+            elif (
+                ended.code
+                and not (ended.code == 1 and any_failed)
+                and not (ended.code == 5 and (done or tests))
+            ):
+                done[WHOLE_RUN] = self._judge(
+                    WHOLE_RUN, ended.output, ended.code, ended.seconds, ended.timed_out
+                )
+            if len(done) == known or not cut_short or (planned and done.keys() >= set(planned)):
+                return list(done.values())
+
+    def _read_events(self) -> Iterator[dict[str, Any]]:
+        with self._events.open(encoding="utf-8", errors="replace") as stream:
+            for line in stream:
+                with suppress(ValueError):  # a crash may cut the last line
+                    yield json.loads(line)
+
+    def _reported(self, event: dict[str, Any]) -> Outcome:
+        code = event.get("code") or {"pass": 0, "untestable": _UNTESTABLE}.get(event["status"], 1)
+        seconds, hung = event.get("seconds", 0.0), event.get("hung", False)
+        outcome = self._judge(event["test"], event.get("output", ""), code, seconds, hung)
+        if outcome.failure and event.get("collection"):
+            outcome.failure.on_import = True
+        outcome.values = [Values(**values) for values in event.get("values", [])]
+        outcome.details |= event.get("details", {})
+        return outcome
+
+
+def _metric(pattern: str, output: str, seconds: float | None) -> float | None:
+    if pattern == WALL_TIME:
+        return seconds
+    for found in reversed(list(re.finditer(pattern, output, re.MULTILINE))):
+        with suppress(ValueError, TypeError):
+            number = float(found[1] if found.re.groups else found[0])
+            return number if math.isfinite(number) else None
+    return None

@@ -1,0 +1,134 @@
+"""One environment on this machine: its Python, its wheels, and runs on them. Cluster workers hold one too."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import MachineError
+from wheelhound._core.model import Build, Run
+from wheelhound._core.progress import Progress
+from wheelhound.runners import dependencies, machine
+from wheelhound.runners.execution import Execution
+from wheelhound.runners.plan import Plan
+from wheelhound.runners.venv import Venv
+from wheelhound.wheels import interpreter
+from wheelhound.wheels.interpreter import Interpreter
+from wheelhound.wheels.store import Damaged, Store
+from wheelhound.wheels.supply import Supply
+from wheelhound.wheels.wheel import Wheel
+
+_ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class Job:
+    build: Build
+    pins: list[str]
+    plan: Plan
+    tests: list[str] | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+class Lab(Protocol):
+    def python(self) -> Interpreter: ...
+
+    def facts(self) -> dict[str, str]: ...
+
+    def wheel(self, build: Build) -> Wheel: ...
+
+    def resolve(
+        self, lines: list[str], subject: str, released: str | None, preferred: list[str]
+    ) -> list[str]: ...
+
+    def run(self, job: Job) -> tuple[Run, str]:
+        """The run, and its log."""
+
+    def take_bytes(self) -> int: ...
+
+
+class LocalLab:
+    def __init__(
+        self, store: Store, environment: Environment, cache_size: int, shared: bool, progress: Progress
+    ) -> None:
+        """In a `shared` lab several runs go on at once, so each gets one GPU."""
+        self._store, self._environment, self._cache_size = store, environment, cache_size
+        self._python = interpreter.find(environment.python)
+        self._supply = Supply(store, environment, self._python, progress)
+        self._gpus = machine.gpus(environment.env.get("CUDA_VISIBLE_DEVICES")) if shared else []
+        self._writers: set[str] = set()  # suites that write into site-packages
+
+    def python(self) -> Interpreter:
+        return self._python
+
+    def facts(self) -> dict[str, str]:
+        return machine.facts()
+
+    def take_bytes(self) -> int:
+        return self._supply.take_bytes()
+
+    def has(self, build: Build) -> bool:
+        return self._store.knows(self._supply.key(build))
+
+    def wheel(self, build: Build, abandon: threading.Event | None = None) -> Wheel:
+        return self._supply.wheel(build, abandon)
+
+    def resolve(
+        self, lines: list[str], subject: str, released: str | None, preferred: list[str]
+    ) -> list[str]:
+        with self._store.home.scratch() as scratch:
+            index = self._environment.index_url
+            return dependencies.resolve(lines, subject, released, preferred, self._python, index, scratch)
+
+    @contextmanager
+    def _prepared(self, job: Job, copy: bool) -> Iterator[tuple[Wheel, Venv, Execution]]:
+        layers = (self._supply.key(job.build), dependencies.layer_key(job.pins, self._python))
+        with self._store.using(*layers) as scratch:
+            wheel = self.wheel(job.build)
+            base = dependencies.base_layer(self._store, job.pins, self._python, self._environment.index_url)
+            venv = Venv(self._store, self._python, scratch / "venv", copy)
+            venv.assemble(base, wheel)
+            self._store.evict(self._cache_size)
+            with machine.own_gpu(self._store.home, self._gpus) as gpu:
+                yield (
+                    wheel,
+                    venv,
+                    Execution(job.plan, self._environment, wheel, venv.root, job.variables | gpu),
+                )
+
+    def run(self, job: Job) -> tuple[Run, str]:
+        for _ in range(_ATTEMPTS):
+            try:
+                with self._prepared(job, copy=job.plan.name in self._writers) as (wheel, venv, execution):
+                    started = time.monotonic()
+                    outcomes = execution.outcomes(job.tests)
+                    seconds = time.monotonic() - started
+                    if venv.was_written_to():
+                        # The write may have reached a run beside this one, or come from it: trust neither.
+                        self._writers.add(job.plan.name)
+                        continue
+                    venv.keep_bytecode()
+                    known = {"wheel": wheel.url or None, "commit": job.build.commit or wheel.commit}
+                    run = Run(
+                        build=job.build.model_copy(update=known),
+                        outcomes=outcomes,
+                        asked=job.tests,
+                        version=wheel.version,
+                        content=wheel.content,
+                        pins=job.pins,
+                        seconds=round(seconds, 3),
+                        imported=execution.imported(),
+                    )
+                    return run, "".join(execution.log)
+            except Damaged:
+                continue
+        raise MachineError(
+            f"Files under {self._store.home.cache} keep changing. Check the disk, then try again."
+        )
+
+    def attach(self, job: Job) -> int:
+        with self._prepared(job, copy=True) as (_, _, execution):
+            return execution.attach()

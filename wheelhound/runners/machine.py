@@ -1,0 +1,74 @@
+"""This machine as measured, and its GPUs."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import Timeout
+
+from wheelhound._core.home import Home
+
+
+def _nvidia_smi(*arguments: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        if shutil.which("nvidia-smi"):
+            return subprocess.check_output(["nvidia-smi", *arguments], text=True, timeout=30)
+    return ""
+
+
+@cache
+def _gpu_rows() -> list[list[str]]:
+    listing = _nvidia_smi("--query-gpu=uuid,name,memory.total,driver_version", "--format=csv,noheader")
+    return [row for row in (line.split(", ") for line in listing.splitlines()) if len(row) == 4]
+
+
+def gpus(visible: str | None = None) -> list[str]:
+    """Each usable GPU, as CUDA_VISIBLE_DEVICES names it."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES") if visible is None else visible
+    if visible is None:
+        return [row[0] for row in _gpu_rows()]
+    return [name for name in visible.replace(" ", "").split(",") if name and name != "-1"]
+
+
+@contextmanager
+def own_gpu(home: Home, devices: list[str]) -> Iterator[dict[str, str]]:
+    """Wait for a GPU that no other run holds, and yield the variables that confine a run to it."""
+    while devices:
+        for device in devices:
+            lock = home.lock("gpu-" + re.sub(r"\W", "_", device))
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                continue
+            try:
+                yield {"CUDA_VISIBLE_DEVICES": device}
+                return
+            finally:
+                lock.release()
+        time.sleep(0.05)
+    yield {}
+
+
+@cache
+def facts() -> dict[str, str]:
+    system, processor = f"{platform.system()} {platform.release()}", platform.machine()
+    with suppress(OSError):
+        system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}, {' '.join(platform.libc_ver())}"
+    with suppress(OSError):
+        info = Path("/proc/cpuinfo").read_text()
+        names = re.findall(r"model name\s*: (.*)", info)[:1]
+        flags = [flag for flag in ("avx2", "avx512f", "avx512_vnni", "amx_tile") if f" {flag}" in info]
+        processor = ", ".join([*names, processor, *flags])
+    found = {"OS": system, "CPU": processor, "GPU": "none"}
+    if rows := _gpu_rows():
+        found["GPU"] = "; ".join(f"{name}, {memory}" for _, name, memory, _ in rows)
+        newest = re.findall(r"CUDA Version: ([\d.]+)", _nvidia_smi())
+        found["Driver"] = rows[0][3] + "".join(f" (CUDA ≤ {version})" for version in newest)
+    return found
