@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Drive the real search, plain bisection and git-bayesect through simulated flaky histories.
+
+    pip install git-bayesect    # optional; its rows are left out without it
+    python benchmarks/simulate.py --searches 1000
+
+Each commit has its own seeded stream of results, so every strategy meets the same luck.
+"""
+
+import argparse
+import random
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
+from statistics import mean
+
+from wheelhound._core.config import DEFAULT_MAX_RUNS
+from wheelhound.bisect.search import PASS, Field, Probe, decide
+
+COMMITS = 256
+CASES = [(0, 1), (0, 0.5), (0, 0.3), (0.1, 0.7), (0.3, 0.3)]
+
+
+class World:
+    def __init__(self, before, after, seed, size=COMMITS):
+        self.size, self.seed, self.rates = size, f"{before} {after} {seed}", (before, after)
+        self.culprit = random.Random(self.seed).randrange(1, size)
+        self.streams, self.runs = {}, 0
+
+    def fails(self, commit):
+        self.runs += 1
+        if commit not in self.streams:
+            self.streams[commit] = random.Random(f"{self.seed} {commit}")
+        return self.streams[commit].random() < self.rates[commit >= self.culprit]
+
+
+def wheelhound(world, confidence=0.99):
+    seen = []
+    while True:
+        field = Field(world.size, confidence=confidence, out_of_runs=len(seen) >= DEFAULT_MAX_RUNS)
+        step = decide(seen, field)
+        if not isinstance(step, Probe):
+            named = [change for change in step.changes if change.far - change.near == 1]
+            return (named[0].far, named[0].confidence) if named else None
+        seen += [(p, "fail" if world.fails(p) else PASS) for p in step.positions]
+
+
+def plain(world, confidence=None):
+    good, bad = 0, world.size - 1
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (good, middle) if world.fails(middle) else (middle, bad)
+    return bad, 1.0
+
+
+def bayesect(world, confidence=0.99):
+    import numpy as np
+    from git_bayesect import Bisector
+
+    # git-bayesect counts from the newest commit.
+    search = Bisector(np.ones(world.size))
+    while search.distribution.max() < confidence and world.runs < DEFAULT_MAX_RUNS:
+        index = search.select()
+        search.record(index, world.fails(world.size - 1 - index))
+    best = search.distribution.max()
+    return (world.size - 1 - int(search.distribution.argmax()), best) if best >= confidence else None
+
+
+def trial(job):
+    """Return whether the name was right (None for no name), its confidence, builds and runs."""
+    strategy, rates, seed, confidence = job
+    world = World(*rates, seed)
+    named, stated = strategy(world, confidence) or (None, None)
+    right = None if named is None else named == world.culprit and rates[0] != rates[1]
+    return right, stated, len(world.streams), world.runs
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--searches", type=int, default=1000)
+    parser.add_argument("--only-wheelhound", action="store_true")
+    args = parser.parse_args()
+    peers = [] if args.only_wheelhound else [plain, *([bayesect] if find_spec("git_bayesect") else [])]
+    with ProcessPoolExecutor() as pool:
+
+        def trials(strategy, rates, confidence):
+            jobs = [(strategy, rates, seed, confidence) for seed in range(args.searches)]
+            return list(pool.map(trial, jobs, chunksize=25))
+
+        print("| Rates | Search | Names a PR | Named PR is right | Builds | Runs |\n" + "| --- " * 6 + "|")
+        for rates in CASES:
+            for strategy in [wheelhound, *peers]:
+                rows = trials(strategy, rates, 0.99)
+                named = [row[0] for row in rows if row[0] is not None]
+                print(
+                    f"| {rates[0]} → {rates[1]} | {strategy.__name__} | {len(named) / len(rows):.1%} "
+                    f"| {f'{mean(named):.1%}' if named else '-'} "
+                    f"| {mean(row[2] for row in rows):.1f} | {mean(row[3] for row in rows):.1f} |",
+                    flush=True,
+                )
+        if args.only_wheelhound:
+            return
+        print("\n| `--confidence` | PRs named | Mean stated confidence | Right |\n" + "| --- " * 4 + "|")
+        for confidence in (0.8, 0.9, 0.99):
+            rows = [row for rates in CASES for row in trials(wheelhound, rates, confidence)]
+            named = [row for row in rows if row[0] is not None]
+            stated, right = mean(row[1] for row in named), mean(row[0] for row in named)
+            print(f"| {confidence} | {len(named)} | {stated:.1%} | {right:.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Private. History, the search, and the orchestrator that feeds it."""

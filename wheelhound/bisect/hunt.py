@@ -1,0 +1,193 @@
+"""The orchestrator: ask the search about every test, run the builds that they want, and repeat."""
+
+import math
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from statistics import median
+
+from wheelhound._core.errors import MachineError, UsageError
+from wheelhound._core.model import Build, Failure
+from wheelhound.bisect.bench import Bench, tests_in
+from wheelhound.bisect.judge import Judge, Sighting
+from wheelhound.bisect.search import HUNT_RUNS, PASS, SKIP, Field, Observation, Probe, Settled, decide
+from wheelhound.runners.prefetch import Prefetcher
+
+_FAULT_TRIES = 2
+_HUNT_SECONDS = 900
+_MOST_CACHE_LOOKUPS = 4096
+
+
+@dataclass
+class Question:
+    tests: list[str] | None = None  # None: all
+    scan: bool = False
+    normal: dict[str, Failure] = field(default_factory=dict)
+
+
+class Hunt:
+    def __init__(self, bench: Bench, builds: list[Build], question: Question) -> None:
+        """`builds` runs from the good end to the bad end."""
+        self.bench, self.builds, self._question = bench, builds, question
+        self._workspace, self._plan = bench.runner.workspace, bench.runner.plan
+        self._position = {build.ref: position for position, build in enumerate(builds)}
+        self.last = len(builds) - 1
+        # Nothing may share the machine with a run whose number might be a timing.
+        self._width = 1 if self._plan.metric else self._workspace.jobs
+        few = len(builds) <= _MOST_CACHE_LOOKUPS
+        self._cached = frozenset(i for i, build in enumerate(builds) if few and bench.is_cached(build))
+        self._judges: dict[str, Judge] = {}
+        self._waits: list[float] = []  # for each new build, beyond its test's time
+        self.settled: dict[str, Settled] = {}
+
+    def judge(self, test: str) -> Judge:
+        if test not in self._judges:
+            self._judges[test] = Judge(
+                self._plan, self.last, self._question.scan, self._question.normal.get(test)
+            )
+        return self._judges[test]
+
+    def raw_sightings(self, test: str) -> list[Sighting]:
+        """A machine fault is no verdict: the run is tried again, and then the build is stepped around."""
+        seen, faults = [], Counter[int]()
+        for sheet in self.bench.sheets:
+            position = self._position.get(sheet.run.build.ref)
+            if position is not None and (outcome := sheet.outcome(test)):
+                faults[position] += outcome.status == "fault" and not sheet.replayed
+                if outcome.status != "fault" or faults[position] >= _FAULT_TRIES:
+                    seen.append(Sighting(position, sheet.run, outcome))
+        return seen
+
+    def sightings(self, test: str) -> list[Sighting]:
+        raw = self.raw_sightings(test)
+        labelled = self.judge(test).label(raw)
+        return labelled if isinstance(labelled, list) else raw
+
+    def _field(self, open_tests: int) -> Field:
+        runs = [sheet.run for sheet in self.bench.sheets if sheet.run.build.ref in self._position]
+        seconds = max(median(run.seconds for run in runs), 0.01)
+        return Field(
+            size=len(self.builds),
+            missing=frozenset(self._position[ref] for ref in self.bench.gaps if ref in self._position),
+            ready=self._cached,
+            # A new build also costs bytes and disk, even when a prefetch hides its time.
+            build_cost=max(median(self._waits or [0]) / seconds, 3.0),
+            confidence=self._workspace.config.confidence,
+            scan=self._question.scan,
+            width=self._width,
+            alone=open_tests == 1,
+            hunt_runs=max(2, min(HUNT_RUNS, int(_HUNT_SECONDS / seconds))),
+            out_of_runs=len(runs) >= self._workspace.config.max_runs,
+        )
+
+    def run(self) -> None:
+        with closing(Prefetcher(self.bench.runner.lab)) as prefetcher:
+            tests = self._run_ends(prefetcher)
+            # Tests that pass at both ends are rerun for a rare failure only if nothing else differs.
+            self._settle(tests, prefetcher, hunting=False)
+            if all(step.reason in ("passes", "fails", "untestable") for step in self.settled.values()):
+                quiet = [test for test in tests if self.settled[test].reason == "passes"]
+                self._settle(quiet, prefetcher, hunting=True)
+
+    def _run_ends(self, prefetcher: Prefetcher) -> list[str]:
+        ends, wanted = [self.builds[0], self.builds[-1]], self._question.tests
+        if not self._plan.metric:
+            prefetcher.add(ends[1:])
+
+        def covered(build: Build) -> bool:
+            sheets = [sheet for sheet in self.bench.sheets if sheet.run.build.ref == build.ref]
+            return any(all(map(s.outcome, wanted)) if wanted else s.whole for s in sheets)
+
+        self.bench.run([(end, wanted) for end in ends if not covered(end)], self._width)
+        for end in ends:
+            if end.ref in self.bench.gaps:
+                raise UsageError(f"{end.name} cannot be tested: {self.bench.gaps[end.ref]}")
+        refs = {end.ref for end in ends}
+        return wanted or tests_in([sheet.run for sheet in self.bench.sheets if sheet.run.build.ref in refs])
+
+    def _settle(self, tests: list[str], prefetcher: Prefetcher, hunting: bool) -> None:
+        while tests:
+            known = self._field(len(tests))
+            known = known if hunting else replace(known, hunt_runs=1)
+            decided: dict[tuple[Observation, ...], Probe | Settled] = {}  # tests often share a history
+            probes: dict[str, Probe] = {}
+            for test in tests:
+                step = self.judge(test).label(self.raw_sightings(test))
+                if isinstance(step, list):
+                    history = tuple((s.position, s.label) for s in step)
+                    step = decided[history] = decided.get(history) or decide(history, known)
+                if isinstance(step, Probe) and not known.out_of_runs:
+                    probes[test] = step
+                else:
+                    self.settled[test] = step if isinstance(step, Settled) else Settled("budget")
+            if hunting and any(step.changes for step in self.settled.values()):
+                hunting = False
+            tests = list(probes)
+            if probes:
+                self._probe(probes, decided, known, prefetcher)
+        self._check_machine()
+
+    def _probe(
+        self,
+        probes: dict[str, Probe],
+        decided: dict[tuple[Observation, ...], Probe | Settled],
+        known: Field,
+        prefetcher: Prefetcher,
+    ) -> None:
+        votes = Counter(position for probe in probes.values() for position in probe.positions)
+        chosen = [position for position, _ in votes.most_common(self._width)]
+        jobs: list[tuple[Build, list[str] | None]] = [
+            (
+                self.builds[at],
+                [t for t, p in probes.items() if at in p.positions or p.window[0] < at < p.window[1]],
+            )
+            for at in chosen
+        ]
+        self._estimate(probes)
+        prefetcher.keep_only([build for build, _ in jobs])
+        if not self._plan.metric and self._width == 1:
+            prefetcher.add([build for build, _ in jobs] + self._likely_next(chosen[0], decided, known))
+        tested = {sheet.run.build.ref for sheet in self.bench.sheets}
+        started, count = time.monotonic(), len(self.bench.sheets)
+        self.bench.run(jobs, self._width)
+        for sheet in self.bench.sheets[count:]:
+            if sheet.run.build.ref not in tested:
+                self._waits.append(time.monotonic() - started - sheet.run.seconds)
+
+    def _likely_next(
+        self, position: int, decided: dict[tuple[Observation, ...], Probe | Settled], known: Field
+    ) -> list[Build]:
+        """What the search will want after this run, for each way that it may end."""
+        for history, step in decided.items():
+            if isinstance(step, Probe) and position in step.positions:
+                failure = next((label for _, label in history if label not in (PASS, SKIP)), "failure")
+                labels = [label for at, label in history if at == position][:1] or [failure, PASS]
+                steps = [decide([*history, (position, label)], known) for label in labels]
+                return [self.builds[at] for step in steps if isinstance(step, Probe) for at in step.positions]
+        return []
+
+    def _estimate(self, probes: dict[str, Probe]) -> None:
+        windows = {probe.window for probe in probes.values()}
+        builds = sum(math.ceil(math.log2(high - low)) for low, high in windows if high - low > 1)
+        seconds = median(sheet.run.seconds for sheet in self.bench.sheets)
+        # Confirming takes about four more runs.
+        self._workspace.progress.remaining(
+            builds, (builds + 4) * seconds + builds * median(self._waits or [0])
+        )
+
+    def _check_machine(self) -> None:
+        """If the machine kept every test from running at an end, nothing can be said."""
+        faults = []
+        for test, step in self.settled.items():
+            ends = (s for s in self.raw_sightings(test) if s.position in (0, self.last))
+            faults.append(
+                step.reason == "untestable" and next((s for s in ends if s.outcome.status == "fault"), None)
+            )
+            if not faults[-1]:
+                return
+        if faults and (first := faults[0]):
+            raise MachineError(
+                f"The machine failed ({first.outcome.details['fault'].replace('_', ' ')}) on {first.run.build.name}, "
+                f"which says nothing about the build. Mend it and run the same command again.\n{first.outcome.text}"
+            )
