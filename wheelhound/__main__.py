@@ -1,0 +1,3 @@
+from wheelhound.cli import main
+
+main()

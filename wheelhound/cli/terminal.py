@@ -1,0 +1,97 @@
+"""Progress on stderr, and results on stdout."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from wheelhound._core.config import Config
+from wheelhound._core.errors import UsageError
+from wheelhound._core.home import Home
+from wheelhound._core.progress import Progress
+from wheelhound._core.secrets import redact
+from wheelhound.cli.options import Out
+from wheelhound.runners.workspace import Workspace
+
+
+class Lines(Progress):
+    def say(self, line: str) -> None:
+        sys.stderr.write(redact(line) + "\n")
+
+    def download(self, name: str, done: int, total: int) -> None:
+        if done == total and done >= 1e6:
+            self.say(f"{name}: fetched {done / 1e6:.0f} MB")
+
+
+class Bars(Progress):
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self.display = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[size]}"),
+            console=Console(stderr=True, highlight=False),
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._search = self.display.add_task("preparing", total=None, size="")
+        self._downloads: dict[str, Any] = {}
+        self._most_builds = 1
+        self._lock = threading.Lock()
+
+    def say(self, line: str) -> None:
+        self.display.console.print(redact(line), markup=False, emoji=False)
+
+    def download(self, name: str, done: int, total: int) -> None:
+        with self._lock:
+            if name not in self._downloads:
+                self._downloads[name] = self.display.add_task(f"fetching {name}", size="")
+            size = f"{done / 1e6:.0f}/{total / 1e6:.0f} MB"
+            self.display.update(self._downloads[name], completed=done, total=total, size=size)
+            if done == total:
+                self.display.remove_task(self._downloads.pop(name))
+
+    def remaining(self, builds: int, seconds: float) -> None:
+        self._most_builds = max(self._most_builds, builds + 1)
+        time = f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"
+        text = f"about {builds} builds and {time} left" if builds else f"confirming, about {time} left"
+        self.display.update(
+            self._search, description=text, total=self._most_builds + 1, completed=self._most_builds - builds
+        )
+
+
+@contextmanager
+def workspace(config: Config, output: Out | None = None, quiet: bool = False) -> Iterator[Workspace]:
+    """`quiet` shows progress on a terminal only."""
+    if output and output.out:
+        try:  # now, and not after an hour's search
+            output.out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot make the folder {output.out}: {error.strerror}. Choose another --out."
+            ) from None
+    if not sys.stderr.isatty():
+        with Workspace(config, Progress() if quiet else Lines()) as opened:
+            yield opened
+        return
+    bars = Bars()
+    with bars.display, Workspace(config, bars) as opened:
+        yield opened
+
+
+def deliver(result: Any, output: Out, lang: str | None, home: Home) -> None:
+    from wheelhound.reports.output import Output
+
+    forms = Output(result, lang)
+    if output.out:
+        forms.write(output.out, home.logs)
+    if text := forms.json() if output.json else forms.verdict():
+        print(text)
+    if output.out or result.id:
+        where = output.out / "report.md" if output.out else f"wheelhound report {result.id}"
+        if text and not output.json:
+            print(f"Report: {where}")

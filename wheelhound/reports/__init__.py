@@ -1,0 +1,1 @@
+"""Private. Saved results as Markdown, HTML, JSON and tracker issues."""

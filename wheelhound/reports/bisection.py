@@ -1,0 +1,74 @@
+"""A bisection as an issue, a page and a few lines for the terminal."""
+
+from wheelhound._core.results import Result
+from wheelhound._core.text import tail
+from wheelhound.reports.plots import error_plot, search_plot
+from wheelhound.reports.render import no_pings, render
+from wheelhound.reports.view import View
+from wheelhound.reports.words import Words
+
+# GitHub refuses a title over 256 characters (Gitea, 255), and a body over 65,536.
+MAX_TITLE, MAX_BODY = 255, 65_000
+
+
+def views(result: Result, t: Words) -> list[View]:
+    return [View(finding, result.settings, result.branch, t) for finding in result.findings]
+
+
+def issue(view: View, t: Words) -> tuple[str, str]:
+    """The title and the body. Long lists are cut until the body fits."""
+    for room in (10, 5, 2, 1):
+        body = render("finding.md", t, view=view, room=room)
+        if len(body) <= MAX_BODY:
+            break
+    return no_pings(view.title)[:MAX_TITLE], body[:MAX_BODY]
+
+
+def markdown(result: Result, t: Words) -> str:
+    return render("result.md", t, result=result, issues=[issue(view, t) for view in views(result, t)])
+
+
+def html(result: Result, t: Words) -> str:
+    plots = {"search_plot": search_plot, "error_plot": error_plot}
+    return render("result.html", t, result=result, views=views(result, t), **plots)
+
+
+def verdict(result: Result, t: Words) -> str:
+    lines = [] if result.findings else [t("no_finding")]
+    colon = t("colon")
+    for view in views(result, t):
+        finding = view.finding
+        lines.append(view.title)
+        if culprit := finding.culprit:
+            lines.append(
+                f"  {culprit.commit[:10]} {culprit.subject} ({culprit.author}) {culprit.url or ''}".rstrip()
+            )
+        elif finding.suspects:
+            lines.append(f"  {t('suspects', count=len(finding.suspects))}{colon.strip()}")
+            lines += [f"    {suspect.commit[:10]} {suspect.subject}" for suspect in view.ranked[:10]]
+            lines += [f"    {t('more', count=len(view.ranked) - 10)}"] * (len(view.ranked) > 10)
+        failing = view.sides(finding.cases[0])[0][1]
+        lines += [f"  {label}{colon}{value}" for label, value in view.summary if label != t("symptom")]
+        lines.append(f"  {t('failing_output')}{colon}{failing.summary}")
+        lines += [
+            f"  {t.details[k]}{colon}{v}"
+            for k, v in failing.details.items()
+            if k in t.details and "\n" not in v
+        ]
+        lines += [f"  {t('doubtful')}{colon}{t.note(doubt)}" for doubt in finding.doubts]
+        lines += [f"  {t.note(remark)}" for remark in finding.notes]
+    for aside in result.set_aside[:5]:
+        lines.append(f"{aside.test[:120]} {t('reasons.' + aside.reason)}")
+        for label, outcome in (("good", aside.good), ("bad", aside.bad)):
+            if outcome and not result.findings:
+                lines.append(f"  {t(label)}{colon}{outcome.status}")
+                lines += [f"    {line}" for line in tail(outcome.text, 6).splitlines()]
+    lines += [f"{t('set_aside')}{colon}{t('more', count=len(result.set_aside) - 5)}"] * (
+        len(result.set_aside) > 5
+    )
+    lines += [t.note(remark) for remark in result.notes]
+    if result.gaps:
+        name, reason = next(iter(result.gaps.items()))
+        lines.append(f"{t('gaps')} ({len(result.gaps)}){colon}{name}, {reason.partition(chr(10))[0][:200]}")
+    lines += [f"{t('incomplete')}{colon}{result.incomplete}"] * bool(result.incomplete)
+    return "\n".join(lines)

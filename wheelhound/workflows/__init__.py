@@ -1,0 +1,1 @@
+"""Private. The jobs that users run, built on the search and the runners."""

@@ -1,0 +1,82 @@
+"""The demo's sample: an invented project, a wheel per commit, and one planted loss of accuracy."""
+
+import base64
+import hashlib
+import subprocess
+import zipfile
+from pathlib import Path
+
+COMMITS, CULPRIT, FIRST_PR = 65, 41, 100
+_AREAS = ["softmax", "the tokenizer", "layer_norm", "the docs", "matmul", "the data loader", "CI"]
+_EXACT = "0.5 * x * (1 + math.erf(x / math.sqrt(2)))"
+_FAST = "0.5 * x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))"
+_CHECK = '''"""GELU must match its definition."""
+import math
+
+import tinynet
+
+xs = [i / 10 - 4 for i in range(80)]
+diffs = [abs(tinynet.gelu(x) - x * 0.5 * math.erfc(-x / math.sqrt(2))) for x in xs]
+count = sum(diff > 1e-5 for diff in diffs)
+line = f"total: {len(diffs)} diff count:{count} max:{max(diffs):.3g} delta:1e-05"
+assert count == 0, line
+print(line)
+'''
+_CONFIG = """# A sample project, made by `wheelhound demo`.
+repo = "tinynet.git"
+branch = "develop"
+wheel-url = "wheels/{commit}/tinynet-0.0.0-py3-none-any.whl"
+
+[suites.accuracy]
+command = "python check_gelu.py"
+"""
+
+
+def write_wheel(path: Path, files: dict[str, str | bytes], metadata: str = "") -> None:
+    name, version = path.name.split("-")[:2]
+    info = f"{name}-{version}.dist-info"
+    texts = files | {
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nGenerator: wheelhound\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    record = f"{info}/RECORD,,\n"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
+        for member, text in texts.items():
+            data = text.encode() if isinstance(text, str) else text
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+            record += f"{member},sha256={digest},{len(data)}\n"
+            wheel.writestr(member, data)
+        wheel.writestr(f"{info}/RECORD", record)
+
+
+def create(folder: Path) -> list[str]:
+    """Return the commits, oldest first."""
+    sources = [
+        f"import math\n\nREVISION = {i}\n\n\ndef gelu(x):\n    return {_FAST if i >= CULPRIT else _EXACT}\n"
+        for i in range(COMMITS)
+    ]
+    history = ""
+    for i, source in enumerate(sources):
+        subject = (
+            f"{'Speed up GELU' if i == CULPRIT else 'Tidy ' + _AREAS[i % len(_AREAS)]} (#{FIRST_PR + i})"
+        )
+        history += (
+            "commit refs/heads/develop\n"
+            f"committer Sample Author <author@example.com> {1_750_000_000 + i * 3600} +0000\n"
+            f"data {len(subject)}\n{subject}\nM 644 inline tinynet/__init__.py\ndata {len(source)}\n{source}\n"
+        )
+    git = ["git", "--git-dir", str(folder / "tinynet.git")]
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run([*git, "init", "--quiet", "--bare", "--initial-branch", "develop"], check=True)
+    subprocess.run([*git, "fast-import", "--quiet", "--force"], input=history.encode(), check=True)
+    commits = subprocess.check_output([*git, "rev-list", "--reverse", "develop"], text=True).split()
+    for commit, source in zip(commits, sources, strict=True):
+        files: dict[str, str | bytes] = {
+            "tinynet/__init__.py": source,
+            "tinynet/version.py": f"commit = {commit!r}\n",
+        }
+        write_wheel(folder / "wheels" / commit / "tinynet-0.0.0-py3-none-any.whl", files)
+    (folder / "check_gelu.py").write_text(_CHECK)
+    (folder / "wheelhound.toml").write_text(_CONFIG)
+    return commits
