@@ -82,7 +82,7 @@ def _by_version(
     """Every version that has a wheel, with those that fit the interpreter, best first."""
     ranks = python.tag_ranks()
     versions: dict[Version, list[tuple[bool, int, _File]]] = {}
-    for file in files:
+    for file in reversed(list(files)):  # of two equal wheels, the later (a higher build number) wins
         try:
             name, version, _, tags = parse_wheel_filename(file.name)
         except (InvalidWheelFilename, InvalidVersion):
@@ -91,8 +91,7 @@ def _by_version(
             fitting = versions.setdefault(version, [])
             if (fits := [ranks[tag] for tag in tags if tag in ranks]) and _admits(file, python):
                 fitting.append((file.yanked, min(fits), file))
-    # Reversed, so that of two equal wheels the later one (a higher build number) wins.
-    return {v: [f[2] for f in sorted(fits[::-1], key=lambda f: f[:2])] for v, fits in versions.items()}
+    return {v: [f[2] for f in sorted(fits, key=lambda f: f[:2])] for v, fits in versions.items()}
 
 
 def _released(version: Version, file: _File) -> str | None:

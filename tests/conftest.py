@@ -1,0 +1,61 @@
+import os
+from importlib.metadata import distribution
+
+import pytest
+from world import Project, Server
+
+from wheelhound.workflows.sample import write_wheel
+
+
+@pytest.fixture(scope="session")
+def wheelhouse(tmp_path_factory):
+    """An index of the tools that tests install, repacked from this venv, so that no test needs a network."""
+    root = tmp_path_factory.mktemp("wheelhouse")
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        found = distribution(name)
+        own = [f for f in found.files if not f.parts[0].endswith(("..", ".dist-info")) and f.suffix != ".pyc"]
+        files = {str(file): file.read_binary() for file in own}
+        if entry_points := found.read_text("entry_points.txt"):
+            files[f"{name}-{found.version}.dist-info/entry_points.txt"] = entry_points
+        requires = "".join(f"Requires-Dist: {line}\n" for line in found.requires or ())
+        wheel = root / name / f"{name}-{found.version}-py3-none-any.whl"
+        write_wheel(wheel, files, requires)
+        (wheel.parent / "index.html").write_text(f'<a href="{wheel.name}">{wheel.name}</a>')
+    return root
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, tmp_path_factory, monkeypatch, wheelhouse):
+    """Each test has its own home and working directory. Only Paddle's tests see the real index."""
+    (tmp_path / "cwd").mkdir()
+    monkeypatch.chdir(tmp_path / "cwd")
+    if request.node.get_closest_marker("paddle"):
+        monkeypatch.setenv("WHEELHOUND_HOME", str(tmp_path_factory.getbasetemp() / "paddle-home"))
+        return
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_")) or name.endswith("_TOKEN")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("WHEELHOUND_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", wheelhouse.as_uri())
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def server(project):
+    """Serves the project's wheels and its index."""
+    serving = Server(project.root)
+    project.template = project.template.replace(str(project.root), serving.url)
+    serving.index = ["--package", "pkg", "--index-url", f"{serving.url}/index"]
+    yield serving
+    serving.close()
