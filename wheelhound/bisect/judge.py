@@ -41,11 +41,11 @@ class Judge:
 
     def label(self, seen: list[Sighting]) -> list[Sighting] | Probe | Settled:
         """Label the sightings, or say what must be run before that is possible."""
-        good = [s for s in seen if s.position == 0 and s.outcome.status == "pass"]
         if self.plan.metric:
             return self._by_metric(seen)
-        reference = good[0].outcome if good else None
+        reference = next((s.outcome for s in seen if s.position == 0 and s.outcome.status == "pass"), None)
         seen = [Sighting(s.position, s.run, against(s.outcome, reference)) for s in seen]
+        good = [s for s in seen if s.position == 0 and s.outcome.status == "pass"]
         telling = seen if self.scan else [s for s in seen if s.position in (0, self.last)]
         only_prints = (
             good and good[0].outcome.printed is not None and not any(s.outcome.failure for s in telling)
