@@ -1,0 +1,93 @@
+"""Seeded properties of the pure search."""
+
+import random
+
+import pytest
+import simulate
+
+from wheelhound.bisect.search import PASS, SKIP, Field, Probe, decide
+
+
+def search(result_at, size, missing=frozenset(), budget=400, **field):
+    seen = []
+    while isinstance(
+        step := decide(seen, Field(size, missing, out_of_runs=len(seen) >= budget, **field)), Probe
+    ):
+        assert not missing & set(step.positions)
+        seen += [(position, result_at(position)) for position in step.positions]
+    return step, seen
+
+
+def edges(step):
+    return [(change.near, change.far) for change in step.changes]
+
+
+def test_every_culprit_among_129_commits_takes_at_most_eleven_builds():
+    for culprit in range(1, 129):
+        step, seen = search(lambda p, culprit=culprit: "x" if p >= culprit else PASS, 129)
+        assert edges(step) == [(culprit - 1, culprit)]
+        assert len(dict(seen)) <= 11
+        assert min(seen.count((culprit, "x")), seen.count((culprit - 1, PASS))) >= 2
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_with_gaps_the_range_is_the_tightest_true_one(seed):
+    rng = random.Random(seed)
+    size = rng.randrange(2, 60)
+    culprit = rng.randrange(1, size)
+    missing = frozenset(p for p in range(1, size - 1) if rng.random() < 0.4)
+    broken = set(rng.sample(range(1, size - 1), min(size - 2, rng.randrange(10))))
+    ready = frozenset(rng.sample(range(size), size // 3))
+
+    def result_at(p):
+        return SKIP if p in broken else "x" if p >= culprit else PASS
+
+    step, _ = search(result_at, size, missing, width=rng.randrange(1, 5), ready=ready)
+    usable = set(range(size)) - missing - broken
+    assert edges(step) == [(max(p for p in usable if p < culprit), min(p for p in usable if p >= culprit))]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_whatever_the_history_a_named_commit_did_change_the_outcome(seed):
+    rng = random.Random(seed)
+    truth = [label for _ in range(6) for label in [rng.choice([PASS, "x", "y", "z"])] * rng.randrange(1, 12)]
+    step, _ = search(truth.__getitem__, len(truth), scan=seed % 2 == 0)
+    for change in step.changes:
+        assert change.far == change.near + 1
+        assert (truth[change.near], truth[change.far]) == (change.near_label, change.far_label)
+        assert change.near_label != change.far_label
+    assert step.changes or truth[0] != PASS or truth[-1] == PASS
+
+
+def test_a_failure_that_hides_ours_for_a_while_is_no_finding():
+    truth = [PASS] * 10 + ["ours"] * 10 + ["other"] * 30 + ["ours"] * 14
+    assert edges(search(truth.__getitem__, 64)[0]) == [(9, 10)]
+
+
+@pytest.mark.parametrize("budget", range(2, 12))
+def test_a_spent_budget_never_names_one_commit_without_confidence(budget):
+    step, _ = search(lambda p: "x" if p >= 20 else PASS, 64, budget=budget)
+    assert step.reason == "budget"
+    assert all(c.near < 20 <= c.far and (c.far - c.near > 1 or c.confidence >= 0.99) for c in step.changes)
+
+
+def test_a_cached_build_near_the_middle_is_preferred():
+    seen = [(0, PASS), (100, "x"), (100, "x")]
+    assert decide(seen, Field(101, ready=frozenset({5, 51}))).positions == (51,)
+
+
+@pytest.mark.parametrize("rates", [(0, 0.5), (0, 0.3), (0.1, 0.7)])
+def test_flaky_failures_are_placed(rates):
+    rows = [simulate.trial((simulate.wheelhound, rates, seed, 0.99)) for seed in range(30)]
+    assert sum(row[0] is True for row in rows) >= 28
+    assert sum(row[2] for row in rows) / 30 <= 15
+
+
+def test_an_even_flake_has_no_culprit():
+    assert {simulate.trial((simulate.wheelhound, (0.3, 0.3), seed, 0.99))[0] for seed in range(50)} == {None}
+
+
+def test_a_scan_places_both_edges_of_a_flaky_stretch():
+    rng = random.Random(1)
+    step, _ = search(lambda p: "x" if 8 <= p < 14 and rng.random() < 0.6 else PASS, 20, scan=True)
+    assert edges(step) == [(7, 8), (13, 14)]
