@@ -109,7 +109,7 @@ class Archive:
         self.members = {
             entry.filename: _member(entry, start, stop)
             for entry, (start, stop) in zip(entries, bounds, strict=True)
-            if not entry.filename.endswith("/")
+            if entry.file_size or not entry.filename.endswith("/")
         }
         folders = {name.partition("/")[0] for name in self.members if name.partition("/")[2] == "METADATA"}
         described = [folder for folder in folders if folder.endswith(".dist-info")]
@@ -138,7 +138,11 @@ class Archive:
             magic, name_size, extra_size = struct.unpack("<4s22xHH", b"".join(cursor.take(30)))
             if magic != b"PK\3\4" or cursor.at + name_size + extra_size + member.packed > member.stop:
                 raise Transient(f"the wheel is corrupt at {member.name}")
-            cursor.skip(name_size + extra_size)
+            # No checksum covers names, but each is written twice.
+            name = b"".join(cursor.take(name_size))
+            if member.name not in (name.decode(errors="replace"), name.decode("cp437")):
+                raise Transient(f"the wheel is corrupt at {member.name}")
+            cursor.skip(extra_size)
             yield member, _checked(member, cursor.take(member.packed))
         for _ in chunks:  # a reply that is read to its end keeps the connection
             pass

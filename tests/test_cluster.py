@@ -1,0 +1,97 @@
+"""A real Dask scheduler and worker processes on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from world import CHECK, CLI, breaks_at, free_port, listening, prs, wait_for
+
+DASK = [sys.executable, "-m", "dask"]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    port, processes = free_port(), []
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def worker(name, *options):
+        env = os.environ | {"WHEELHOUND_HOME": str(tmp_path / name), "CUDA_TEST_WORKER": name}
+        command = [*DASK, "worker", address, *local, "--no-nanny", "--nthreads", "1", *options]
+        processes.append(subprocess.Popen(command, env=env, cwd=tmp_path))
+        return processes[-1]
+
+    processes.append(subprocess.Popen([*DASK, "scheduler", "--port", str(port), *local], cwd=tmp_path))
+    try:
+        wait_for(lambda: listening(port))
+        yield address, worker
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_worker_killed_mid_search_changes_nothing(project, server, cluster, tmp_path):
+    address, start = cluster
+    workers = {name: start(name) for name in ("one", "two")}
+    project.grow(40, breaks_at(23))
+    seen = tmp_path / "seen"
+    Path("helper.py").write_text(CHECK)
+    Path("check.py").write_text(
+        f"import os, time\nassert os.getcwd() != {os.getcwd()!r}\n"
+        f"open('{seen}', 'a').write(os.environ['CUDA_TEST_WORKER'] + ' ')\n"
+        f"time.sleep(600 * (len(open('{seen}').read().split()) == 7))\nimport helper"
+    )
+    command = [*CLI, "bisect", "--json", "--cluster", address, *project.options()]
+    with subprocess.Popen(
+        [*command, "--", "python", Path("check.py").absolute()], stdout=subprocess.PIPE
+    ) as search:
+        try:
+            wait_for(lambda: seen.exists() and len(seen.read_text().split()) >= 7, 120)
+            workers[seen.read_text().split()[6]].kill()
+            result = json.loads(search.communicate(timeout=120)[0])
+        finally:
+            search.kill()
+    assert prs(result) == [[123]]
+    assert set(seen.read_text().split()) == {"one", "two"}
+    assert result["stats"]["bytes_downloaded"] > 0
+    assert not list((tmp_path / "home/cache/objects").iterdir())
+
+
+def test_one_search_spans_environments_chosen_by_resources(project, server, cluster):
+    address, start = cluster
+    for name in ("cuda11", "cuda12"):
+        start(name, "--resources", f"{name}=1")
+    Path("wheelhound.toml").write_text(
+        "".join(
+            f'[environments.{n}]\nresources = {{ {n} = 1 }}\nenv = {{ WANT = "{n}" }}\n'
+            for n in ("cuda11", "cuda12")
+        )
+    )
+    check = "import os\nif os.environ['WANT'] != os.environ['CUDA_TEST_WORKER']: exit(125)\n" + CHECK
+    result = project.grow(6, breaks_at(4)).bisect("--cluster", address, check=check)
+    assert prs(result) == [[104]]
+    assert [case["environment"] for case in result["findings"][0]["cases"]] == ["cuda11", "cuda12"]
+
+
+def test_without_the_flag_nothing_imports_dask_or_pandas(project):
+    project.grow(2, breaks_at(1))
+    Path("check.py").write_text(CHECK)
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        *CLI[1:],
+        "bisect",
+        *project.options(),
+        "--",
+        "python",
+        "check.py",
+    ]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert not {"dask", "distributed", "pandas"} & {
+        line.rpartition("|")[2].strip() for line in imports.splitlines()
+    }
