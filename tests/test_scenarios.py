@@ -206,7 +206,8 @@ def test_from_releases_through_commit_wheels_to_source_builds(project, server):
     project.release_commit("1.0", 0)
     project.release_commit("1.1", 4)
     project.release_commit("1.2", 13, stamp=False)
-    project.git("tag", "v1.2", project.commits[13])
+    project.git("tag", "pkg-1.2", project.commits[13])
+    project.git("branch", "v1.2", project.commits[1])
     releases = [*server.index, "--repo", project.repo, "--good", "1.0", "--bad", "1.2"]
     assert prs(bisect(*releases)) == [list(range(105, 114))]
     assert prs(bisect(*releases, "--wheel-url", project.template)) == [[107, 108, 109]]

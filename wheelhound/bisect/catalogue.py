@@ -107,7 +107,7 @@ class Catalogue:
         """The wheel's recorded commit, else the tag's."""
         assert self.repository
         recorded = release.commit and self.repository.find(release.commit)
-        return recorded or self.repository.find(release.ref, self._source.package)
+        return recorded or self.repository.tag(release.ref, self._source.package)
 
     def commit_build(self, sha: str) -> Build:
         assert self.repository

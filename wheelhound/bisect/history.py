@@ -106,12 +106,17 @@ class Repository:
         if head := re.match(r"ref: (\S+)", self._ask("ls-remote", "--symref", "origin", "HEAD") or ""):
             self._must("symbolic-ref", "HEAD", head[1])
 
-    def find(self, ref: str, package: str | None = None) -> str | None:
-        bare = ref.removeprefix("v")
-        names = [ref, f"origin/{ref}", f"v{ref}", *([bare] if "." in bare else [])]
-        names += [f"{package}-{bare}", f"{package}-v{bare}"] if package else []
+    def _first(self, *names: str) -> str | None:
         verify = ("rev-parse", "--quiet", "--verify", "--end-of-options")
         return next(filter(None, (self._ask(*verify, f"{name}^{{commit}}") for name in names)), None)
+
+    def tag(self, version: str, package: str | None = None) -> str | None:
+        """Tags only: `v2.8` may be the branch on which 2.8.8 was released."""
+        prefixes = ["", "v", *([f"{package}-", f"{package}-v"] if package else [])]
+        return self._first(*(f"refs/tags/{prefix}{version.removeprefix('v')}" for prefix in prefixes))
+
+    def find(self, ref: str, package: str | None = None) -> str | None:
+        return self._first(ref) or self.tag(ref, package) or self._first(f"origin/{ref}")
 
     def resolve(self, ref: str | None, package: str | None = None) -> str:
         """No ref means the newest commit of the branch."""
