@@ -11,7 +11,7 @@ from wheelhound.workflows.sample import write_wheel
 def wheelhouse(tmp_path_factory):
     """An index of the tools that tests install, repacked from this venv, so that no test needs a network."""
     root = tmp_path_factory.mktemp("wheelhouse")
-    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "numpy"):
         found = distribution(name)
         own = [f for f in found.files if not f.parts[0].endswith(("..", ".dist-info")) and f.suffix != ".pyc"]
         files = {str(file): file.read_binary() for file in own}

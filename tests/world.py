@@ -45,7 +45,7 @@ def breaks_at(culprit):
 
 
 def need(program):
-    found = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
+    found = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/cuda/bin")
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return found

@@ -95,18 +95,27 @@ class Environment(Table):
     build_command: str | None = None
 
 
+Backend = Literal["cpu", "onednn", "gpu", "trt_fp32", "trt_fp16", "trt_int8"]
+
+
 class Suite(Table):
     command: Command | None = None
+    ops: bool | str = False  # a file of op calls, or true for the built-in ones
+    accuracy: bool | str = False  # an exported model, or true for the built-in models and probes
     cwd: str = "."
     url: str | None = None
     timeout: float | None = Field(default=None, gt=0)
     match: Pattern | None = None
     metric: Pattern | None = None
+    device: Literal["cpu", "gpu"] = "cpu"
+    inputs: str | None = None
+    backends: list[Backend] | None = None
+    tolerances: dict[Backend, Annotated[float, Field(ge=0)]] = {}
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if not self.command:
-            raise ValueError("give a `command`")
+        if sum(map(bool, (self.command, self.ops, self.accuracy))) != 1:
+            raise ValueError("give exactly one of `command`, `ops` and `accuracy`")
         return self
 
 

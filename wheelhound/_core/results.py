@@ -123,6 +123,21 @@ class Stats(Record):
     seconds: float = 0.0
 
 
+class Check(Record):
+    step: str
+    status: Literal["ok", "failed", "not_run"]
+    detail: str = ""
+
+
+class Diagnosis(Document):
+    """The result of `doctor`."""
+
+    verdict: Literal["healthy", "no_driver", "no_device", "driver_fault", "framework_fault"]
+    remedy: Note
+    checks: list[Check]
+    facts: dict[str, str]
+
+
 class Result(Document):
     """The result of a bisection."""
 

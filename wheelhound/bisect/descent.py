@@ -5,7 +5,7 @@ from contextlib import suppress
 from wheelhound._core.errors import MachineError, NoBuild, UsageError
 from wheelhound._core.model import Build, Checkout
 from wheelhound._core.results import Finding, Result, note
-from wheelhound.bisect import evidence, findings, owners
+from wheelhound.bisect import evidence, findings, kernel_cause, owners
 from wheelhound.bisect.bench import Bench
 from wheelhound.bisect.catalogue import Catalogue, Timeline
 from wheelhound.bisect.history import Entry, Repository
@@ -19,6 +19,7 @@ class Descent:
         """`key` keeps this search's runs apart from those of an earlier one with the same ends."""
         self._runner, self._catalogue, self._fresh, self._key = runner, catalogue, fresh, key
         self._result = Result(branch=runner.environment.branch)
+        self._sources: dict[str, kernel_cause.Side] = {}  # how each finding's builds were run
 
     def bisect(self, good: str | None, bad: str | None, question: Question) -> Result:
         result = self._result
@@ -40,6 +41,9 @@ class Descent:
         result.set_aside = findings.set_aside(hunt)
         result.notes += timeline.notes
         result.findings = self._explain(hunt, timeline, self._catalogue.repository)
+        for finding in result.findings:
+            before, after = self._sources[finding.before.ref], self._sources[finding.after.ref]
+            kernel_cause.explain(self._runner, finding.cases, before, after, fix=finding.kind == "fix")
         if not result.findings:
             result.trials = findings.trials(hunt, list(hunt.settled), timeline.fix)
             if not any(sheet.run.imported for sheet in hunt.bench.sheets):
@@ -66,6 +70,9 @@ class Descent:
         # Before any descent, which fixes other dependencies.
         for finding in found:
             evidence.examine(hunt, finding)
+            for build in hunt.builds:
+                if build.ref in (finding.before.ref, finding.after.ref):
+                    self._sources[build.ref] = build, self._runner.pins(build)
         if repository is None:
             return found
         place = {build.ref: position for position, build in enumerate(timeline.builds)}
@@ -89,7 +96,7 @@ class Descent:
 
     def _between_releases(self, finding: Finding, span: Timeline, repository: Repository) -> list[Finding]:
         older, newer = self._catalogue.commit_of(finding.before), self._catalogue.commit_of(finding.after)
-        if not older or not newer:
+        if not older or not newer or repository.is_ancestor(newer, older):
             finding.notes.append(note("no_commit", release=(finding.after if older else finding.before).ref))
             return []
         finding.before.commit, finding.after.commit = older, newer

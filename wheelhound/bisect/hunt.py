@@ -92,8 +92,12 @@ class Hunt:
 
     def _run_ends(self, prefetcher: Prefetcher) -> list[str]:
         ends, wanted = [self.builds[0], self.builds[-1]], self._question.tests
-        if not self._plan.metric:
-            prefetcher.add(ends[1:])
+        if not self._plan.metric and self._width == 1:
+            expected = [(0, PASS), (self.last, "failure"), (self.last, "failure")]
+            first = decide(expected, Field(len(self.builds), ready=self._cached))
+            prefetcher.add(
+                [ends[1], *(self.builds[at] for at in (first.positions if isinstance(first, Probe) else ()))]
+            )
 
         def covered(build: Build) -> bool:
             sheets = [sheet for sheet in self.bench.sheets if sheet.run.build.ref == build.ref]

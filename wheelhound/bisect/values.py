@@ -25,18 +25,19 @@ def _difference(got: Values | None, want: Values) -> tuple[bool, str]:
     return bool(line.count), f"{want.name}: {line}"
 
 
+def _moved(outcome: Outcome, reference: Outcome | None, layers: bool) -> list[str]:
+    got = {values.name: values for values in outcome.values if values.layer == layers}
+    wanted = [values for values in reference.values if values.layer == layers] if reference and got else []
+    return [line for want in wanted for differs, line in [_difference(got.get(want.name), want)] if differs]
+
+
 def against(outcome: Outcome, reference: Outcome | None) -> Outcome:
-    """The outcome, failed if its values left the reference's, and with the first layer that did."""
-    if not (reference and reference.values and outcome.values):
+    """The outcome, failed if its values left the reference's."""
+    if outcome.status != "pass" or not (moved := _moved(outcome, reference, layers=False)):
         return outcome
-    got = {values.name: values for values in outcome.values}
-    compared = [(want, *_difference(got.get(want.name), want)) for want in reference.values]
-    moved = [line for want, differs, line in compared if differs and not want.layer]
-    update: dict[str, object] = {}
-    if moved and outcome.status == "pass":
-        failure = Failure(kind="tolerance", name="values", message=moved[0])
-        update = {"status": "fail", "failure": failure, "text": "\n".join(moved[::-1])}
-    layers = [line for want, differs, line in compared if differs and want.layer and want.name in got]
-    if layers and (update or outcome.status == "fail"):
-        update["details"] = outcome.details | {"first_layer": layers[0]}
-    return outcome.model_copy(update=update)
+    failure = Failure(kind="tolerance", name="values", message=moved[0])
+    return outcome.model_copy(update={"status": "fail", "failure": failure, "text": "\n".join(moved[::-1])})
+
+
+def first_layer(outcome: Outcome, reference: Outcome | None) -> str | None:
+    return next(iter(_moved(outcome, reference, layers=True)), None)

@@ -13,7 +13,7 @@ import typer
 from wheelhound import __version__
 from wheelhound._core.errors import WheelhoundError
 from wheelhound._core.secrets import redact
-from wheelhound.cli import bisect, cache, demo, init, report, run, runs
+from wheelhound.cli import bisect, cache, demo, doctor, init, report, run, runs
 from wheelhound.cli.options import expand
 
 app = typer.Typer(
@@ -40,7 +40,7 @@ def _root(
     """Bisect a package's wheels, and write the issue that names the PR. Try `wheelhound demo`."""
 
 
-for _module in (bisect, run, report, runs, cache, init, demo):
+for _module in (bisect, run, doctor, report, runs, cache, init, demo):
     app.command(_module.__name__.rpartition(".")[2])(expand(_module.command))
 
 

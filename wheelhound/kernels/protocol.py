@@ -25,3 +25,9 @@ def wanted(tests: list[str]) -> list[str]:
         selection = json.load(stream)
     done, only = set(selection["done"]), selection["only"] and set(selection["only"])
     return [t for t in tests if t not in done and (only is None or t in only or t.partition("::")[0] in only)]
+
+
+def spec() -> dict[str, Any]:
+    """A built-in suite's settings."""
+    with open(os.environ["WHEELHOUND_SPEC"]) as stream:
+        return dict(json.load(stream))

@@ -76,7 +76,10 @@ def _moved(plan: Plan, root: Path) -> Plan:
 
     os.makedirs(f"{root}{plan.cwd}", exist_ok=True)
     commands = [c.model_copy(update={"argv": [move(word) for word in c.argv]}) for c in plan.commands]
-    return plan.model_copy(update={"cwd": f"{root}{plan.cwd}", "commands": commands})
+    spec = plan.spec and {
+        key: move(value) if isinstance(value, str) else value for key, value in plan.spec.items()
+    }
+    return plan.model_copy(update={"cwd": f"{root}{plan.cwd}", "commands": commands, "spec": spec})
 
 
 def _pack(plan: Plan) -> bytes:

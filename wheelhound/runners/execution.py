@@ -45,6 +45,15 @@ class Execution:
             "WHEELHOUND_PROOF": str(self._proof),
             "WHEELHOUND_MODULES": " ".join(wheel.modules),
         }
+        if plan.spec is not None:
+            # An op call that takes a minute has hung, unless the suite says otherwise.
+            quick = "calls" in plan.spec and not plan.timeout
+            spec = {
+                "explain": False,
+                "timeout": min(self._timeout, 60) if quick else self._timeout,
+            } | plan.spec
+            (self._exchange / "spec").write_text(json.dumps(spec))
+            self._env["WHEELHOUND_SPEC"] = str(self._exchange / "spec")
         self.log: list[str] = []
 
     def outcomes(self, tests: list[str] | None) -> list[Outcome]:
@@ -57,7 +66,10 @@ class Execution:
             for outcome in blind:
                 if outcome.test in again:
                     outcome.details["synchronous"] = again[outcome.test].text or again[outcome.test].summary
-        return found
+        left_out = [
+            (test, why) for test, why in self._plan.left_out.items() if tests is None or test in tests
+        ]
+        return [Outcome(test=test, status="untestable", text=why) for test, why in left_out] + found
 
     def _run(self, tests: list[str] | None) -> Iterator[Outcome]:
         for command in self._plan.commands:

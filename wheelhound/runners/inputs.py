@@ -21,6 +21,7 @@ def named(plan: Plan) -> list[Path]:
     """The files and folders that the commands name."""
     words = {word.rpartition("=")[2].partition("::")[0] for c in plan.commands for word in c.argv[1:]}
     words |= {command.argv[0] for command in plan.commands if "/" in command.argv[0]}
+    words |= {value for value in (plan.spec or {}).values() if isinstance(value, str)}
     paths = (os.path.normpath(os.path.join(plan.cwd, word)) for word in sorted(words) if word)
     return [Path(path) for path in paths if os.path.isfile(path) or os.path.isdir(path)]
 
@@ -47,6 +48,8 @@ def _walk(roots: list[Path]) -> Iterator[str]:
 def files(plan: Plan) -> list[str]:
     mentioned = named(plan)
     found = dict.fromkeys(str(path) for path in mentioned if path.is_file())
+    if plan.spec is not None:  # a built-in suite reads nothing else
+        return list(found)
     for script in [path for path in mentioned if path.suffix == ".py"]:
         found |= dict.fromkeys(map(str, sorted(script.parent.glob("*.py"))))
     for path in _walk([*(path for path in mentioned if path.is_dir()), Path(plan.cwd)]):

@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Protocol
 
 from wheelhound._core.config import Environment
@@ -17,7 +18,7 @@ from wheelhound.runners.plan import Plan
 from wheelhound.runners.venv import Venv
 from wheelhound.wheels import interpreter
 from wheelhound.wheels.interpreter import Interpreter
-from wheelhound.wheels.store import Damaged, Store
+from wheelhound.wheels.store import Damaged, Layer, Store
 from wheelhound.wheels.supply import Supply
 from wheelhound.wheels.wheel import Wheel
 
@@ -30,7 +31,6 @@ class Job:
     pins: list[str]
     plan: Plan
     tests: list[str] | None = None
-    variables: dict[str, str] = field(default_factory=dict)
 
 
 class Lab(Protocol):
@@ -60,6 +60,9 @@ class LocalLab:
         self._supply = Supply(store, environment, self._python, progress)
         self._gpus = machine.gpus(environment.env.get("CUDA_VISIBLE_DEVICES")) if shared else []
         self._writers: set[str] = set()  # suites that write into site-packages
+        self._bases: dict[str, Layer] = {}
+        self._janitor = ThreadPoolExecutor(1, initializer=machine.yield_to_tests)
+        self._tidying: Future[None] | None = None
 
     def python(self) -> Interpreter:
         return self._python
@@ -83,21 +86,41 @@ class LocalLab:
             index = self._environment.index_url
             return dependencies.resolve(lines, subject, released, preferred, self._python, index, scratch)
 
+    def _base(self, pins: list[str], key: str) -> Layer:
+        known = self._bases.get(key)
+        if known is None or not self._store.touch(key):
+            known = dependencies.base_layer(self._store, pins, self._python, self._environment.index_url)
+            self._bases[key] = known
+        return known
+
     @contextmanager
     def _prepared(self, job: Job, copy: bool) -> Iterator[tuple[Wheel, Venv, Execution]]:
-        layers = (self._supply.key(job.build), dependencies.layer_key(job.pins, self._python))
-        with self._store.using(*layers) as scratch:
+        base_key, held = dependencies.layer_key(job.pins, self._python), ExitStack()
+        scratch = held.enter_context(self._store.using(self._supply.key(job.build), base_key))
+        try:
             wheel = self.wheel(job.build)
-            base = dependencies.base_layer(self._store, job.pins, self._python, self._environment.index_url)
             venv = Venv(self._store, self._python, scratch / "venv", copy)
-            venv.assemble(base, wheel)
-            self._store.evict(self._cache_size)
+            venv.assemble(self._base(job.pins, base_key), wheel)
             with machine.own_gpu(self._store.home, self._gpus) as gpu:
-                yield (
-                    wheel,
-                    venv,
-                    Execution(job.plan, self._environment, wheel, venv.root, job.variables | gpu),
-                )
+                yield wheel, venv, Execution(job.plan, self._environment, wheel, venv.root, gpu)
+        finally:
+            # Removing thousands of links can go on beside the next run, unless that one is timed.
+            self._tidying = self._janitor.submit(self._tidy, held)
+            if job.plan.metric:
+                self.settle()
+
+    def _tidy(self, held: ExitStack) -> None:
+        with held:
+            self._store.evict(self._cache_size)
+
+    def settle(self) -> None:
+        """Wait until the last run's files are gone."""
+        if self._tidying:
+            self._tidying.result()
+
+    def _distrust(self) -> None:
+        self._supply.distrust()
+        self._bases = {}
 
     def run(self, job: Job) -> tuple[Run, str]:
         for _ in range(_ATTEMPTS):
@@ -109,6 +132,7 @@ class LocalLab:
                     if venv.was_written_to():
                         # The write may have reached a run beside this one, or come from it: trust neither.
                         self._writers.add(job.plan.name)
+                        self._distrust()
                         continue
                     venv.keep_bytecode()
                     known = {"wheel": wheel.url or None, "commit": job.build.commit or wheel.commit}
@@ -124,7 +148,7 @@ class LocalLab:
                     )
                     return run, "".join(execution.log)
             except Damaged:
-                continue
+                self._distrust()
         raise MachineError(
             f"Files under {self._store.home.cache} keep changing. Check the disk, then try again."
         )

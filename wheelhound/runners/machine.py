@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,13 @@ from pathlib import Path
 from filelock import Timeout
 
 from wheelhound._core.home import Home
+
+
+def yield_to_tests() -> None:
+    """Lower this thread's priority, and that of the threads it starts. Only Linux can do so per thread."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(10)
 
 
 def _nvidia_smi(*arguments: str) -> str:

@@ -4,14 +4,26 @@ import os
 import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
-from wheelhound._core.config import Config, Suite, explain
+from wheelhound._core.config import Backend, Config, Suite, explain
 from wheelhound._core.errors import UsageError
 from wheelhound._core.model import Record
+from wheelhound._core.text import half_width, read_text
+from wheelhound.kernels import calls
 
 WALL_TIME = "time"
+_BUILT_IN_CALLS = Path(calls.__file__).with_name("op_calls.txt")
+_TOLERANCES: dict[Backend, float] = {
+    "cpu": 1e-5,
+    "onednn": 1e-5,
+    "gpu": 1e-5,
+    "trt_fp32": 1e-5,
+    "trt_fp16": 1e-2,
+    "trt_int8": 0.4,
+}
 
 
 class Command(Record):
@@ -24,11 +36,16 @@ class Plan(Record):
     cwd: str
     commands: list[Command]
     per_test: bool = False  # the command reports each of its tests, through `kernels.protocol`
+    spec: dict[str, Any] | None = None  # a built-in suite's settings
+    left_out: dict[str, str] = {}  # tests that are not run, and why
     needs: list[str] = []
     timeout: float | None = None
     match: str | None = None
     metric: str | None = None
     url: str | None = None
+
+    def with_spec(self, **changes: object) -> "Plan":
+        return self.model_copy(update={"spec": (self.spec or {}) | changes, "left_out": {}})
 
 
 def _is_pytest(argv: list[str]) -> bool:
@@ -38,33 +55,74 @@ def _is_pytest(argv: list[str]) -> bool:
     )
 
 
+def _op_calls(path: Path) -> tuple[list[str], dict[str, str]]:
+    """The distinct calls in a file, and what is wrong with each of its other lines."""
+    good: dict[str, None] = {}
+    bad = {}
+    for number, line in enumerate(read_text(path, "the op list").split("\n"), 1):
+        line = half_width(line).strip()
+        try:
+            if line and not line.startswith("#"):
+                good[str(calls.parse(line))] = None
+        except calls.BadCall as error:
+            bad[f"{path.name}, line {number}"] = str(error)
+    if not good:
+        first = "".join(f" ({place}: {error})" for place, error in list(bad.items())[:1])
+        raise UsageError(
+            f'{path} has no op call{first}. Write lines like paddle.tanh(Tensor([3],"float32"), )'
+        )
+    return list(good), bad
+
+
+def _accuracy_spec(suite: Suite, cwd: Path) -> dict[str, Any]:
+    model = suite.accuracy if isinstance(suite.accuracy, str) else None
+    if model and not model.endswith((".pdmodel", ".json")):
+        raise UsageError(f"{model} is not an exported model. Give its .pdmodel or .json file as `accuracy`.")
+    weights = model and str(Path(model).with_suffix(".pdiparams"))
+    for file in filter(None, (model, weights, suite.inputs)):
+        if not (cwd / file).is_file():
+            raise UsageError(f"There is no file {cwd / file}. Correct the suite's `accuracy` or `inputs`.")
+    tolerances = {
+        name: suite.tolerances.get(name, _TOLERANCES[name]) for name in suite.backends or _TOLERANCES
+    }
+    return {"model": model, "weights": weights, "inputs": suite.inputs, "tolerances": tolerances}
+
+
 def plan(name: str, suite: Suite) -> Plan:
     cwd = Path(suite.cwd).absolute()
     if not cwd.is_dir():
         raise UsageError(f"The folder {cwd} of suite {name} does not exist. Correct its `cwd`.")
-    assert suite.command
-    pytest = _is_pytest(suite.command)
-    return Plan(
+    made = Plan(
         name=name,
         cwd=str(cwd),
-        commands=[Command(test=shlex.join(suite.command), argv=suite.command)],
-        per_test=pytest,
-        needs=["pytest"] if pytest else [],
-        timeout=suite.timeout,
-        match=suite.match,
-        metric=suite.metric,
-        url=suite.url,
+        commands=[],
+        **suite.model_dump(include={"timeout", "match", "metric", "url"}),
     )
+    if suite.command:
+        made.commands = [Command(test=shlex.join(suite.command), argv=suite.command)]
+        made.per_test = _is_pytest(suite.command)
+        made.needs = ["pytest"] * made.per_test
+        return made
+    made.commands = [
+        Command(test=name, argv=["python", "-m", f"_wheelhound.{'ops' if suite.ops else 'accuracy'}"])
+    ]
+    made.per_test = True
+    if suite.ops:
+        lines, made.left_out = _op_calls(_BUILT_IN_CALLS if suite.ops is True else cwd / suite.ops)
+        made.spec = {"calls": lines, "device": suite.device}
+    else:
+        made.spec = _accuracy_spec(suite, cwd)
+    return made
 
 
 def choose(config: Config, names: list[str], command: list[str], **overrides: str | None) -> list[Plan]:
     """The command, else the named suites, else every configured suite."""
     if names and command:
         raise UsageError("Give either --suite or a command after `--`, not both.")
-    known = config.suites
+    known = {"accuracy": Suite(accuracy=True), "ops": Suite(ops=True)} | config.suites
     for name in names:
         if name not in known:
-            raise UsageError(f"No suite is named {name}. Known: {', '.join(known) or 'none'}.")
+            raise UsageError(f"No suite is named {name}. Known: {', '.join(known)}.")
     suites = {"command": Suite(command=command)} if command else {n: known[n] for n in names or config.suites}
     if not suites:
         raise UsageError("Nothing to test. Put a command after `--`, or name a suite with --suite.")

@@ -7,13 +7,14 @@ from contextlib import suppress
 from wheelhound._core.errors import WheelhoundError
 from wheelhound._core.model import Build
 from wheelhound.runners.lab import Lab, LocalLab
+from wheelhound.runners.machine import yield_to_tests
 from wheelhound.wheels.supply import Abandoned
 
 
 class Prefetcher:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
-        self._pool = ThreadPoolExecutor(1)
+        self._pool = ThreadPoolExecutor(1, initializer=yield_to_tests)
         self._tasks: dict[str, threading.Event] = {}
 
     def _fetch(self, build: Build, abandon: threading.Event) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
+from wheelhound import __version__
 from wheelhound._core import environ, projects
 from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.model import Build, Run
@@ -33,12 +34,20 @@ class Runner:
         self._fixed: list[str] | None = None
         self._resolved: dict[str, list[str]] = {}
         self._lock = threading.Lock()
+        for test, reason in plan.left_out.items():
+            workspace.progress.say(f"{test} is not run: {reason}")
 
     def identity(self) -> str:
         """What must be equal for two runs of one build to be comparable, apart from files and pins."""
         source = self.environment.model_dump(exclude={"image", "build_command"})
         return digest(
-            self.plan.model_dump(), source, self._requested, self.python.full, environ.tuning(), self._fixed
+            __version__,
+            self.plan.model_dump(),
+            source,
+            self._requested,
+            self.python.full,
+            environ.tuning(),
+            self._fixed,
         )
 
     def _declared(self, wheel: Wheel) -> list[str]:
@@ -76,12 +85,13 @@ class Runner:
         build: Build,
         tests: list[str] | None = None,
         pins: list[str] | None = None,
-        variables: dict[str, str] | None = None,
+        plan: Plan | None = None,
     ) -> Run:
+        """`pins` and `plan` replace the runner's own for this run."""
         workspace = self.workspace
         if workspace.deadline is not None and time.monotonic() > workspace.deadline:
             raise OutOfTime("The time budget ran out. The next run continues from here.")
-        job = Job(build, self.pins(build) if pins is None else pins, self.plan, tests, variables or {})
+        job = Job(build, self.pins(build) if pins is None else pins, plan or self.plan, tests)
         run, log = self.lab.run(job)
         run.log = workspace.keep_log(log)
         with self._lock:
@@ -111,7 +121,7 @@ class Runner:
             ("--timeout", "timeout" in environment.model_fields_set and f"{environment.timeout:g}"),
         ]
         options = [word for flag, value in valued if value for word in (flag, value)]
-        single = len(self.plan.commands) == 1 and "_wheelhound" not in " ".join(self.plan.commands[0].argv)
+        single = len(self.plan.commands) == 1 and self.plan.spec is None
         return Setting(
             environment=self.name,
             suite=self.plan.name,

@@ -38,6 +38,9 @@ class Workspace:
         if self._client:
             self._client.close()
         self.journal.close()
+        for lab in self._labs.values():
+            if isinstance(lab, LocalLab):
+                lab.settle()
         self.store.evict(self.config.cache_size)
         self._trim_logs()
 

@@ -148,13 +148,20 @@ class Store:
         path = self._layers / f"{key}.json"
         try:
             layer = kind.model_validate_json(path.read_bytes())
-            os.utime(path)
         except (FileNotFoundError, ValidationError):
             return None
-        return layer
+        return layer if self.touch(key) else None
 
     def knows(self, key: str) -> bool:
         return (self._layers / f"{key}.json").exists()
+
+    def touch(self, key: str) -> bool:
+        """Mark a layer as just used, if it is still there."""
+        try:
+            os.utime(self._layers / f"{key}.json")
+        except FileNotFoundError:
+            return False
+        return True
 
     def complete(self, layer: Layer) -> bool:
         return all([self.has(name) for name in layer.files.values()])  # noqa: C419  (drop every bad one)

@@ -18,6 +18,8 @@ from wheelhound.wheels.source_build import build_wheel
 from wheelhound.wheels.store import Store
 from wheelhound.wheels.wheel import Wheel
 
+_REMEMBERED = 8
+
 
 class Abandoned(Exception):
     """A prefetch is no longer wanted."""
@@ -29,6 +31,8 @@ class Supply:
     ) -> None:
         self._store, self._environment, self._python, self._progress = store, environment, python, progress
         self._current: set[str] = set()  # checked against the server by this process
+        self._recent: dict[str, Wheel] = {}
+        self._tags = python.tag_ranks().keys()
         self._lock = threading.Lock()
         self._bytes = 0
 
@@ -44,8 +48,15 @@ class Supply:
             taken, self._bytes = self._bytes, 0
         return taken
 
+    def distrust(self) -> None:
+        """Check each wheel's files again before its next use."""
+        self._recent = {}
+
     def wheel(self, build: Build, abandon: threading.Event | None = None) -> Wheel:
         key = self.key(build)
+        if (recent := self._recent.get(key)) and self._store.touch(key):
+            self._check(build, recent)
+            return recent
         with self._store.home.lock(f"layer-{key[:3]}"), self._store.using(key) as scratch:
             known = self._store.load(key, Wheel)
             if known and not self._store.complete(known):
@@ -56,6 +67,7 @@ class Supply:
                 known = self._obtain(build, known, scratch, abandon)
                 self._store.save(key, known)
                 self._current.add(key)
+        self._recent = dict([*self._recent.items(), (key, known)][-_REMEMBERED:])
         self._check(build, known)
         return known
 
@@ -111,7 +123,7 @@ class Supply:
             tags = parse_wheel_filename(wheel.url.rpartition("/")[2].replace("%2B", "+"))[3]
         except InvalidWheelFilename:
             return
-        if not tags & self._python.tag_ranks().keys():
+        if not tags & self._tags:
             raise UsageError(
                 f"{wheel.url} does not fit Python {self._python.short} on this machine. Change --python."
             )

@@ -1,0 +1,45 @@
+import shutil
+import sys
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from wheelhound.cli.options import Builds, Json, Lang
+
+
+def command(
+    builds: Builds,
+    ref: Annotated[
+        str | None, Argument(metavar="[REF]", help="Check this build, not the installed Paddle.")
+    ] = None,
+    op: Annotated[str | None, Option(metavar="CALL", help="The suspect, as a line of an op list.")] = None,
+    interpreter: Annotated[
+        str | None, Option(metavar="PATH", help="The Python that has Paddle. Default: python on PATH.")
+    ] = None,
+    as_json: Json = False,
+    lang: Lang = None,
+) -> None:
+    """Tell whether a GPU fault is the machine's, the driver's or Paddle's."""
+    from wheelhound._core.secrets import redact
+    from wheelhound.bisect.catalogue import Catalogue
+    from wheelhound.cli import terminal
+    from wheelhound.reports.render import render
+    from wheelhound.reports.words import Words
+    from wheelhound.workflows import doctor
+
+    config = builds.load(lang=lang).model_copy(update={"cluster": None, "jobs": 1})
+    if ref or builds.package or builds.preset:
+        with terminal.workspace(config) as workspace:
+            name = next(iter(config.environments))
+            diagnosis = doctor.diagnose(
+                doctor.on_build(workspace, name, Catalogue(workspace, name).build(ref)), op
+            )
+    else:
+        with doctor.on_interpreter(interpreter or shutil.which("python") or sys.executable) as installed:
+            diagnosis = doctor.diagnose(installed, op)
+    print(
+        redact(diagnosis.model_dump_json(indent=2))
+        if as_json
+        else render("doctor.md", Words(config.lang), d=diagnosis)
+    )
+    raise Exit(0 if diagnosis.verdict == "healthy" else 1)
