@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Drive the real search, plain bisection and git-bayesect through simulated flaky histories.
 
-    pip install git-bayesect    # optional; its rows are left out without it
+    pip install git-bayesect scipy    # optional; its rows are left out without it
     python benchmarks/simulate.py --searches 1000
 
 Each commit has its own seeded stream of results, so every strategy meets the same luck.
@@ -11,9 +11,11 @@ import argparse
 import random
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from itertools import product
 from statistics import mean
 
 from wheelhound._core.config import DEFAULT_MAX_RUNS
+from wheelhound.bisect import posterior
 from wheelhound.bisect.search import PASS, Field, Probe, decide
 
 COMMITS = 256
@@ -74,12 +76,21 @@ def trial(job):
     return right, stated, len(world.streams), world.runs
 
 
+def mixes(count):
+    """Failure rates to check the stated confidence on: as the search expects them, and far flakier."""
+    steps = [((round(before, 2), round(after, 2)), weight) for before, after, weight in posterior._STEPS]
+    flat = sum(weight for _, weight in steps) / (1 / posterior._NO_CULPRIT_PRIOR - 1) / len(posterior._FLAT)
+    rates, weights = zip(*steps, *(((rate, rate), flat) for rate in posterior._FLAT), strict=True)
+    prior = random.Random(0).choices(rates, weights, k=count)
+    return {"drawn from the prior": prior, "the five rows alike": [CASES[i % 5] for i in range(count)]}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--searches", type=int, default=1000)
-    parser.add_argument("--only-wheelhound", action="store_true")
+    parser.add_argument("--table", choices=["accuracy", "calibration"], help="print only this one")
     args = parser.parse_args()
-    peers = [] if args.only_wheelhound else [plain, *([bayesect] if find_spec("git_bayesect") else [])]
+    peers = [plain, *([bayesect] if find_spec("git_bayesect") else [])]
     with ProcessPoolExecutor() as pool:
 
         def trials(strategy, rates, confidence):
@@ -87,7 +98,7 @@ def main():
             return list(pool.map(trial, jobs, chunksize=25))
 
         print("| Rates | Search | Names a PR | Named PR is right | Builds | Runs |\n" + "| --- " * 6 + "|")
-        for rates in CASES:
+        for rates in CASES if args.table != "calibration" else ():
             for strategy in [wheelhound, *peers]:
                 rows = trials(strategy, rates, 0.99)
                 named = [row[0] for row in rows if row[0] is not None]
@@ -97,14 +108,15 @@ def main():
                     f"| {mean(row[2] for row in rows):.1f} | {mean(row[3] for row in rows):.1f} |",
                     flush=True,
                 )
-        if args.only_wheelhound:
+        if args.table == "accuracy":
             return
-        print("\n| `--confidence` | PRs named | Mean stated confidence | Right |\n" + "| --- " * 4 + "|")
-        for confidence in (0.8, 0.9, 0.99):
-            rows = [row for rates in CASES for row in trials(wheelhound, rates, confidence)]
+        print("\n| Histories | `--confidence` | PRs named | Mean stated | Right |\n" + "| --- " * 5 + "|")
+        for (name, mix), confidence in product(mixes(args.searches).items(), (0.8, 0.9, 0.99)):
+            jobs = [(wheelhound, rates, seed, confidence) for seed, rates in enumerate(mix)]
+            rows = list(pool.map(trial, jobs, chunksize=25))
             named = [row for row in rows if row[0] is not None]
             stated, right = mean(row[1] for row in named), mean(row[0] for row in named)
-            print(f"| {confidence} | {len(named)} | {stated:.1%} | {right:.1%} |", flush=True)
+            print(f"| {name} | {confidence} | {len(named)} | {stated:.1%} | {right:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

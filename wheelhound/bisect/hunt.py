@@ -23,6 +23,7 @@ _MOST_CACHE_LOOKUPS = 4096
 class Question:
     tests: list[str] | None = None  # None: all
     scan: bool = False
+    verdicts_only: bool = False  # a change in printed output is no finding
     normal: dict[str, Failure] = field(default_factory=dict)
 
 
@@ -44,7 +45,11 @@ class Hunt:
     def judge(self, test: str) -> Judge:
         if test not in self._judges:
             self._judges[test] = Judge(
-                self._plan, self.last, self._question.scan, self._question.normal.get(test)
+                self._plan,
+                self.last,
+                self._question.scan,
+                self._question.normal.get(test),
+                self._question.verdicts_only,
             )
         return self._judges[test]
 
@@ -95,9 +100,9 @@ class Hunt:
         if not self._plan.metric and self._width == 1:
             expected = [(0, PASS), (self.last, "failure"), (self.last, "failure")]
             first = decide(expected, Field(len(self.builds), ready=self._cached))
-            prefetcher.add(
-                [ends[1], *(self.builds[at] for at in (first.positions if isinstance(first, Probe) else ()))]
-            )
+            prefetcher.guess(ends[1:])
+            prefetcher.choose(ends[1:], [])
+            prefetcher.guess([self.builds[at] for at in first.positions] if isinstance(first, Probe) else [])
 
         def covered(build: Build) -> bool:
             sheets = [sheet for sheet in self.bench.sheets if sheet.run.build.ref == build.ref]
@@ -149,9 +154,10 @@ class Hunt:
             for at in chosen
         ]
         self._estimate(probes)
-        prefetcher.keep_only([build for build, _ in jobs])
-        if not self._plan.metric and self._width == 1:
-            prefetcher.add([build for build, _ in jobs] + self._likely_next(chosen[0], decided, known))
+        ahead = not self._plan.metric and self._width == 1
+        likely = self._likely_next(chosen[0], decided, known) if ahead else []
+        prefetcher.choose([build for build, _ in jobs], likely)
+        prefetcher.guess(likely)
         tested = {sheet.run.build.ref for sheet in self.bench.sheets}
         started, count = time.monotonic(), len(self.bench.sheets)
         self.bench.run(jobs, self._width)

@@ -3,9 +3,9 @@
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from wheelhound._core.config import Environment
@@ -60,9 +60,9 @@ class LocalLab:
         self._supply = Supply(store, environment, self._python, progress)
         self._gpus = machine.gpus(environment.env.get("CUDA_VISIBLE_DEVICES")) if shared else []
         self._writers: set[str] = set()  # suites that write into site-packages
+        self._compiled: set[str] = set()
         self._bases: dict[str, Layer] = {}
-        self._janitor = ThreadPoolExecutor(1, initializer=machine.yield_to_tests)
-        self._tidying: Future[None] | None = None
+        self._lock, self._slots, self._idle = threading.Lock(), ExitStack(), list[Path]()
 
     def python(self) -> Interpreter:
         return self._python
@@ -75,6 +75,9 @@ class LocalLab:
 
     def has(self, build: Build) -> bool:
         return self._store.knows(self._supply.key(build))
+
+    def discard(self, build: Build) -> None:
+        self._store.discard(self._supply.key(build))
 
     def wheel(self, build: Build, abandon: threading.Event | None = None) -> Wheel:
         return self._supply.wheel(build, abandon)
@@ -93,30 +96,34 @@ class LocalLab:
             self._bases[key] = known
         return known
 
+    def prepare(self, pins: list[str]) -> None:
+        self._base(pins, dependencies.layer_key(pins, self._python))
+
+    @contextmanager
+    def _slot(self) -> Iterator[Path]:
+        """A folder for one run at a time. Mending its venv is ten times quicker than making and removing one."""
+        with self._lock:
+            slot = self._idle.pop() if self._idle else self._slots.enter_context(self._store.home.scratch())
+        try:
+            yield slot
+        finally:
+            self._idle.append(slot)
+
+    def close(self) -> None:
+        with self._lock:
+            self._idle.clear()
+            self._slots.close()
+
     @contextmanager
     def _prepared(self, job: Job, copy: bool) -> Iterator[tuple[Wheel, Venv, Execution]]:
-        base_key, held = dependencies.layer_key(job.pins, self._python), ExitStack()
-        scratch = held.enter_context(self._store.using(self._supply.key(job.build), base_key))
-        try:
+        base_key = dependencies.layer_key(job.pins, self._python)
+        with self._slot() as slot, self._store.using(self._supply.key(job.build), base_key):
             wheel = self.wheel(job.build)
-            venv = Venv(self._store, self._python, scratch / "venv", copy)
+            venv = Venv(self._store, self._python, slot / "venv", copy)
             venv.assemble(self._base(job.pins, base_key), wheel)
+            self._store.evict(self._cache_size)
             with machine.own_gpu(self._store.home, self._gpus) as gpu:
                 yield wheel, venv, Execution(job.plan, self._environment, wheel, venv.root, gpu)
-        finally:
-            # Removing thousands of links can go on beside the next run, unless that one is timed.
-            self._tidying = self._janitor.submit(self._tidy, held)
-            if job.plan.metric:
-                self.settle()
-
-    def _tidy(self, held: ExitStack) -> None:
-        with held:
-            self._store.evict(self._cache_size)
-
-    def settle(self) -> None:
-        """Wait until the last run's files are gone."""
-        if self._tidying:
-            self._tidying.result()
 
     def _distrust(self) -> None:
         self._supply.distrust()
@@ -126,6 +133,9 @@ class LocalLab:
         for _ in range(_ATTEMPTS):
             try:
                 with self._prepared(job, copy=job.plan.name in self._writers) as (wheel, venv, execution):
+                    if job.plan.sandbox and job.build.ref not in self._compiled:
+                        self._compiled.add(job.build.ref)
+                        execution.compile_imports()
                     started = time.monotonic()
                     outcomes = execution.outcomes(job.tests)
                     seconds = time.monotonic() - started
@@ -144,6 +154,7 @@ class LocalLab:
                         content=wheel.content,
                         pins=job.pins,
                         seconds=round(seconds, 3),
+                        coverage=execution.coverage(),
                         imported=execution.imported(),
                     )
                     return run, "".join(execution.log)
@@ -154,5 +165,5 @@ class LocalLab:
         )
 
     def attach(self, job: Job) -> int:
-        with self._prepared(job, copy=True) as (_, _, execution):
+        with closing(self), self._prepared(job, copy=True) as (_, _, execution):
             return execution.attach()

@@ -3,18 +3,19 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 from wheelhound import __version__
 from wheelhound._core import environ, projects
-from wheelhound._core.errors import MachineError, NoBuild
+from wheelhound._core.errors import MachineError, NoBuild, WheelhoundError
 from wheelhound._core.model import Build, Run
 from wheelhound._core.results import Setting
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.text import digest
 from wheelhound.runners import dependencies
-from wheelhound.runners.lab import Job
+from wheelhound.runners.lab import Job, LocalLab
 from wheelhound.runners.plan import Plan
 from wheelhound.runners.workspace import Workspace
 from wheelhound.wheels.wheel import Wheel
@@ -70,6 +71,20 @@ class Runner:
             self._fixed = self._resolve(needs, wheels[0].name, released, [])
             return
         self._fixed = self._resolve(self._declared(wheels[0]), wheels[0].name, released, [])
+
+    @contextmanager
+    def preparing(self, build: Build) -> Iterator[None]:
+        """Meanwhile, install what this commit needs: the other end nearly always needs the same."""
+
+        def prepare() -> None:
+            with suppress(WheelhoundError, OSError):  # if it matters, it comes up again
+                if isinstance(self.lab, LocalLab) and not build.checkout:
+                    wheel = self.lab.wheel(build)
+                    self.lab.prepare(self._resolve(self._declared(wheel), wheel.name, None, []))
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(prepare)
+            yield
 
     def pins(self, build: Build) -> list[str]:
         wheel = self.lab.wheel(build)

@@ -1,4 +1,4 @@
-"""Assemble a fresh venv for one run from the store's files, and learn what the run did to them."""
+"""Assemble the venv for one run from the store's files, and learn what the run did to them."""
 
 import base64
 import configparser
@@ -15,6 +15,7 @@ from installer.utils import parse_entrypoints
 
 from wheelhound import kernels
 from wheelhound._core.errors import NoBuild
+from wheelhound._core.home import remove_tree
 from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.store import STAMP, Damaged, Layer, Store, untouched
 from wheelhound.wheels.wheel import Wheel
@@ -36,9 +37,10 @@ class Venv:
         self._uncompiled: dict[str, str] = {}  # where bytecode would appear: its source object
 
     def assemble(self, base: Layer, wheel: Wheel) -> None:
+        """Make the folder hold exactly these files. Links that an earlier run left are kept if they are right."""
         placed = {self._destination(wheel, path): name for path, name in wheel.files.items()}
         files = base.files | placed
-        held = self._store.names()
+        held = self._store.inodes()
         for path, name in list(files.items()):
             if path.endswith(".py"):
                 folder, _, file = path.rpartition("/")
@@ -47,11 +49,17 @@ class Venv:
                     files[bytecode] = self._bytecode_name(name)
                 else:
                     self._uncompiled[bytecode] = name
-        try:
-            for folder in sorted({path.rpartition("/")[0] for path in (*files, *base.links)}):
-                os.makedirs(f"{self.root}/{folder}", exist_ok=True)
-        except (FileExistsError, NotADirectoryError) as error:
-            raise NoBuild(f"the wheel has a file and a folder both named {error.filename}") from None
+        folders = {""}
+        for folder in {path.rpartition("/")[0] for path in (*files, *base.links)}:
+            while folder not in folders:
+                folders.add(folder)
+                folder = folder.rpartition("/")[0]
+        if clash := folders & files.keys():
+            raise NoBuild(f"the wheel has a file and a folder both named {min(clash)}")
+        self.root.mkdir(exist_ok=True)
+        self._prune("", files, folders, {} if self._copy else held)
+        for folder in sorted(folders):
+            os.mkdir(f"{self.root}/{folder}")
         for path, name in files.items():
             self._place(name, f"{self.root}/{path}")
         for path, target in base.links.items():
@@ -59,6 +67,21 @@ class Venv:
                 os.symlink(target, self.root / path)
         self._write_record(wheel, placed, self._write_scripts(wheel))
         self._add_hooks()
+
+    def _prune(self, folder: str, files: dict[str, str], folders: set[str], held: dict[str, int]) -> None:
+        """Delete what does not belong, and strike what is already right from `files` and `folders`."""
+        folders.discard(folder)
+        for entry in list(os.scandir(f"{self.root}/{folder}")):
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            if entry.is_dir(follow_symlinks=False):
+                if path in folders and os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):
+                    self._prune(path, files, folders, held)
+                else:
+                    remove_tree(Path(entry.path))
+            elif path in files and held.get(files[path]) == entry.inode():
+                self._inodes[files.pop(path)] = entry.inode()
+            else:
+                os.unlink(entry.path)
 
     def _bytecode_name(self, source: str) -> str:
         return f"{source}.{self._cache_tag}.pyc"

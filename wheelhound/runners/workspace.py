@@ -40,7 +40,7 @@ class Workspace:
         self.journal.close()
         for lab in self._labs.values():
             if isinstance(lab, LocalLab):
-                lab.settle()
+                lab.close()
         self.store.evict(self.config.cache_size)
         self._trim_logs()
 

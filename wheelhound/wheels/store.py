@@ -4,7 +4,7 @@ import hashlib
 import os
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,12 +63,13 @@ class Store:
         for folder in (Path(self._objects), self._layers):
             folder.mkdir(exist_ok=True)
         self._verified: set[str] = set()
+        self._known_sizes: dict[str, int] = {}  # an object's size never changes
 
     def path(self, name: str) -> str:
         return f"{self._objects}/{name}"
 
-    def names(self) -> set[str]:
-        return set(os.listdir(self._objects))
+    def inodes(self) -> dict[str, int]:
+        return {entry.name: entry.inode() for entry in os.scandir(self._objects)}
 
     def has(self, name: str) -> bool:
         """Whether the object is there and sound. Its content is hashed once per process."""
@@ -184,13 +185,20 @@ class Store:
         sizes = {}
         for entry in os.scandir(self._objects):
             with suppress(FileNotFoundError):
-                sizes[entry.name] = entry.stat().st_size
+                sizes[entry.name] = self._known_sizes.get(entry.name) or entry.stat().st_size
+        self._known_sizes = sizes
         return sizes
 
     def evict(self, cap: int) -> None:
         """Drop the least recently used layers until the files fit in `cap` bytes."""
-        if sum(self._sizes().values()) <= cap:
-            return
+        if sum(self._sizes().values()) > cap:
+            self._drop_layers(lambda key, total: total > cap)
+
+    def discard(self, key: str) -> None:
+        self._drop_layers(lambda other, total: other == key)
+
+    def _drop_layers(self, unwanted: Callable[[str, int], bool]) -> None:
+        """Oldest first, each layer for which `unwanted(key, bytes left)`, unless it is in use."""
         with self.home.lock("evict"):
             in_use: set[str] = set()
             for scratch in self.home.sweep():
@@ -216,7 +224,7 @@ class Store:
                 return
             total -= release(list(family))
             for path in layers:
-                if total > cap and path.stem not in in_use:
+                if unwanted(path.stem, total) and path.stem not in in_use:
                     names = self._listed(path)
                     path.unlink()
                     users.subtract(names)
