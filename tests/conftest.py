@@ -1,6 +1,8 @@
 import os
+import uuid
 from importlib.metadata import distribution
 
+import hosts
 import pytest
 from world import Project, Server
 
@@ -11,7 +13,7 @@ from wheelhound.workflows.sample import write_wheel
 def wheelhouse(tmp_path_factory):
     """An index of the tools that tests install, repacked from this venv, so that no test needs a network."""
     root = tmp_path_factory.mktemp("wheelhouse")
-    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "numpy"):
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "numpy", "coverage"):
         found = distribution(name)
         own = [f for f in found.files if not f.parts[0].endswith(("..", ".dist-info")) and f.suffix != ".pyc"]
         files = {str(file): file.read_binary() for file in own}
@@ -59,3 +61,29 @@ def server(project):
     serving.index = ["--package", "pkg", "--index-url", f"{serving.url}/index"]
     yield serving
     serving.close()
+
+
+@pytest.fixture(scope="session")
+def gitea_server(tmp_path_factory):
+    with hosts.running_gitea(tmp_path_factory.mktemp("gitea")) as running:
+        yield running
+
+
+@pytest.fixture
+def gitea(gitea_server, isolated, monkeypatch):
+    """A new repository on a real Gitea."""
+    created = gitea_server.api(
+        "POST", "/user/repos", name=uuid.uuid4().hex, auto_init=True, default_branch="main"
+    )
+    gitea_server.repo = created["full_name"]
+    monkeypatch.setenv("GITEA_TOKEN", gitea_server.token)
+    return gitea_server
+
+
+@pytest.fixture
+def github(isolated, monkeypatch):
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "ghp_only_for_the_tests")
+    serving = hosts.GitHub()
+    yield serving
+    serving.close()
+    assert serving.violations == []

@@ -45,7 +45,9 @@ def breaks_at(culprit):
 
 
 def need(program):
-    found = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/cuda/bin")
+    tools = Path(__file__).parents[1] / ".tools"  # where .ci/run puts what Debian lacks
+    folders = [os.environ["PATH"], "/usr/sbin", f"{tools}/gitea/bin", f"{tools}/nvidia/cuda_nvcc/bin"]
+    found = shutil.which(program, path=os.pathsep.join(folders))
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return found

@@ -1,6 +1,8 @@
 """`wheelhound.toml`, and the flags that override it."""
 
 import difflib
+import math
+import os
 import re
 import shlex
 import tomllib
@@ -26,6 +28,7 @@ from wheelhound._core.text import half_width, read_text
 
 FILE_NAME = "wheelhound.toml"
 DEFAULT_MAX_RUNS = 400
+MAX_MATRIX = 10_000
 Scalar = str | int | float | bool
 
 
@@ -107,6 +110,9 @@ class Suite(Table):
     timeout: float | None = Field(default=None, gt=0)
     match: Pattern | None = None
     metric: Pattern | None = None
+    matrix: dict[str, Annotated[list[Scalar], Field(min_length=1)]] = {}
+    expect_failure: list[dict[str, Scalar]] = []
+    exclude: list[dict[str, Scalar]] = []
     device: Literal["cpu", "gpu"] = "cpu"
     inputs: str | None = None
     backends: list[Backend] | None = None
@@ -116,12 +122,55 @@ class Suite(Table):
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.command, self.ops, self.accuracy))) != 1:
             raise ValueError("give exactly one of `command`, `ops` and `accuracy`")
+        if math.prod(map(len, self.matrix.values())) > MAX_MATRIX:
+            raise ValueError(f"the matrix is over the limit of {MAX_MATRIX:,} cases; split the suite")
+        for rules, extra in ((self.expect_failure, "match"), (self.exclude, "reason")):
+            for key, value in (pair for rule in rules for pair in rule.items()):
+                if key == extra == "match":
+                    _check_pattern(str(value))
+                elif key != extra and value not in self.matrix.get(key, ()):
+                    raise ValueError(
+                        f"`{key} = {value!r}` is not in the matrix; a rule takes its values and `{extra}`"
+                    )
         return self
+
+
+class TrackerSettings(Table):
+    kind: Literal["folder", "github", "gitea", "forgejo"] = "folder"
+    folder: str = "wheelhound-issues"
+    url: str | None = Field(default=None, pattern="^https?://")
+    repo: str | None = Field(default=None, pattern=r"^[\w.-]+/[\w.-]+$")
+    token_env: str | None = None
+    token_file: str | None = None
+    labels: Words = []
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.kind == "folder") != (self.repo is None):
+            raise ValueError('give both `kind` ("github" or "gitea") and `repo` ("owner/name"), or neither')
+        if self.kind in ("gitea", "forgejo") and not self.url:
+            raise ValueError("give the server's `url`")
+        return self
+
+
+class WatchSettings(Table):
+    budget: float | None = Field(default=None, gt=0)
+    site: str = "wheelhound-site"
+    triage_label: str | None = None
+
+
+class TriageSettings(Table):
+    allow: Words = []
+    timeout: float = Field(default=120, gt=0)
+    memory: ByteSize = ByteSize(8 * 10**9)
 
 
 class Config(Environment):
     environments: dict[str, Environment] = {}
     suites: dict[str, Suite] = {}
+    tracker: TrackerSettings = Field(default_factory=TrackerSettings)
+    watch: WatchSettings = Field(default_factory=WatchSettings)
+    triage: TriageSettings = Field(default_factory=TriageSettings)
     lang: Literal["en", "zh"] | None = None
     mention: Words = []
     confidence: float = Field(default=0.99, ge=0.5, le=0.9999)
@@ -151,8 +200,16 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
         name: _combine(_anchor(written, folder), _anchor(own, folder), _anchor(flagged, here))
         for name, own in (written.environments or {"default": Environment()}).items()
     }
-    for suite in config.suites.values():
-        suite.cwd = str(folder / Path(suite.cwd).expanduser())
+    paths: list[tuple[Table, str]] = [
+        (config.tracker, "folder"),
+        (config.tracker, "token_file"),
+        (config.watch, "site"),
+    ]
+    for table, key in paths + [(suite, "cwd") for suite in config.suites.values()]:
+        if value := getattr(table, key):
+            setattr(table, key, str(folder / Path(value).expanduser()))
+    if config.tracker.token_env:
+        secrets.register({"TOKEN": os.environ.get(config.tracker.token_env, "")})
     for environment in config.environments.values():
         secrets.register(environment.env)
     return config

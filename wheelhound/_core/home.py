@@ -17,6 +17,7 @@ from wheelhound._core.errors import MachineError, UsageError
 
 JOURNAL_VERSION = 1
 CACHE_VERSION = 1
+OUTPUT_MARK = ".wheelhound"
 
 
 class Home:
@@ -85,12 +86,20 @@ class Home:
 def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # a test left a read-only folder
+        with suppress(OSError):
+            folder.chmod(stat.S_IRWXU)
         for parent, children, _ in os.walk(folder):
             for child in (Path(parent, name) for name in children):
                 with suppress(OSError):
                     if not child.is_symlink():
                         child.chmod(stat.S_IRWXU)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def mark_as_output(folder: Path) -> None:
+    """Keep a folder that we write from being taken for a test's input."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / OUTPUT_MARK).touch()
 
 
 def write_whole(path: Path, text: str) -> None:

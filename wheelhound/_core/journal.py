@@ -42,15 +42,25 @@ class Saved:
 
 class Journal:
     def __init__(self, home: Home) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._rehearsing = threading.Lock(), False
         # SQLite does not wait for another process while it switches to WAL.
         with home.lock("journal"):
             self._db = sqlite3.connect(
                 home.journal, timeout=60, isolation_level=None, check_same_thread=False
             )
+            # A power cut may lose the last runs, which are then made again. It cannot corrupt the file.
+            self._db.execute("PRAGMA synchronous = NORMAL")
             if self._db.execute("PRAGMA user_version").fetchone()[0] < JOURNAL_VERSION:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(_SCHEMA)
+
+    def rehearse(self) -> None:
+        """From now on, change a private copy of the state, and leave the real one as it is."""
+        self._db.executescript(
+            "CREATE TEMP TABLE state (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key));"
+            "INSERT INTO temp.state SELECT * FROM main.state ORDER BY rowid;"
+        )
+        self._rehearsing = True
 
     def close(self) -> None:
         self._db.close()
@@ -61,6 +71,8 @@ class Journal:
 
     def append(self, series: str, environment: str, suite: str, run: Run) -> None:
         """`series` names runs that are comparable: the same test, command and environment."""
+        if self._rehearsing:
+            return
         text = redact(run.model_dump_json(exclude_defaults=True))
         self._sql("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", series, environment, suite, now(), text)
 
@@ -97,8 +109,13 @@ class Journal:
         return json.loads(rows[0][0]) if rows else None
 
     def put(self, kind: str, key: str, value: Any) -> None:
-        text = value.model_dump_json() if isinstance(value, Record) else json.dumps(value)
+        text = (
+            value.model_dump_json(exclude_defaults=True) if isinstance(value, Record) else json.dumps(value)
+        )
+        # State records what was posted, so it must be on the disk before anything else happens.
+        self._sql(f"PRAGMA synchronous = {'NORMAL' if kind == 'inputs' else 'FULL'}")
         self._sql("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", kind, key, redact(text))
+        self._sql("PRAGMA synchronous = NORMAL")
 
     def forget(self, kind: str, key: str) -> None:
         self._sql("DELETE FROM state WHERE kind = ? AND key = ?", kind, key)

@@ -99,4 +99,5 @@ class Run(Record):
     pins: list[str] = []
     seconds: float = 0.0
     log: str = ""  # file name under the home's logs
+    coverage: str = ""  # coverage.py's XML report, when asked for
     imported: bool = True  # whether the package under test was imported at all

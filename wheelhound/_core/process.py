@@ -73,9 +73,13 @@ def run(
     timeout: float,
     scratch: Path,
     heartbeat: Callable[[], object] = lambda: None,
+    oversteps: Callable[[int], bool] | None = None,
     attached: bool = False,
 ) -> Exit:
-    """The timeout starts again whenever `heartbeat` changes. `attached` leaves our own streams in place."""
+    """The timeout starts again whenever `heartbeat` changes, and comes at once if `oversteps(pid)`.
+
+    `attached` leaves our own streams in place.
+    """
     pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     with ExitStack() as stack:
         logs = [_Capped(scratch / name) for name in ("stdout", "stderr")]
@@ -103,7 +107,7 @@ def run(
         for stream, log in zip((child.stdout, child.stderr), logs, strict=True):
             if stream:
                 streams.register(stream, selectors.EVENT_READ, log)
-        timed_out = _wait(child, streams, timeout, heartbeat)
+        timed_out = _wait(child, streams, timeout, heartbeat, oversteps)
         seconds = time.monotonic() - started
         _kill_group(child.pid)
         # A process that left the group may hold the pipes open for ever.
@@ -126,6 +130,7 @@ def _wait(
     streams: selectors.BaseSelector,
     timeout: float,
     heartbeat: Callable[[], object],
+    oversteps: Callable[[int], bool] | None,
 ) -> bool:
     beat, deadline = heartbeat(), time.monotonic() + timeout
     while child.poll() is None:
@@ -137,6 +142,6 @@ def _wait(
             time.sleep(0.002)
         if (latest := heartbeat()) != beat:
             beat, deadline = latest, time.monotonic() + timeout
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or (oversteps and oversteps(child.pid)):
             return True
     return False

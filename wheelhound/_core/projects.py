@@ -109,3 +109,53 @@ MACHINE_FAULTS = {
         "full_disk": r"No space left on device|Disk quota exceeded",
     }.items()
 }
+
+# How bug reports speak of packages.
+_DISTRIBUTIONS = {
+    "paddle": "paddlepaddle",
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "cv2": "opencv-python",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+    "dateutil": "python-dateutil",
+    "bs4": "beautifulsoup4",
+    "attr": "attrs",
+}
+_ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
+CUSTOMARY_IMPORTS = {
+    **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},
+    **{
+        module: f"import {module}"
+        for module in (*_ALIASES.values(), "paddle", "scipy", "sympy", "click", "torch")
+    },
+    **{name: f"from typing import {name}" for name in ("Any", "Optional", "Tuple", "List", "Dict", "Union")},
+    "F": "import paddle.nn.functional as F",
+    "nn": "from paddle import nn",
+    "ABC": "from abc import ABC",
+    "Path": "from pathlib import Path",
+    "StringIO": "from io import StringIO",
+    "DataFrame": "from pandas import DataFrame",
+    "Series": "from pandas import Series",
+}
+
+
+def distribution(module: str) -> str:
+    return _DISTRIBUTIONS.get(module, module).lower().replace("_", "-")
+
+
+def cpu_variant(package: str) -> str:
+    return "paddlepaddle" if package == "paddlepaddle-gpu" else package
+
+
+def spellings(package: str) -> set[str]:
+    """What people call a package, in lower case."""
+    base = cpu_variant(package.lower())
+    names = {
+        package.lower(),
+        base,
+        *(module.lower() for module, name in _DISTRIBUTIONS.items() if name == base),
+    }
+    return names | (
+        {"paddlepaddle-gpu", "paddlepaddle-cpu", "paddle-gpu", "飞桨"} if base == "paddlepaddle" else set()
+    )

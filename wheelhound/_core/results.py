@@ -157,3 +157,102 @@ class Result(Document):
     def logs(self) -> set[str]:
         trials = self.trials + [trial for finding in self.findings for trial in finding.trials]
         return {trial.log for trial in trials if trial.log}
+
+
+class Event(Record):
+    action: str  # baseline, filed, updated, commented, closed, reopened or triaged
+    title: str
+    url: str | None = None
+    text: str = ""  # in a dry run, what would be posted
+
+
+class Tick(Result):
+    """The result of `watch`. Its findings are the new ones only."""
+
+    events: list[Event] = []
+    dry_run: bool = False
+    skipped: bool = False  # another tick was still running
+    exit_code: int = Field(default=0, exclude=True)
+
+
+Change = Literal["new_failure", "fixed", "already_failing", "not_run", "passing"]
+
+
+class Compared(Case):
+    """`before` is the base's outcome, and `after` the head's."""
+
+    id: str
+    change: Change
+    flaky: bool = False
+    differently: bool = False  # both fail, but not in the same way
+    command: str | None = None
+    parameters: dict[str, str] = {}
+    expects_error: bool = False
+
+
+class FileCoverage(Record):
+    path: str
+    percent: float
+    missed: list[int]
+
+
+class Coverage(Record):
+    percent: float | None = None
+    lines: int = 0
+    missed: int = 0
+    files: list[FileCoverage] = []  # those with missed lines
+
+
+class Comparison(Result):
+    """The result of `compare`. Its findings are those of --upstream."""
+
+    cases: list[Compared] = []
+    base: Build | None = None
+    head: Build | None = None
+    base_name: str
+    upstream: str | None = None
+    coverage: Coverage | None = None
+    run_logs: list[str] = []
+
+    def logs(self) -> set[str]:
+        return super().logs() | set(self.run_logs)
+
+
+class Claims(Record):
+    good: str | None = None
+    bad: str | None = None
+
+
+class VersionRow(Record):
+    version: str
+    role: str  # reported, claimed_good, newest, older or on_cpu
+    shows: Literal["bug", "fine", "other"]
+    outcome: Outcome
+
+
+class Known(Record):
+    run: int
+    title: str
+    url: str | None = None
+
+
+Verdict = Literal[
+    "regression", "fixed", "always_failed", "not_reproduced", "environment", "device_specific", "needs_info"
+]
+
+
+class Triage(Result):
+    """The result of `triage`."""
+
+    verdict: Verdict | None = None  # None in a dry run that would have to run something
+    reported: Claims = Claims()
+    repro: str | None = None
+    argv: list[str] = []
+    missing: list[str] = []
+    package: str | None = None
+    error: str | None = None
+    environment: dict[str, str] = {}
+    versions: list[VersionRow] = []
+    labels: list[str] = []
+    known: list[Known] = []
+    lang: str = "en"

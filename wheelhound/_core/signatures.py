@@ -142,6 +142,13 @@ def _wording(message: str) -> list[str]:
     return re.sub(r"\S*/\S*|0x\w+|[-+]?\d[\d.e+-]*", "#", message.partition(": ")[2][:300].lower()).split()
 
 
+def reads_alike(a: str, b: str) -> bool:
+    """Whether two error messages may be one. People quote only a part, or only the type."""
+    first, second = _wording(a), _wording(b)
+    shared = sum(block.size for block in difflib.SequenceMatcher(None, first, second).get_matching_blocks())
+    return shared >= min(len(first), len(second)) / 2
+
+
 def same(a: Failure, b: Failure) -> bool:
     """Loose enough to survive changed numbers, paths and wording."""
 

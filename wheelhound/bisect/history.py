@@ -190,5 +190,17 @@ class Repository:
         ]
         return next(filter(is_url, urls), None)
 
+    def diff(self, older: str, newer: str | None) -> str:
+        """What `newer` adds since the two parted. None is the working tree, with its new files."""
+        base = self.chain(older, newer or "HEAD")[0].sha
+        plainly = ("diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/", "-U0")
+        parts = [self._must(*plainly, base, *filter(None, [newer]), "--", "*.py")]
+        if newer is None:
+            untracked = self._must("ls-files", "-z", "--others", "--exclude-standard", "*.py").split("\0")
+            parts += [
+                self._call(*plainly, "--no-index", "--", "/dev/null", path)[1] for path in untracked if path
+            ]
+        return "\n".join(filter(None, parts))
+
     def read(self, commit: str, path: str) -> str | None:
         return self._ask("show", f"{commit}:{path}")

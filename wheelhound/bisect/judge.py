@@ -37,6 +37,7 @@ class Judge:
     last: int
     scan: bool = False
     normal: Failure | None = None  # a failure that the good end has too, and that counts as a pass
+    verdicts_only: bool = False
     _failures: list[Failure] = field(default_factory=list)
 
     def label(self, seen: list[Sighting]) -> list[Sighting] | Probe | Settled:
@@ -50,7 +51,7 @@ class Judge:
         only_prints = (
             good and good[0].outcome.printed is not None and not any(s.outcome.failure for s in telling)
         )
-        if only_prints and (by_output := self._by_output(seen, good)):
+        if only_prints and not self.verdicts_only and (by_output := self._by_output(seen, good)):
             return by_output
         at_bad = [s.outcome.failure for s in seen if s.position == self.last and s.outcome.failure]
         return [Sighting(s.position, s.run, s.outcome, self._by_failure(s.outcome, at_bad)) for s in seen]
@@ -145,19 +146,18 @@ def _shape(line: str) -> str:
     return re.sub(r"[-+]?\d[\d.,]*(?:e[-+]?\d+)?\s*", "#", line)
 
 
-def _lines(s: Sighting, reference: Sighting) -> list[str]:
-    """What a run printed, less its own version, addresses, timings, and accuracy that it asserted."""
-
-    def masked(run: Run, text: str) -> str:
-        for own in filter(None, (run.version, run.build.commit)):
-            text = re.sub(rf"(?<![\w.]){re.escape(own)}(?!\.?\w)", "<build>", text)
-        return text
-
-    own, theirs = s.outcome.printed or "", reference.outcome.printed or ""
-    # A result may look like a version by chance: "1.0" on 1.0 and on 1.1 is no change.
-    text = masked(reference.run, theirs) if own == theirs else masked(s.run, own)
+def printed_lines(text: str, *own: str | None) -> list[str]:
+    """What a run printed, less its `own` version and commit, addresses, timings, and accuracy that it asserted."""
+    for name in filter(None, own):
+        text = re.sub(rf"(?<![\w.]){re.escape(name)}(?!\.?\w)", "<build>", text)
     lines = _ALWAYS_VARIES.sub("…", text).splitlines()
     return [_shape(line) if _TIMING.search(line) or ACCURACY_LINE.search(line) else line for line in lines]
+
+
+def _lines(s: Sighting, reference: Sighting) -> list[str]:
+    # A result may look like a version by chance: "1.0" on 1.0 and on 1.1 is no change.
+    run = (reference if s.outcome.printed == reference.outcome.printed else s).run
+    return printed_lines(s.outcome.printed or "", run.version, run.build.commit)
 
 
 def _output_failure(outcome: Outcome, normal: list[str], printed: list[str]) -> Outcome:

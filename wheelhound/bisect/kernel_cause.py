@@ -1,5 +1,7 @@
 """Past the PR to the cause, for built-in suites: the smallest failing call, the first layer, the IR pass."""
 
+from collections.abc import Sequence
+
 from wheelhound._core.model import Build, Outcome
 from wheelhound._core.results import Case
 from wheelhound._core.signatures import same
@@ -12,7 +14,7 @@ _MOST_CASES = 5
 _SHRINK_ROUNDS = 4
 
 
-def explain(runner: Runner, cases: list[Case], before: Side, after: Side, fix: bool = False) -> None:
+def explain(runner: Runner, cases: Sequence[Case], before: Side, after: Side, fix: bool = False) -> None:
     """Add details to the failing outcome of the first few cases."""
     spec = runner.plan.spec
     if spec is None:

@@ -13,7 +13,21 @@ import typer
 from wheelhound import __version__
 from wheelhound._core.errors import WheelhoundError
 from wheelhound._core.secrets import redact
-from wheelhound.cli import bisect, cache, demo, doctor, init, report, run, runs
+from wheelhound.cli import (
+    bisect,
+    cache,
+    compare,
+    demo,
+    doctor,
+    init,
+    mark,
+    report,
+    run,
+    runs,
+    schedule,
+    triage,
+    watch,
+)
 from wheelhound.cli.options import expand
 
 app = typer.Typer(
@@ -40,7 +54,7 @@ def _root(
     """Bisect a package's wheels, and write the issue that names the PR. Try `wheelhound demo`."""
 
 
-for _module in (bisect, run, doctor, report, runs, cache, init, demo):
+for _module in (bisect, compare, triage, run, watch, schedule, mark, doctor, report, runs, cache, init, demo):
     app.command(_module.__name__.rpartition(".")[2])(expand(_module.command))
 
 

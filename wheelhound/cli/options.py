@@ -26,6 +26,7 @@ Suites = Annotated[list[str] | None, Option("--suite", metavar="NAME", help="A s
 Tests = Annotated[
     list[str] | None, Option("--test", metavar="ID", help="Only this test of the suite. Repeatable.")
 ]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would be posted; post and remember nothing.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Test this many builds at once.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send runs to this Dask scheduler.")]
 

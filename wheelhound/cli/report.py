@@ -1,8 +1,9 @@
+import sys
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from wheelhound.cli.options import ConfigFile, Out
+from wheelhound.cli.options import ConfigFile, DryRun, Out
 
 
 def command(
@@ -10,6 +11,8 @@ def command(
     number: Annotated[
         int | None, Argument(metavar="[RUN]", help="From `wheelhound runs`. Default: the newest.")
     ] = None,
+    post: Annotated[bool, Option("--post", help="File its regressions in the configured tracker.")] = False,
+    dry_run: DryRun = False,
     config: ConfigFile = None,
 ) -> None:
     """Print a saved result as Markdown, ready to paste."""
@@ -20,6 +23,18 @@ def command(
 
     settings, home = load(config, {"lang": output.lang}), Home()
     forms = Output(reopen(Journal(home).result(number)), settings.lang)
+    if post or dry_run:
+        from wheelhound.reports.output import describe_events
+        from wheelhound.reports.words import Words
+        from wheelhound.runners.workspace import Workspace
+        from wheelhound.workflows import watch
+
+        with Workspace(settings.model_copy(update={"cluster": None})) as workspace:
+            events = watch.post(workspace, forms.result, dry_run)
+        said = describe_events(events, dry_run, Words(settings.lang)) or "Nothing new to file."
+        print(said, file=sys.stderr if output.json else sys.stdout)
+        if not (output.json or output.out):
+            return
     if output.out:
         forms.write(output.out, home.logs)
     print(

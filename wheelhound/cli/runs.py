@@ -28,7 +28,7 @@ def command(
             "id": s.id,
             "time": s.at,
             "command": s.command,
-            "summary": Output(reopen(s)).verdict().partition("\n")[0],
+            "summary": Output(reopen(s)).headline(),
         }
         for s in journal.results(limit)
     ]

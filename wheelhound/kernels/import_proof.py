@@ -1,4 +1,7 @@
-"""Loaded at every start of the venv's Python: record where the package under test is imported from."""
+"""Loaded at every start of the venv's Python: record where the package under test is imported from.
+
+It also starts coverage.py, when `compare --coverage` has installed it.
+"""
 
 from __future__ import annotations
 
@@ -26,3 +29,6 @@ if os.environ.get("WHEELHOUND_PROOF"):
     sys.meta_path.insert(
         0, _Witness(os.environ["WHEELHOUND_MODULES"].split(), os.environ["WHEELHOUND_PROOF"])
     )
+
+if os.environ.get("COVERAGE_PROCESS_START"):
+    __import__("coverage").process_startup()

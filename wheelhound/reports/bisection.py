@@ -4,11 +4,9 @@ from wheelhound._core.results import Result
 from wheelhound._core.text import tail
 from wheelhound.reports.plots import error_plot, search_plot
 from wheelhound.reports.render import no_pings, render
+from wheelhound.reports.trackers.base import MAX_BODY, MAX_TITLE
 from wheelhound.reports.view import View
 from wheelhound.reports.words import Words
-
-# GitHub refuses a title over 256 characters (Gitea, 255), and a body over 65,536.
-MAX_TITLE, MAX_BODY = 255, 65_000
 
 
 def views(result: Result, t: Words) -> list[View]:

@@ -99,6 +99,14 @@ def _environment(html: bool) -> Environment:
     return environment
 
 
+def as_page(title: str, markdown: str, t: Words) -> str:
+    """Markdown that one of our templates wrote, as a self-contained page."""
+    from markdown_it import MarkdownIt
+
+    body = MarkdownIt("commonmark").enable("table").render(markdown)
+    return render("text.html", t, title=title, body=Markup(body))
+
+
 def render(template: str, t: Words, **values: Any) -> str:
     page = _environment(".html" in template).get_template(f"{template}.j2")
     return redact(page.render(t=t, version=__version__, **values))

@@ -8,15 +8,18 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from wheelhound._core import environ, process, projects
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import NoBuild, UsageError
-from wheelhound._core.model import WHOLE_RUN, Outcome, Values
+from wheelhound._core.home import remove_tree
+from wheelhound._core.model import WHOLE_RUN, Failure, Outcome, Values
 from wheelhound._core.signatures import accuracy, machine_fault, read_failure
 from wheelhound._core.text import digest, plain, tail
+from wheelhound.runners import sandbox
 from wheelhound.runners.plan import WALL_TIME, Command, Plan
 from wheelhound.wheels.wheel import Wheel
 
@@ -32,6 +35,7 @@ class Execution:
         self._plan, self._wheel, self._venv = plan, wheel, venv
         self._timeout = plan.timeout or environment.timeout
         self._exchange = venv.parent / "exchange"
+        remove_tree(self._exchange)
         self._exchange.mkdir()
         self._proof, self._events, self._selection = (
             self._exchange / n for n in ("proof", "events", "selection")
@@ -54,6 +58,13 @@ class Execution:
             } | plan.spec
             (self._exchange / "spec").write_text(json.dumps(spec))
             self._env["WHEELHOUND_SPEC"] = str(self._exchange / "spec")
+        if plan.coverage:
+            settings = self._exchange / "coveragerc"
+            settings.write_text(
+                f"[run]\nparallel = true\ndata_file = {self._exchange}/coverage\n"
+                f"source_pkgs = {','.join(wheel.modules)}\n"
+            )
+            self._env |= dict.fromkeys(("COVERAGE_PROCESS_START", "COVERAGE_RCFILE"), str(settings))
         self.log: list[str] = []
 
     def outcomes(self, tests: list[str] | None) -> list[Outcome]:
@@ -75,8 +86,26 @@ class Execution:
         for command in self._plan.commands:
             if self._plan.per_test:
                 yield from self._run_many(command, None if tests and WHOLE_RUN in tests else tests)
-            elif tests is None or command.test in tests:
+            elif (tests is None or command.test in tests) and command.test not in self._plan.left_out:
                 yield self._run_one(command)
+
+    def coverage(self) -> str:
+        report = self._exchange / "coverage.xml"
+        if self._env.pop("COVERAGE_PROCESS_START", None):
+            for arguments in (["combine"], ["xml", "--ignore-errors", "-o", str(report)]):
+                self._start(["coverage", *arguments], {})
+        return report.read_text(encoding="utf-8") if report.exists() else ""
+
+    def compile_imports(self) -> None:
+        """Import the package, which is trusted, outside the sandbox: nothing can write bytecode inside it."""
+        command = [
+            f"{self._venv}/bin/python",
+            "-c",
+            "".join(f"import {name}\n" for name in self._wheel.modules),
+        ]
+        process.run(
+            command, cwd=self._exchange, env=self._env, timeout=self._timeout, scratch=self._venv.parent
+        )
 
     def attach(self) -> int:
         """Run with the user's own terminal, and return the first exit code that is not 0."""
@@ -91,7 +120,7 @@ class Execution:
                 f"The test imported {shadow}, which shadows the wheel under test. Run it from a folder "
                 "outside the source tree (for pytest: `pytest --import-mode=append`, not `python -m pytest`)."
             )
-        return bool(places)
+        return bool(places or self._plan.sandbox)
 
     def _check_program(self, name: str) -> None:
         found = shutil.which(
@@ -112,11 +141,15 @@ class Execution:
 
     def _start(self, argv: list[str], variables: dict[str, str], attached: bool = False) -> process.Exit:
         self._check_program(argv[0])
+        limits, cwd, env = self._plan.sandbox, Path(self._plan.cwd), self._env | variables
+        command, env = sandbox.confine(argv, self._venv, cwd, env) if limits else (argv, env)
+        warden = sandbox.Warden(limits) if limits else None
         try:
             ended = process.run(
-                argv,
-                cwd=Path(self._plan.cwd),
-                env=self._env | variables,
+                command,
+                cwd=cwd,
+                env=env,
+                oversteps=warden,
                 timeout=self._timeout,
                 scratch=self._venv.parent,
                 heartbeat=lambda: variables and self._events.stat().st_size,
@@ -126,6 +159,10 @@ class Execution:
             if error.filename != argv[0]:
                 raise
             raise UsageError(f"Cannot start {argv[0]}: {error.strerror}. Check its first line.") from None
+        if warden and warden.broken:
+            ended = replace(
+                ended, timed_out=False, stderr=f"{ended.stderr}\nMemoryError: past the sandbox's limits"
+            )
         self.imported()
         how = "timed out" if ended.timed_out else f"exit {ended.code}"
         entry = f"$ {shlex.join(argv)}\n{self._tidy(ended.output)}\n[{how} after {ended.seconds:.2f} s]\n"
@@ -138,6 +175,8 @@ class Execution:
     def _run_one(self, command: Command) -> Outcome:
         ended = self._start(command.argv, {})
         outcome = self._judge(command.test, ended.output, ended.code, ended.seconds, ended.timed_out)
+        if command.expected_error is not None:
+            return _as_expected(outcome, command.expected_error, self._tidy(ended.output))
         if outcome.status == "pass":
             printed = self._tidy(ended.stdout)
             rest = printed[_KEPT_PRINTED:]
@@ -217,6 +256,16 @@ class Execution:
         outcome.values = [Values(**values) for values in event.get("values", [])]
         outcome.details |= event.get("details", {})
         return outcome
+
+
+def _as_expected(outcome: Outcome, pattern: str, output: str) -> Outcome:
+    if outcome.status == "pass":
+        message = f"the expected error did not come: {pattern}".rstrip(": ")
+        outcome.status, outcome.failure = "fail", Failure(kind="exit", name="0", message=message)
+        outcome.text = f"{outcome.text}\n{message}".strip()
+    elif outcome.failure and outcome.failure.kind != "hang" and re.search(pattern, output, re.MULTILINE):
+        outcome.status, outcome.failure = "pass", None
+    return outcome
 
 
 def _metric(pattern: str, output: str, seconds: float | None) -> float | None:

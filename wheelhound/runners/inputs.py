@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from wheelhound._core.home import OUTPUT_MARK
 from wheelhound.runners.plan import Plan
 
 _MOST_FILES = 20_000
@@ -14,7 +15,7 @@ _HASHED_BYTES = 1 << 20
 _CODE = (".py", ".sh", ".toml", ".ini", ".cfg")
 _OUTPUT = (".log", ".pyc", ".out", ".err")
 # A venv, a cache, Wheelhound's home, or one of its reports.
-_FOREIGN_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG", "journal.sqlite", "report.html"}
+_FOREIGN_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG", "journal.sqlite", OUTPUT_MARK}
 
 
 def named(plan: Plan) -> list[Path]:

@@ -1,5 +1,6 @@
 """A suite as the commands to run."""
 
+import itertools
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ from wheelhound._core.errors import UsageError
 from wheelhound._core.model import Record
 from wheelhound._core.text import half_width, read_text
 from wheelhound.kernels import calls
+from wheelhound.runners.sandbox import Limits
 
 WALL_TIME = "time"
 _BUILT_IN_CALLS = Path(calls.__file__).with_name("op_calls.txt")
@@ -29,6 +31,8 @@ _TOLERANCES: dict[Backend, float] = {
 class Command(Record):
     test: str
     argv: list[str]
+    parameters: dict[str, str] = {}  # its place in a matrix
+    expected_error: str | None = None  # a pattern; the command must fail, and its output match
 
 
 class Plan(Record):
@@ -39,6 +43,8 @@ class Plan(Record):
     spec: dict[str, Any] | None = None  # a built-in suite's settings
     left_out: dict[str, str] = {}  # tests that are not run, and why
     needs: list[str] = []
+    coverage: bool = False
+    sandbox: Limits | None = None
     timeout: float | None = None
     match: str | None = None
     metric: str | None = None
@@ -53,6 +59,36 @@ def _is_pytest(argv: list[str]) -> bool:
     return program in ("pytest", "py.test") or (
         bool(re.fullmatch(r"python[\d.]*|coverage", program)) and "-m\0pytest\0" in "\0".join([*argv, ""])
     )
+
+
+def _filled(argv: list[str], values: dict[str, str]) -> list[str]:
+    """Word by word, so that a value with a space stays one argument. Other braces are left as they are."""
+    return [re.sub(r"\{([\w-]+)\}", lambda found: values.get(found[1], found[0]), word) for word in argv]
+
+
+def _cases(argv: list[str], suite: Suite) -> tuple[list[Command], dict[str, str]]:
+    """A command for each cell of the matrix, and the reasons for those that are excluded."""
+    commands, excluded = [], {}
+    for values in itertools.product(*suite.matrix.values()):
+        cell = dict(zip(suite.matrix, values, strict=True))
+        words = {
+            key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in cell.items()
+        }
+        exclusion, expectation = (
+            next(
+                (rule for rule in rules if all(rule.get(key, value) == value for key, value in cell.items())),
+                None,
+            )
+            for rules in (suite.exclude, suite.expect_failure)
+        )
+        test = ",".join(f"{key}={value}" for key, value in words.items()) or shlex.join(argv)
+        expected = None if expectation is None else str(expectation.get("match", ""))
+        commands.append(
+            Command(test=test, argv=_filled(argv, words), parameters=words, expected_error=expected)
+        )
+        if exclusion is not None:
+            excluded[test] = str(exclusion.get("reason", "excluded"))
+    return commands, excluded
 
 
 def _op_calls(path: Path) -> tuple[list[str], dict[str, str]]:
@@ -99,9 +135,10 @@ def plan(name: str, suite: Suite) -> Plan:
         **suite.model_dump(include={"timeout", "match", "metric", "url"}),
     )
     if suite.command:
-        made.commands = [Command(test=shlex.join(suite.command), argv=suite.command)]
-        made.per_test = _is_pytest(suite.command)
-        made.needs = ["pytest"] * made.per_test
+        made.commands, made.left_out = _cases(suite.command, suite)
+        # A matrix case, or a command that must fail, is judged as a whole.
+        made.per_test = _is_pytest(suite.command) and not (suite.matrix or suite.expect_failure)
+        made.needs = ["pytest"] * _is_pytest(suite.command)
         return made
     made.commands = [
         Command(test=name, argv=["python", "-m", f"_wheelhound.{'ops' if suite.ops else 'accuracy'}"])

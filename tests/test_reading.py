@@ -1,0 +1,70 @@
+"""Invented bug reports in the shapes that real ones take."""
+
+import ast
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from wheelhound.workflows.reading import read
+
+REPORTS = Path(__file__).parent / "data/issues"
+EXPECTED = json.loads((REPORTS / "expected.json").read_text())
+
+
+def statements(code):
+    """Without comments, spacing, the order of imports, and `repr` around what is printed."""
+    lines = [ast.unparse(node) for node in ast.parse(code).body]
+    lines = [f"print({line[11:-2]})" if line.startswith("print(repr(") else line for line in lines]
+    return sorted(lines, key=lambda line: line if line.startswith("import") else "~")
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_reports(name):
+    report, expected = read((REPORTS / name).read_text()), EXPECTED[name]
+    assert report.package in (expected["package"], f"{expected['package']}-gpu")
+    assert (report.good, report.bad) == (expected["good"], expected["bad"])
+    assert bool(report.reproducer) == expected["runnable"]
+    if report.reproducer:
+        assert statements(report.reproducer.code) == statements(expected["reference_repro"])
+        assert report.reproducer.argv == expected["argv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "missing"),
+    [
+        ("paddle_no_runnable_code.md", ["reproducer", "version"]),
+        ("private_file.md", ["files"]),
+        ("several_blocks.md", []),
+    ],
+)
+def test_asks_for_exactly_what_is_missing(name, missing):
+    assert read((REPORTS / name).read_text()).missing == missing
+
+
+def test_an_empty_report_lacks_everything():
+    assert read("### Describe the bug\n\nNo response").missing == [
+        "description",
+        "reproducer",
+        "version",
+        "error",
+    ]
+
+
+def test_the_machine():
+    facts = read("报错环境 win11 python 3.7 rtx3090 cuda 11.2 paddlepaddle-gpu 2.3")
+    assert facts.environment == {"os": "Windows 11", "python": "3.7", "cuda": "11.2", "gpu": "RTX 3090"}
+    assert (facts.package, facts.bad) == ("paddlepaddle-gpu", "2.3")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
+    rng = random.Random(seed)
+    lines = [line for path in sorted(REPORTS.glob("*.md")) for line in path.read_text().splitlines()]
+    for _ in range(30):
+        starts = [rng.randrange(len(lines)) for _ in range(6)]
+        report = read(
+            "\n".join(line[rng.randrange(2) :] for start in starts for line in lines[start : start + 6])
+        )
+        assert report.reproducer is None or ast.parse(report.reproducer.code).body

@@ -1,0 +1,292 @@
+"""`watch`, tick by tick."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from world import CHECK, CLI, breaks_at, need, prs, returns, wait_for, wheelhound
+
+SUITE = '[suites.check]\ncommand = "python check.py"\n'
+
+
+def configure(project, more=SUITE, check=CHECK):
+    Path("check.py").write_text(check)
+    Path("wheelhound.toml").write_text(
+        f'repo = "{project.repo}"\nbranch = "main"\nwheel-url = "{project.template}"\n{more}'
+    )
+
+
+def tick(*options, code=0):
+    return json.loads(wheelhound("watch", "--json", *options, code=code).stdout)
+
+
+def actions(result):
+    return [event["action"] for event in result["events"]]
+
+
+def filed():
+    return {path.stem: path.read_text() for path in sorted(Path("wheelhound-issues").glob("*.md"))}
+
+
+@pytest.fixture
+def broken(project):
+    """A baseline, then commits of which PR 103 breaks the check."""
+
+    def prepare(more=SUITE):
+        configure(project.grow(1, breaks_at(3)), more)
+        assert actions(tick()) == ["baseline"]
+        return project.grow(4, breaks_at(3))
+
+    return prepare
+
+
+def test_a_week_on_gitea(project, server, gitea):
+    def source(*broken):
+        return f"BROKEN = {broken}\n"
+
+    project.release("1", returns(1), name="dep")
+    project.commit(source(), requires="dep")
+    Path("test_ops.py").write_text(
+        "import dep, pkg, pytest\n@pytest.mark.parametrize('op', 'abcdef')\n"
+        "def test_op(op): assert op not in pkg.BROKEN\n"
+        "def test_dep(): assert dep.value() == 1\ndef test_old(): assert 0\n"
+    )
+    gitea.api("POST", "/labels", name="bug", color="#ff0000")
+    configure(
+        project,
+        f'index-url = "{server.url}/index"\n[environments.cuda11]\nenv = {{ N = 11 }}\n'
+        f"[environments.cuda12]\nenv = {{ N = 12 }}\n"
+        f'[suites.ops]\ncommand = "pytest -q -p no:cacheprovider"{gitea.settings}labels = ["bug"]',
+    )
+    assert (actions(tick()), gitea.issues()) == (["baseline"] * 2, [])
+
+    for broken in ("", "ab", "ab", "abcde", "abcde"):
+        project.commit(source(*broken), requires="dep")
+    assert prs(tick()) == [[102], [104]]
+    assert wheelhound("watch").stdout == ""
+
+    project.release("2", returns(2), name="dep")
+    drift = tick()
+    assert (drift["findings"], actions(drift)) == ([], ["filed"])
+
+    project.commit(source(*"abcde"), requires="dep")
+    project.commit(source(*"cde"), 'Revert "Change 2 (#102)" (#107)', requires="dep")
+    assert actions(tick()) == ["commented", "closed"]
+
+    first, second, third = gitea.issues()
+    assert [issue["state"] for issue in (first, second, third)] == ["closed", "open", "open"]
+    assert "PR #102" in first["title"]
+    assert second["labels"][0]["name"] == "bug"
+    assert [second["body"].count(f"` | {name} |") for name in ("cuda11", "cuda12")] == [3, 3]
+    assert "dep 1 → 2" in third["body"]
+    assert third["body"].count("test_dep` |") == 2
+    (comment,) = gitea.comments(1)
+    assert "Fixed by #107" in comment
+
+
+@pytest.mark.parametrize("how", ["kill before", "kill after", "cut"])
+def test_each_step_of_posting_happens_exactly_once(broken, github, home, tmp_path, how):
+    project = broken(SUITE + github.settings)
+    for title in "abc":
+        github.add(title)
+    github.add("a PR", pull_request=dict.fromkeys(("diff_url", "html_url", "patch_url", "url")))
+    # While the tracker is down, the report and then its closing wait.
+    github.interfere = lambda *request: (503, {})
+    assert prs(tick(code=3)) == [[103]]
+    project.commit(returns(1))
+    tick(code=3)
+    shutil.copytree(home, tmp_path / "waiting")
+
+    for step in range(1, 20):
+        shutil.rmtree(home)
+        shutil.copytree(tmp_path / "waiting", home)
+        del github.issues[4:], github.comments[:], github.log[:]
+        process = subprocess.Popen([*CLI, "watch"], stdout=subprocess.DEVNULL)
+
+        def interfere(method, path, done, step=step, process=process):
+            if len(github.log) != step or done == (how == "kill before"):
+                return None
+            if how != "cut":
+                process.kill()
+            return "cut"
+
+        github.interfere = interfere
+        if process.wait() == 0:
+            break
+        github.interfere = lambda *request: None
+        tick()
+        assert [issue["state"] for issue in github.issues[4:]] == ["closed"], step
+        assert ["Fixed by #105" in comment["body"] for comment in github.comments] == [True], step
+    assert step == 7
+
+
+def test_github_gets_people_labels_and_waits_out_a_rate_limit(broken, github):
+    project = broken(SUITE + github.settings)
+    project.commit(returns(2))
+    limits = [
+        (429, {"retry-after": "1"}),
+        (403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": int(time.time())}),
+    ]
+    github.interfere = lambda method, path, done: limits.pop() if limits and method == "POST" else None
+    tick()
+    (issue,) = github.issues
+    assert (limits, issue["labels"]) == ([], ["bug"])
+    assert "@the-author @the-approver @ada could you" in issue["body"]
+    issue["labels"].append("wheelhound:wrong")
+    assert actions(tick()) == ["commented", "closed"]
+
+
+def test_later_tests_update_the_issue_and_codeowners_are_mentioned(project):
+    owners = {".github/CODEOWNERS": "* @everyone\n/pkg/ @org/kernels ada@example.com\ndocs/* @writer\n"}
+    project.commit(returns(1), tree=owners)
+    configure(project, SUITE + '[suites.slow]\ncommand = "python check.py slow"\n')
+    tick()
+    project.grow(3, breaks_at(2))
+    assert [actions(tick("--suite", name)) for name in ("check", "slow", "slow")] == [
+        ["filed"],
+        ["updated"],
+        [],
+    ]
+    (text,) = filed().values()
+    assert "| `python check.py slow` |" in text
+    assert "@ada @org/kernels could you" in text
+
+
+def test_a_range_mentions_nobody_and_a_wheel_not_yet_built_is_waited_for(broken):
+    project = broken()
+    project.wheel(2).unlink()
+    project.commit(returns(2), wheel=False)
+    assert prs(tick()) == [[102, 103]]
+    assert "@" not in filed()["1"]
+
+
+def test_a_dry_run_posts_and_remembers_nothing(broken):
+    broken()
+    assert "**Culprit**: #103" in wheelhound("watch", "--dry-run").stdout
+    assert filed() == {}
+    assert actions(tick()) == ["filed"]
+
+
+def test_a_failure_that_returns_reopens_its_issue(broken):
+    project = broken()
+    tick()
+    project.commit(returns(1))
+    tick()
+    project.commit(returns(2))
+    assert actions(tick()) == ["commented", "reopened"]
+    assert list(filed()) == ["1.comment-1", "1.comment-2", "1"]
+    assert "#106" in filed()["1.comment-2"]
+
+
+def test_an_issue_that_a_person_closed_stays_closed(broken):
+    project = broken()
+    tick()
+    Path("wheelhound-issues/1.md").write_text(filed()["1"].replace("state: open", "state: closed"))
+    before = filed()
+    project.commit(returns(1))
+    assert (actions(tick()), actions(tick()), filed()) == ([], [], before)
+
+
+def test_marking_a_finding_wrong_and_muting_a_test(broken):
+    broken()
+    wheelhound("mark", "--mute", "*check.py")
+    assert actions(tick()) == []
+    wheelhound("mark", "--unmute", "*check.py")
+    assert actions(tick()) == ["filed"]
+    assert "It filed: 1" in wheelhound("mark", "--wrong", 9, code=2).stderr
+    wheelhound("mark", "--wrong", 1)
+    assert actions(tick()) == ["commented", "closed"]
+    assert "Nothing new" in wheelhound("report", "--post").stdout
+
+
+def test_a_flaky_test_is_tracked_and_not_filed(project):
+    check = "import os, pkg\nopen('runs.log', 'a').write('.')\nassert os.path.getsize('runs.log') % 2\n"
+    configure(project.grow(1, returns), check=check)
+    tick()
+    for _ in range(3):
+        project.grow(2, returns)
+        assert actions(tick()) == []
+    assert "Flaky tests (1)" in Path("wheelhound-site/index.html").read_text()
+
+
+def test_a_force_push(project):
+    configure(project.grow(4, breaks_at(9)))
+    tick()
+    project.commit(returns(1) + "# rewritten", parents=project.commits[1:2])
+    project.commit(returns(2))
+    assert prs(tick()) == [[105]]
+    project.commit(returns(1), parents=project.commits[4:5])
+    assert actions(tick()) == ["commented", "closed"]
+
+
+def test_a_tick_that_runs_out_of_time_is_continued(project):
+    configure(project.grow(1, breaks_at(3)), SUITE, "import time\ntime.sleep(0.5)\n" + CHECK)
+    tick()
+    configure(project.grow(6, breaks_at(3)), SUITE + "[watch]\nbudget = 2.5", Path("check.py").read_text())
+    results = [tick(code=None)]
+    while results[-1]["incomplete"] and len(results) < 20:
+        results.append(tick(code=None))
+    assert "time budget" in results[0]["incomplete"]
+    assert (prs(results[-1]), list(filed())) == ([[103]], ["1"])
+
+
+def test_overlapping_ticks_do_not_collide(project):
+    configure(
+        project.grow(1, returns),
+        check="import os, time\nopen('in.log', 'w')\nwhile not os.path.exists('go.log'): time.sleep(0.05)",
+    )
+    with subprocess.Popen([*CLI, "watch"]) as first:
+        wait_for(Path("in.log").exists)
+        second = tick()
+        Path("go.log").touch()
+    assert (second["skipped"], first.returncode) == (True, 0)
+
+
+def test_report_post_files_a_manual_bisection_once_and_csv_is_inert(project):
+    project.grow(4, breaks_at(2))
+    Path("=sum.sh").write_text("#!/bin/sh\npython check.py")
+    Path("=sum.sh").chmod(0o755)
+    project.bisect("--env", "PATH=.:/usr/bin:/bin", "--", "=sum.sh")
+    assert "Filed" in wheelhound("report", 1, "--post").stdout
+    assert "Nothing new" in wheelhound("report", 1, "--post").stdout
+    rows = wheelhound("runs", "--csv").stdout.splitlines()
+    assert rows[0] == "time,environment,suite,build,commit,test,status,seconds,error,message"
+    assert ",'=sum.sh,fail," in rows[2]
+
+
+def test_schedule_keeps_other_lines_and_its_line_runs_in_a_bare_environment(project, tmp_path, monkeypatch):
+    table = tmp_path / "table"
+    table.write_bytes(b"# mine \xff\n0 0 * * * backup\n")
+    (tmp_path / "crontab").write_text(
+        f'#!/bin/sh\nif [ "$1" = -l ]; then cat {table}; else cat > {table}; fi\n'
+    )
+    (tmp_path / "crontab").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    Path("it's 100% 中文").mkdir()
+    monkeypatch.chdir("it's 100% 中文")
+    configure(project.grow(1, breaks_at(9)))
+    wheelhound("schedule", "--install")
+    line = wheelhound("schedule", "--install", "--when", "@daily").stdout
+    assert table.read_bytes() == b"# mine \xff\n0 0 * * * backup\n" + line.encode()
+    command = ["/bin/sh", "-c", line.removeprefix("@daily").replace("\\%", "%")]
+    said = [subprocess.run(command, env={}, cwd="/", capture_output=True, text=True) for _ in range(2)]
+    assert [(done.stdout[:8], done.stderr) for done in said] == [("Baseline", ""), ("", "")]
+    wheelhound("schedule", "--remove")
+    assert table.read_bytes() == b"# mine \xff\n0 0 * * * backup\n"
+
+
+def test_the_dashboard_leads_to_the_report_in_a_browser(broken):
+    from playwright.sync_api import sync_playwright
+
+    broken()
+    tick()
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+        page.goto(Path("wheelhound-site/index.html").absolute().as_uri())
+        assert [cell.get_attribute("class") for cell in page.locator(".cells i").all()] == ["pass", "fail"]
+        page.get_by_role("link", name="since PR #103").click()
+        assert "Change 3 (#103)" in page.locator(".card").inner_text()

@@ -1,0 +1,29 @@
+from typing import Annotated
+
+from typer import Option
+
+from wheelhound._core.errors import UsageError
+from wheelhound.cli.options import Builds
+
+
+def command(
+    builds: Builds,
+    wrong: Annotated[int | None, Option(metavar="ISSUE", help="Retract this issue's finding.")] = None,
+    mute: Annotated[
+        str | None, Option(metavar="TEST", help="File nothing for this test. * is a wildcard.")
+    ] = None,
+    unmute: Annotated[str | None, Option(metavar="TEST", help="Undo a --mute.")] = None,
+) -> None:
+    """Correct `watch`: mark a finding wrong, or mute a test."""
+    from wheelhound.runners.workspace import Workspace
+    from wheelhound.workflows import watch
+
+    if wrong is None and not mute and not unmute:
+        raise UsageError("Nothing to mark. Give --wrong ISSUE, --mute TEST or --unmute TEST.")
+    with Workspace(builds.load()) as workspace:
+        for pattern, muted in ((mute, True), (unmute, False)):
+            if pattern:
+                watch.set_muted(workspace, pattern, muted)
+        if wrong is not None:
+            watch.retract(workspace, wrong)
+    print("Marked. The next tick acts on it.")

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from wheelhound._core.errors import UsageError
+from wheelhound.cli.options import Builds, Out
+
+
+def command(
+    builds: Builds,
+    output: Out,
+    location: Annotated[str, Argument(metavar="FILE|URL", help="A bug report, or a GitHub or Gitea issue.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Read the report; run and post nothing.")] = False,
+    post: Annotated[bool, Option("--post", help="Post the reply on the issue.")] = False,
+    no_sandbox: Annotated[
+        bool, Option("--no-sandbox", help="Run the stranger's code with your own rights.")
+    ] = False,
+) -> None:
+    """Reproduce a bug report, find its regression or fix, and write the reply."""
+    from wheelhound._core.home import Home
+    from wheelhound.cli import terminal
+    from wheelhound.workflows import triage
+
+    config = builds.load(lang=output.lang).model_copy(update={"cluster": None})
+    source = triage.load(location, config)
+    if post and not source.tracker:
+        raise UsageError("--post needs an issue to reply to. Give its URL in place of the file.")
+    if dry_run:
+        result = triage.read(source, config)[1]
+    else:
+        with terminal.workspace(config, output) as workspace:
+            result = triage.triage(workspace, source, confined=not no_sandbox)
+    terminal.deliver(result, output, config.lang, Home())
+    if post and not dry_run and not result.incomplete:
+        triage.post(source, result)
+    raise Exit(3 if result.incomplete else 0)

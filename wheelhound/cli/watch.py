@@ -1,0 +1,27 @@
+import dataclasses
+
+from typer import Exit
+
+from wheelhound.cli.options import Builds, Cluster, DryRun, Jobs, Out, Suites
+
+
+def command(
+    builds: Builds,
+    output: Out,
+    suite: Suites = None,
+    dry_run: DryRun = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """One tick, for cron: test the newest build, bisect what newly fails, and file it."""
+    from wheelhound.cli import terminal
+    from wheelhound.runners.plan import choose
+    from wheelhound.workflows.watch import tick
+
+    # Every environment is loaded, because together they say which watch this is.
+    config = dataclasses.replace(builds, environment=None).load(lang=output.lang, jobs=jobs, cluster=cluster)
+    plans = choose(config, suite or [], [])
+    with terminal.workspace(config, output, quiet=True) as workspace:
+        result = tick(workspace, plans, list(config.chosen(builds.environment)), dry_run)
+    terminal.deliver(result, output, config.lang, workspace.home)
+    raise Exit(result.exit_code)

@@ -1,0 +1,189 @@
+"""Keep each filing's issue up to date, exactly once: intent is stored before a request, and checked after."""
+
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from wheelhound._core.journal import Journal, now
+from wheelhound._core.results import Case, Event, Finding, Note, Result, note
+from wheelhound._core.signatures import same
+from wheelhound._core.text import digest
+from wheelhound._core.watching import Filing, case_key
+from wheelhound.reports import bisection
+from wheelhound.reports.render import no_pings, render
+from wheelhound.reports.trackers.base import MAX_BODY, MAX_TITLE, Issue, Tracker, comment_once, marker
+from wheelhound.reports.view import short_name
+from wheelhound.reports.words import Words
+
+WRONG_LABEL = "wheelhound:wrong"
+
+
+def issue_text(filing: Filing, t: Words) -> tuple[str, str]:
+    if filing.kind != "drift":
+        return bisection.issue(bisection.views(filing.result, t)[0], t)
+    names = list(dict.fromkeys(short_name(case.test) for case in filing.drifted))
+    title = t("watch.drift_title", tests=t("separator").join(names[:3]) + " …" * (len(names) > 3))
+    return no_pings(title)[:MAX_TITLE], render("drift.md", t, filing=filing)[:MAX_BODY]
+
+
+def blame(finding: Finding) -> Note:
+    """The note that names a finding's PR, or its range."""
+    if culprit := finding.culprit:
+        by = f"#{culprit.pr} ({culprit.commit[:10]})" if culprit.pr else culprit.commit[:10]
+        return note(f"{finding.kind}_by", by=by, subject=culprit.subject)
+    return note(f"{finding.kind}_between", before=finding.before.name, after=finding.after.name)
+
+
+class Filings:
+    def __init__(self, journal: Journal, tracker: Tracker, t: Words) -> None:
+        self._journal, self._tracker, self._t = journal, tracker, t
+        self._kind = f"filing {digest(tracker.name)}"
+        self.all = {key: Filing.model_validate(value) for key, value in journal.latest(self._kind).items()}
+
+    def save(self, filing: Filing) -> None:
+        self.all[filing.id] = filing
+        self._journal.put(self._kind, filing.id, filing)
+
+    def _new(self, **fields: object) -> Filing:
+        return Filing.model_validate({"id": uuid.uuid4().hex[:10], "nonce": uuid.uuid4().hex} | fields)
+
+    def _returned(self, finding: Finding) -> Filing | None:
+        """A fixed issue whose failure this is again."""
+        failures = {case_key(case): case.after.failure for case in finding.cases}
+        for filing in self.all.values():
+            if filing.closed and not (filing.wrong or filing.left_alone) and filing.kind != "drift":
+                pairs = ((case.after.failure, failures.get(case_key(case))) for case in filing.cases)
+                if any(old and new and same(old, new) for old, new in pairs):
+                    return filing
+        return None
+
+    def add(self, finding: Finding, result: Result, seen_on: str) -> bool:
+        """Record a regression, and tell whether that was news."""
+        cause = finding.after.ref if finding.culprit else f"{finding.before.ref}..{finding.after.ref}"
+        filing = next((filing for filing in self.all.values() if cause in filing.causes), None)
+        known = {case_key(case) for case in filing.cases} if filing else set()
+        if filing is None and (filing := self._returned(finding)):
+            filing.closed = False
+            filing.causes.append(cause)
+            filing.remarks.append([note("returned"), blame(finding)])
+        if filing is None:
+            alone = Result(
+                findings=[finding.model_copy(deep=True)],
+                branch=result.branch,
+                good=finding.before,
+                bad=finding.after,
+            )
+            filing = self._new(kind="culprit" if finding.culprit else "range", result=alone, causes=[cause])
+        elif cause == filing.causes[0]:
+            filing.result.findings[0].absorb(finding)
+        else:
+            # The issue still blames its first PR, for its own tests. The comment names the rest.
+            others = {case.test for case in finding.cases} - set(filing.result.findings[0].tests)
+            filing.remarks += [[note("also_breaks", tests=", ".join(sorted(others)[:20]))]] * bool(others)
+        have = {(setting.environment, setting.suite) for setting in filing.result.settings}
+        filing.result.settings += [s for s in result.settings if (s.environment, s.suite) not in have]
+        filing.failing |= {case_key(case): seen_on for case in finding.cases}
+        self.save(filing)
+        return not filing.wrong and not {case_key(case) for case in finding.cases} <= known
+
+    def add_drift(self, cases: list[Case], differences: list[Note], seen_on: str) -> None:
+        filing = next(
+            (f for f in self.all.values() if f.kind == "drift" and f.is_open), self._new(kind="drift")
+        )
+        filing.drifted += [case for case in cases if case_key(case) not in filing.failing]
+        filing.differences += [each for each in differences if each not in filing.differences]
+        filing.failing |= {case_key(case): seen_on for case in cases}
+        self.save(filing)
+
+    def mend(self, filing: Filing, keys: list[str], why: Note) -> None:
+        for key in keys:
+            del filing.failing[key]
+        said = filing.remarks[-1] if len(filing.remarks) > filing.posted_remarks else []
+        if why not in said:
+            filing.remarks.append([why])
+        filing.closed = not filing.failing
+        self.save(filing)
+
+    def retract(self, filing: Filing) -> None:
+        if not filing.wrong:
+            filing.wrong = filing.closed = True
+            filing.failing = {}
+            filing.remarks.append([note("retracted")])
+            self.save(filing)
+
+    def planned(self) -> list[Event]:
+        """What `post` would do, without asking the tracker."""
+        events = []
+        for filing in self.all.values():
+            title, body = issue_text(filing, self._t)
+            actions = [("filed", body)] if filing.number is None else []
+            actions += [("updated", body)] * (not actions and filing.posted_text != digest(title, body))
+            actions += [("commented", self._remark(r)) for r in filing.remarks[filing.posted_remarks :]]
+            actions += [("closed" if filing.closed else "reopened", "")] * (
+                filing.closed != filing.posted_closed
+            )
+            if not filing.left_alone:
+                events += [
+                    Event(action=action, title=title, url=filing.url, text=text) for action, text in actions
+                ]
+        return events
+
+    def _remark(self, notes: list[Note]) -> str:
+        return render("remark.md", self._t, notes=notes)
+
+    def post(self, filing: Filing, events: list[Event]) -> None:
+        """Events are added as they happen, so an error midway loses none."""
+        unsaid = filing.posted_remarks < len(filing.remarks) or filing.closed != filing.posted_closed
+        if filing.left_alone or (filing.closed and filing.number and not unsaid):
+            return
+        issue = self._tracker.issue(filing.number) if filing.number else self._create(filing, events)
+        if issue and WRONG_LABEL in issue.labels:
+            self.retract(filing)
+        if issue is None or (issue.closed and not filing.posted_closed and not filing.changing_state):
+            filing.left_alone = True
+            self.save(filing)
+            return
+        title, body = issue_text(filing, self._t)
+
+        def done(action: str) -> None:
+            self.save(filing)
+            events.append(Event(action=action, title=title, url=filing.url))
+
+        if filing.posted_text != digest(title, body):
+            self._tracker.edit(issue.number, title, marker(filing.nonce) + body)
+            filing.posted_text = digest(title, body)
+            done("updated")
+        for remark in filing.remarks[filing.posted_remarks :]:
+            comment_once(
+                self._tracker, issue.number, f"{filing.nonce}-{filing.posted_remarks}", self._remark(remark)
+            )
+            filing.posted_remarks += 1
+            done("commented")
+        if filing.closed != filing.posted_closed or filing.changing_state:
+            filing.changing_state = True
+            self.save(filing)
+            self._tracker.set_closed(issue.number, filing.closed)
+            filing.posted_closed, filing.changing_state = filing.closed, False
+            done("closed" if filing.closed else "reopened")
+
+    def _create(self, filing: Filing, events: list[Event]) -> Issue:
+        issue = None
+        if filing.attempted_at:
+            # The listing, and not the search, whose index lags. A day allows for the two clocks.
+            since = (datetime.fromisoformat(filing.attempted_at) - timedelta(days=1)).astimezone(UTC)
+            listed = self._tracker.issues(since=f"{since:%Y-%m-%dT%H:%M:%SZ}")
+            ours = [each for each in listed if each.body.startswith(marker(filing.nonce).strip())]
+            issue = min(ours, key=lambda each: each.number, default=None)
+        if issue is None:
+            for finding in filing.result.findings:
+                if finding.culprit and not finding.doubts:
+                    finding.mention = list(
+                        dict.fromkeys(self._tracker.people(finding.culprit.commit) + finding.mention)
+                    )
+            title, body = issue_text(filing, self._t)
+            filing.attempted_at, filing.posted_text = filing.attempted_at or now(), digest(title, body)
+            self.save(filing)
+            issue = self._tracker.create(title, marker(filing.nonce) + body)
+        filing.number, filing.url = issue.number, issue.url
+        self.save(filing)
+        events.append(Event(action="filed", title=issue.title, url=issue.url))
+        return issue

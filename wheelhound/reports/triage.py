@@ -1,0 +1,32 @@
+"""The reply to a bug report."""
+
+import re
+import shlex
+
+from wheelhound._core.results import Triage
+from wheelhound.reports.filings import blame
+from wheelhound.reports.render import render
+from wheelhound.reports.words import Words
+
+_NAMES = {"os": "", "python": "Python ", "cuda": "CUDA ", "cudnn": "cuDNN ", "gpu": ""}
+
+
+def headline(result: Triage, t: Words) -> str:
+    return t(f"triage.{result.verdict or 'not_run'}")
+
+
+def markdown(result: Triage, t: Words) -> str:
+    understood = [f"{result.package or ''} {result.reported.bad}".strip()] if result.reported.bad else []
+    understood += [t("triage.worked_on", version=result.reported.good)] * bool(result.reported.good)
+    understood += [_NAMES[name] + value for name, value in result.environment.items()]
+    text = render(
+        "triage.md",
+        t,
+        r=result,
+        headline=headline(result, t),
+        understood=[*understood, result.error.partition(":")[0]] if result.error else understood,
+        findings=[(finding, blame(finding)) for finding in result.findings],
+        command=shlex.join(["python", "repro.py", *result.argv]),
+    )
+    head, opening, rest = text.partition("<details>")  # the reproducer's own blank lines stay
+    return re.sub(r"\n{3,}", "\n\n", head) + opening + rest

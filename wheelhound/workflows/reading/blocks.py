@@ -1,0 +1,177 @@
+"""Split a report into prose, code, sessions, shell transcripts and output, whether fenced or not."""
+
+import ast
+import re
+import textwrap
+import warnings
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+Kind = Literal["prose", "code", "session", "shell", "output"]
+PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
+SHELL_PROMPT = re.compile(
+    r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯]|%(?= ))|\S{1,80}@\S{1,80}#|(?:PS )?[A-Z]:\\[^>]{0,200}>) ?(?=[a-zA-Z.])"
+)
+_FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
+_COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
+_STATEMENT = re.compile(
+    r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
+    r"|[A-Za-z_][\w.]*(, \w+)* = \S|[a-z_]\w*\.[\w.]+\()",
+    re.ASCII,
+)
+_EXPECTED = re.compile(
+    r"(?i)expect|should|correct|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|期望|预期|正确|应为|正常"
+)
+_ACTUAL = re.compile(
+    r"(?i)unexpected|incorrect|actual|\bI get\b|\bgot\b|broken|fails|error|instead|实际|报错|错误|不正常"
+)
+_MOST_BLOCKS = 500
+
+
+@dataclass
+class Block:
+    kind: Kind
+    text: str
+    lead: str = ""  # the prose just before it
+
+    @property
+    def role(self) -> str:
+        """Whether the words before it present it as what should happen."""
+        last = self.lead.strip().rpartition("\n")[2][-120:]
+        return "expected" if _EXPECTED.search(last) and not _ACTUAL.search(last) else "actual"
+
+
+def parse(code: str) -> ast.Module | SyntaxError:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("too complex")
+
+
+def _kind(text: str, language: str) -> Kind:
+    lines = [line for line in text.split("\n") if line.strip()]
+    if any(PYTHON_PROMPT.match(line) for line in lines) and not re.match(r"-{20}|Traceback", text.strip()):
+        return "session"
+    if (
+        lines
+        and (SHELL_PROMPT.match(lines[0]) or _COMMAND.match(lines[0]))
+        and not re.match(r"\S+ +[:=v\d]", lines[0])
+    ):
+        return "shell"
+    before_traceback = re.split(r"(?m)^\s*(?:Traceback \(most|-{20}|File \")", text)[0]
+    if any(_STATEMENT.match(line) for line in before_traceback.split("\n")) and not re.match(
+        r"\s*\w+ +: ", text
+    ):
+        return "code"
+    if language in ("python", "py") and isinstance(tree := parse(textwrap.dedent(text)), ast.Module):
+        # A lone call is code, unless it is how an array prints.
+        calls = [
+            node.value
+            for node in tree.body
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+        ]
+        if any(not isinstance(node, ast.Expr | ast.AnnAssign) for node in tree.body) or (
+            calls and not is_repr(text)
+        ):
+            return "code"
+    return "output"
+
+
+def is_repr(text: str) -> bool:
+    return bool(
+        re.match(
+            r"\s*(array|[Tt]ensor|matrix|masked_array|\w*Index|Timestamp|np\.(float|int)\d+|Decimal)\(", text
+        )
+    )
+
+
+def _continues(code: list[str], line: str) -> bool:
+    if not line.strip() or line[0] in " \t)]}#%!" or _STATEMENT.match(line):
+        return not re.match(r"#{2,6} |!\[", line)
+    if re.match(r"(for|while|if|elif|with|try|else|except|finally)\b.*:\s*(#.*)?$", line):
+        return True
+    tree = parse(line)
+    if isinstance(tree, ast.Module) and tree.body and line.isascii():
+        node = tree.body[0]
+        is_word = isinstance(node, ast.Expr) and isinstance(
+            node.value, ast.Name | ast.Constant | ast.List | ast.Compare
+        )
+        return not (
+            is_word or isinstance(node, ast.AnnAssign) or is_repr(line) or re.match(r"[A-Z]\w* \(", line)
+        )
+    recent = "\n".join(code[-50:])
+    return sum(map(recent.count, "([{")) > sum(map(recent.count, ")]}"))
+
+
+def _unfenced(lines: list[str]) -> list[Block]:
+    blocks: list[Block] = []
+    at = 0
+    while at < len(lines):
+        line, stop = lines[at], at + 1
+        kind: Kind = "prose"
+        if PYTHON_PROMPT.match(line) or (SHELL_PROMPT.match(line.strip()) and _COMMAND.search(line[1:])):
+            kind = "session" if PYTHON_PROMPT.match(line) else "shell"
+            while stop < len(lines) and (
+                lines[stop].strip() or any(map(PYTHON_PROMPT.match, lines[stop + 1 : stop + 2]))
+            ):
+                stop += 1
+        elif line.strip().startswith("Traceback (most recent call last)"):
+            kind = "output"
+            while (
+                stop < len(lines)
+                and not re.match(r"\s*[\w.]+(Error|Exception)\b", lines[stop - 1])
+                and lines[stop].strip()
+            ):
+                stop += 1
+        elif _STATEMENT.match(line) and (
+            line.isascii() or isinstance(parse(line.strip()), ast.Module) or _is_miskeyed(line)
+        ):
+            while stop < len(lines) and _continues(lines[max(at, stop - 50) : stop], lines[stop]):
+                stop += 1
+            is_sentence = stop == at + 1 and not isinstance(parse(line.strip()), ast.Module)
+            kind = "prose" if is_sentence else "code"
+        blocks.append(Block(kind, "\n".join(lines[at:stop])))
+        at = stop
+    return blocks
+
+
+def _is_miskeyed(line: str) -> bool:
+    """Code typed with a Chinese keyboard's punctuation, and not a Chinese sentence."""
+    return not re.search("[\u4e00-\u9fff]", line.partition("#")[0])
+
+
+def split(text: str) -> list[Block]:
+    found: list[Block] = []
+    outside: list[str] = []
+    lines = iter(text.split("\n"))
+    for line in lines:
+        if not (fence := _FENCE.match(line)):
+            outside.append(line)
+            continue
+        found += _unfenced(outside)
+        outside, inside = [], []
+        for inner in lines:
+            if inner.rstrip().endswith(fence[1]):
+                inside.append(inner.rstrip().rstrip(fence[1][0]))
+                break
+            inside.append(inner)
+        if line.lstrip().startswith(">"):
+            inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
+        if body := textwrap.dedent("\n".join(inside)).strip("\n").rstrip():
+            found.append(Block(_kind(body, fence[2].lower()), body))
+    merged: list[list[Block]] = []
+    for block in found + _unfenced(outside):
+        if merged and block.kind == merged[-1][0].kind == "prose":
+            merged[-1].append(block)
+        else:
+            merged.append([block])
+    blocks = [
+        Block(group[0].kind, "\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
+    ]
+    for before, block in pairwise(blocks):
+        block.lead = before.text if before.kind == "prose" else ""
+    return blocks

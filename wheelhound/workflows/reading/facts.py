@@ -1,0 +1,48 @@
+"""The package that a report is about, and the reporter's machine."""
+
+import re
+
+from wheelhound._core.projects import distribution, spellings
+
+_GAP = r"[ `*'\"]*(?:versions?|版本号?)?[ `*'\":=|(-]*v?"
+_FACTS = {
+    "os": r"(win(?:dows)?[ -]?(?:11|10|7|server \d{4})|windows|ubuntu[ -]?\d\d\.\d\d|centos(?: ?\d)?|debian(?: \d+)?"
+    r"|mac ?os(?: [\d.]*\d)?|ubuntu|linux|darwin)",
+    "python": rf"python{_GAP}([23]\.\d{{1,2}}(?:\.\d{{1,2}})?)",
+    "cuda": rf"cuda{_GAP}(\d{{1,2}}\.\d)",
+    "cudnn": rf"cudnn{_GAP}(\d\.\d{{1,2}}(?:\.\d{{1,2}})?)",
+    "gpu": r"((?:rtx|gtx) ?a?\d{3,4}(?: ?ti)?|[avhp][18]00|a10|a30|a40|l40s?|h20|p40|t4)(?![a-z0-9])",
+}
+_SYSTEMS = {
+    "win": "Windows",
+    "ubu": "Ubuntu",
+    "cen": "CentOS",
+    "deb": "Debian",
+    "mac": "macOS",
+    "dar": "macOS",
+    "lin": "Linux",
+}
+
+
+def environment(text: str) -> dict[str, str]:
+    found = {
+        name: m[1]
+        for name, pattern in _FACTS.items()
+        if (m := re.search(f"(?i)(?<![a-z0-9]){pattern}", text))
+    }
+    if system := found.get("os"):
+        found["os"] = " ".join([_SYSTEMS[system[:3].lower()], *re.findall(r"\d[\d.]*", system)])
+    if gpu := found.get("gpu"):
+        found["gpu"] = re.sub(r"^([RG]TX) ?", r"\1 ", gpu.upper())
+    return found
+
+
+def package(text: str, imports: list[str]) -> str | None:
+    """The import that the report talks about most. NumPy is in every report, so it must be the only one."""
+    lowered = text.lower()
+    candidates = list(
+        dict.fromkeys(map(distribution, imports or ["paddle"] * bool(re.search("paddle|飞桨", lowered))))
+    )
+    candidates = [name for name in candidates if name != "numpy"] or candidates
+    chosen = max(candidates, key=lambda name: sum(map(lowered.count, spellings(name))), default=None)
+    return f"{chosen}-gpu" if chosen and f"{chosen}-gpu" in lowered.replace("_", "-") else chosen
