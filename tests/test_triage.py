@@ -115,7 +115,8 @@ def test_the_sandbox_hides_files_tokens_and_the_network(triage, tmp_path, monkey
     monkeypatch.setenv("GH_TOKEN", "ghp_planted_token")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         code = (
-            f"import glob, socket\nprint(os.path.exists('{tmp_path}/user/planted'), os.path.exists('{home}/journal.sqlite'),\n"
+            f"import glob, socket\nprint(os.path.exists('{tmp_path}/user/planted'),\n"
+            f"    os.path.exists('{home}/journal.sqlite'),\n"
             "    any('ghp_' in value for value in os.environ.values()),\n"
             f"    socket.socket().connect_ex({listener.getsockname()}) == 0, len(glob.glob('/proc/[0-9]*')) > 2)"
         )
@@ -138,12 +139,14 @@ def test_the_sandbox_cannot_write_to_the_cache_or_the_system(triage, path):
     ("code", "said"),
     [
         (
-            "import subprocess, time\nsubprocess.Popen(['sleep', '98765'], start_new_session=True)\ntime.sleep(99)",
+            "import subprocess, time\n"
+            "subprocess.Popen(['sleep', '98765'], start_new_session=True)\ntime.sleep(99)",
             "timed out",
         ),
         ("import time\nblock = b'x' * (600 << 20)\ntime.sleep(99)", "past the sandbox's limits"),
         (
-            "import subprocess\nfor p in [subprocess.Popen(['sleep', '98765']) for _ in range(80)]: p.wait()",
+            "import subprocess\n"
+            "for p in [subprocess.Popen(['sleep', '98765']) for _ in range(80)]: p.wait()",
             "past the sandbox's limits",
         ),
     ],

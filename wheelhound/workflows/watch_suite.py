@@ -152,7 +152,7 @@ class SuiteWatch:
         undecided = {aside.test: aside.reason for aside in result.set_aside}
         blamed = {test for finding in result.findings for test in finding.tests}
         for test in tests:
-            if test not in blamed and undecided.get(test, "passes") in ("passes", "flaky", "budget"):
+            if test not in blamed and undecided.get(test) != "untestable":
                 known[test].flaky = True
             else:
                 known[test].good = None
