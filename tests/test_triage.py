@@ -83,7 +83,8 @@ def test_code_that_is_not_self_contained_with_an_asynchronous_error():
 
 def test_nothing_is_installed_on_a_reports_word(triage, project, server):
     project.release("1", "", name="extra")
-    text = "With pkg 1.0 this raises a KeyError.\n```\n$ pip install extra\n```\n```\nimport extra, pkg\npkg.value()\n```"
+    text = "With pkg 1.0 this raises a KeyError.\n"
+    text += "```\n$ pip install extra\n```\n```\nimport extra, pkg\npkg.value()\n```"
     assert triage(text, RAISES)["verdict"] == "needs_info"
     assert "--package" in wheelhound("triage", "report.md", *server.index[2:], code=2).stderr
     assert not any("extra" in path for path in server.requests)
@@ -145,8 +146,7 @@ def test_the_sandbox_cannot_write_to_the_cache_or_the_system(triage, path):
         ),
         ("import time\nblock = b'x' * (600 << 20)\ntime.sleep(99)", "past the sandbox's limits"),
         (
-            "import subprocess\n"
-            "for p in [subprocess.Popen(['sleep', '98765']) for _ in range(80)]: p.wait()",
+            "import subprocess\nfor p in [subprocess.Popen(['sleep', '98765']) for _ in range(80)]: p.wait()",
             "past the sandbox's limits",
         ),
     ],

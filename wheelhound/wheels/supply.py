@@ -14,7 +14,6 @@ from wheelhound._core.text import digest
 from wheelhound.wheels.download import Download
 from wheelhound.wheels.index import pick_wheel
 from wheelhound.wheels.interpreter import Interpreter
-from wheelhound.wheels.source_build import build_wheel
 from wheelhound.wheels.store import Store
 from wheelhound.wheels.wheel import Wheel
 
@@ -86,6 +85,8 @@ class Supply:
                 raise
         if abandon:
             raise Abandoned  # a build from source would take the test's processor
+        from wheelhound.wheels.source_build import build_wheel  # GitPython cannot be imported without git
+
         self._progress.say(f"building {build.name} from source")
         path = build_wheel(build.checkout, self._python, self._environment.env, scratch)
         return self._download(build, str(path), None, None, scratch, None).model_copy(update={"url": ""})

@@ -64,8 +64,9 @@ class _Pair:
         result.settings.append(runner.setting(self._head))
         if moved := pin_changes(base.run.pins, head.run.pins):
             result.notes.append(note("changed_dependency", change=", ".join(moved.values())))
-        references = {test: _outcome(base, test) for test in tests or tests_in([head.run, base.run])}
         commands = {command.test: command for command in runner.plan.commands}
+        names = tests or (tests_in([head.run, base.run]) if runner.plan.per_test else list(commands))
+        references = {test: _outcome(base, test) for test in names}
         cases = {}
         for test, before in references.items():
             after, command = _outcome(head, test, before), commands.get(test)

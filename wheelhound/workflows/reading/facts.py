@@ -44,5 +44,10 @@ def package(text: str, imports: list[str]) -> str | None:
         dict.fromkeys(map(distribution, imports or ["paddle"] * bool(re.search("paddle|飞桨", lowered))))
     )
     candidates = [name for name in candidates if name != "numpy"] or candidates
-    chosen = max(candidates, key=lambda name: sum(map(lowered.count, spellings(name))), default=None)
+
+    def prominence(name: str) -> tuple[bool, int]:
+        versioned = any(re.search(rf"{re.escape(word)}{_GAP}\d+\.\d", lowered) for word in spellings(name))
+        return versioned, sum(map(lowered.count, spellings(name)))
+
+    chosen = max(candidates, key=prominence, default=None)
     return f"{chosen}-gpu" if chosen and f"{chosen}-gpu" in lowered.replace("_", "-") else chosen
