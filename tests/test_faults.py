@@ -85,7 +85,7 @@ def test_tokens_and_url_passwords_are_stored_and_shown_nowhere(project, server, 
     Path("check.py").write_text(
         "import os\nprint(os.environ['HF_TOKEN'], os.environ['DB_PASSWORD'])\n" + CHECK
     )
-    options = [*project.options(), "--env", "HF_TOKEN", "--env", "DB_PASSWORD=SECRET-too", "--out", "out"]
+    options = [*project.options(), "--env", "HF_TOKEN", "--env", "DB_PASSWORD=SECRET&too", "--out", "out"]
     runs = [wheelhound("bisect", *options, "--", "python", "check.py"), wheelhound("runs", "--csv")]
     server.fault = lambda path, count: 500
     runs.append(wheelhound("bisect", *options, "--", "python", "check.py", code=3))

@@ -68,3 +68,18 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
             "\n".join(line[rng.randrange(2) :] for start in starts for line in lines[start : start + 6])
         )
         assert report.reproducer is None or ast.parse(report.reproducer.code).body
+
+
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [
+        ("It is fine on scipy 1.11.4, but not on 1.13.", ("scipy", "1.11.4", "1.13")),
+        ("Output with sympy 1.12.1:\n1\nOutput with sympy 1.13.1:\n2", ("sympy", "1.12.1", "1.13.1")),
+        ("With click 8.2.0 and 8.3.0 it gives an error on the latter.", ("click", "8.2.0", "8.3.0")),
+        ("pandas 2.0 changed this. Before 2.0 it gave one row.", ("pandas", None, "2.0")),
+        ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
+    ],
+)
+def test_claims_without_code(text, claims):
+    report = read(text)
+    assert (report.package, report.good, report.bad) == claims

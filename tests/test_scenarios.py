@@ -45,6 +45,7 @@ def test_the_run_budget_gives_a_range_and_says_so(project):
 def test_pass_then_crash_then_wrong_numbers_is_two_findings(project):
     result = project.grow(20, stages((0, returns(1)), (5, SEGFAULT), (14, returns(2)))).bisect()
     assert prs(result) == [[105], [114]]
+    assert [finding["mention"] for finding in result["findings"]] == [["ada"], []]
     assert result["findings"][0]["cases"][0]["after"]["failure"]["name"] == "SIGSEGV"
 
 
@@ -314,3 +315,15 @@ def test_a_changed_test_or_environment_reuses_nothing(project, monkeypatch):
     assert [again(), again("--env", "A=1")] == [(105, False)] * 2
     monkeypatch.setenv("FLAGS_use_mkldnn", "1")
     assert again() == (105, False)
+
+
+def test_two_different_missing_modules_are_two_failures(project):
+    project.grow(12, stages((0, returns(1)), (3, "import one"), (8, returns(1)), (10, "import another")))
+    assert prs(project.bisect()) == [[110]]
+
+
+def test_a_search_that_found_nothing_is_not_replayed(project):
+    check = "import pkg\nassert str(pkg.value()) == open('want.txt').read()"
+    project.grow(4, breaks_at(2)).bisect(check=check, code=1)
+    Path("want.txt").write_text("1")
+    assert prs(project.bisect(check=check)) == [[102]]

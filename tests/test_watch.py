@@ -180,6 +180,7 @@ def test_a_failure_that_returns_reopens_its_issue(broken):
     assert actions(tick()) == ["commented", "reopened"]
     assert list(filed()) == ["1.comment-1", "1.comment-2", "1"]
     assert "#106" in filed()["1.comment-2"]
+    assert "@ada" in filed()["1.comment-2"]
 
 
 def test_an_issue_that_a_person_closed_stays_closed(broken):
@@ -290,3 +291,33 @@ def test_the_dashboard_leads_to_the_report_in_a_browser(broken):
         assert [cell.get_attribute("class") for cell in page.locator(".cells i").all()] == ["pass", "fail"]
         page.get_by_role("link", name="since PR #103").click()
         assert "Change 3 (#103)" in page.locator(".card").inner_text()
+
+
+PYTEST_SUITE = '[suites.all]\ncommand = "pytest -p no:cacheprovider"\n'
+
+
+def test_a_test_that_needs_an_earlier_one_is_judged_in_the_whole_suite(project):
+    Path("test_a.py").write_text(
+        "import pkg\nS = {}\ndef test_export(): S['m'] = pkg.value()\ndef test_predict(): assert S['m'] == 1"
+    )
+    configure(project.grow(1, breaks_at(2)), PYTEST_SUITE)
+    tick()
+    project.grow(2, breaks_at(2))
+    assert (prs(tick()), list(filed())) == ([[102]], ["1"])
+    wheelhound("compare", "--base", "main~1", "--head", "main", code=1)
+    assert (
+        "No suite has a test"
+        in wheelhound("compare", "--base", "main", "--head", "main", "--test", "x", code=2).stderr
+    )
+
+
+@pytest.mark.parametrize("away", ["pytest.exit('no device', 125)", "pytest.importorskip('gone')"])
+def test_a_tick_on_which_tests_cannot_run_closes_nothing(project, away):
+    test = "import pkg, pytest\n{}\ndef test_it(): assert pkg.value() == 1"
+    Path("test_a.py").write_text(test.format(""))
+    configure(project.grow(1, breaks_at(1)), PYTEST_SUITE)
+    tick()
+    project.grow(1, breaks_at(1))
+    assert actions(tick()) == ["filed"]
+    Path("test_a.py").write_text(test.format(away))
+    assert actions(tick()) == []

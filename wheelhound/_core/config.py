@@ -223,19 +223,19 @@ def _parse(path: Path) -> dict[str, Any]:
         except RecursionError:
             raise UsageError(f"{path} nests too deeply. Flatten its arrays and tables.") from None
         except tomllib.TOMLDecodeError as error:
-            # Mend one character at the error, so that Chinese punctuation inside values is kept.
-            place = re.search(r"line (\d+), column (\d+)", str(error))
-            row, column = (
-                (int(place[1]) - 1, int(place[2]) - 1) if place else (len(lines) - 1, len(lines[-1]))
-            )
-            line = lines[row]
-            odd = [i for i, letter in enumerate(line) if half_width(letter) != letter]
-            if not odd:
+            place = re.search(r"line (\d+),", str(error))
+            row = int(place[1]) - 1 if place else len(lines) - 1
+            mended = re.sub(r"""("[^"]*"|'[^']*')|“([^”]*)”|.""", _retyped, lines[row])
+            if mended == lines[row]:
                 raise UsageError(
-                    f"{path} is not valid TOML: {error}. Mend this line: {line.strip()}"
+                    f"{path} is not valid TOML: {error}. Mend this line: {mended.strip()}"
                 ) from None
-            at = min(odd, key=lambda i: abs(i - column))
-            lines[row] = line[:at] + half_width(line[at]) + line[at + 1 :]
+            lines[row] = mended
+
+
+def _retyped(piece: re.Match[str]) -> str:
+    """A Chinese keyboard's punctuation becomes TOML's, except inside strings."""
+    return piece[1] or (half_width(piece[0]) if piece[2] is None else f'"{piece[2]}"')
 
 
 def _validate(data: Mapping[str, Any], source: str, prefix: str) -> Config:

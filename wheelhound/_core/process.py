@@ -13,8 +13,9 @@ from pathlib import Path
 
 # Of each stream, this much is kept from the start and from the end.
 KEPT_BYTES = 4 << 20
-# The guard learns the group's id, and kills it when its input closes: even `kill -9` of us does that.
-_GUARD = 'read group; read _; kill -s KILL -- "-$group" 2>/dev/null'
+# When its input closes, which even `kill -9` of us brings about, the guard kills the group that it
+# was told of, or else its own.
+_GUARD = 'read group; read _; kill -s KILL -- "-${group:-$$}"'
 # While this is set, commands that other threads wait for are ended, and yield no result.
 interrupted = threading.Event()
 
@@ -86,30 +87,29 @@ def run(
         for log in logs:
             stack.callback(log.close)
         guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD],
-            stdin=pipe,
-            stdout=nothing,
-            stderr=nothing,
-            env={},
-            start_new_session=True,
+            ["/bin/sh", "-c", _GUARD], stdin=pipe, stdout=nothing, stderr=nothing, env={}, process_group=0
         )
         stack.enter_context(guard)
-        started = time.monotonic()
-        source, sink = (None, None) if attached else (nothing, pipe)
-        child = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=source, stdout=sink, stderr=sink, start_new_session=True
-        )
-        stack.enter_context(child)
-        stack.callback(_kill_group, child.pid)
         assert guard.stdin
-        os.write(guard.stdin.fileno(), b"%d\n" % child.pid)
+        started = time.monotonic()
+        if attached:  # in a session of its own, or reading the terminal would stop it
+            child = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=True)
+            os.write(guard.stdin.fileno(), b"%d\n" % child.pid)
+        else:  # in the guard's group from its first instant
+            child = subprocess.Popen(
+                argv, cwd=cwd, env=env, stdin=nothing, stdout=pipe, stderr=pipe, process_group=guard.pid
+            )
+        group = child.pid if attached else guard.pid
+        stack.enter_context(child)
+        stack.callback(child.kill)  # it may have left the group
+        stack.callback(_kill_group, group)
         streams = stack.enter_context(selectors.DefaultSelector())
         for stream, log in zip((child.stdout, child.stderr), logs, strict=True):
             if stream:
                 streams.register(stream, selectors.EVENT_READ, log)
         timed_out = _wait(child, streams, timeout, heartbeat, oversteps)
         seconds = time.monotonic() - started
-        _kill_group(child.pid)
+        _kill_group(group)
         # A process that left the group may hold the pipes open for ever.
         drained_by = time.monotonic() + 1
         while streams.get_map() and time.monotonic() < drained_by:

@@ -61,9 +61,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 class Project:
     undeclared: tuple[str, ...] = ()  # imported, but missing from the wheel's metadata
     env: dict[str, str] = field(default_factory=dict)  # pinned, because builds differ in their default
+    bilingual_form: bool = False  # its bug form's headings are in Chinese and English
 
 
-_PADDLE = Project(undeclared=("setuptools",), env={"NVIDIA_TF32_OVERRIDE": "0"})
+_PADDLE = Project(undeclared=("setuptools",), env={"NVIDIA_TF32_OVERRIDE": "0"}, bilingual_form=True)
 
 
 def project(package: str) -> Project:

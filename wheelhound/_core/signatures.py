@@ -16,6 +16,8 @@ _TRACEBACK = "Traceback (most recent call last):"
 _FRAME = re.compile(r'(?m)^ +File "([^"\n]{1,999})", line (\d+)(?:,? in (\S+))?')
 _EXCEPTION = re.compile(r"(?m)^(?:E +)?((?:[A-Za-z_][\w<>]{0,80}\.){0,9}[A-Za-z_]\w{0,80})(?:: ?(.*))?$")
 _EXCEPTION_NAME = re.compile(r"(Error|Exception|Warning|Exit|Failed|NotMet)$")
+_NAME_WHAT_IS_MISSING = ("ImportError", "ModuleNotFoundError", "NameError")
+_QUOTED = re.compile(r"'([\w.]+)'")
 _TOLERANCE = re.compile(r"Not equal to tolerance|Mismatched elements|Arrays are not almost equal")
 # One heap corruption ends in any of these, by chance.
 _MEMORY_SIGNALS = {"SIGSEGV", "SIGABRT", "SIGBUS"}
@@ -163,6 +165,8 @@ def same(a: Failure, b: Failure) -> bool:
         return False
     if a.on_import != b.on_import:
         return False
+    if a.name in _NAME_WHAT_IS_MISSING:
+        return _QUOTED.findall(a.message)[:1] == _QUOTED.findall(b.message)[:1]
     if a.kind != "exception" or not a.frames or not b.frames or a.frames[-1] == b.frames[-1]:
         return True
     # Raised elsewhere: the same failure after a refactoring only if it still reads alike.

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from wheelhound._core.errors import UsageError
@@ -18,8 +19,6 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.make
 
 def read_text(path: Path, what: str, limit: int = MAX_INPUT_BYTES) -> str:
     """Read UTF-8, UTF-16 or GBK, with any line ending."""
-    from charset_normalizer import from_bytes
-
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -27,11 +26,15 @@ def read_text(path: Path, what: str, limit: int = MAX_INPUT_BYTES) -> str:
         raise UsageError(f"Cannot read {what} {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise UsageError(f"{path} is over the limit of {limit >> 20} MB for {what}. Cut it down.")
-    encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_8", "gb18030"]
-    found = from_bytes(data, cp_isolation=encodings, threshold=10.0, preemptive_behaviour=False).best()
-    if found is None:
-        raise UsageError(f"{path} is not UTF-8, UTF-16 or GBK text. Save {what} as UTF-8.")
-    return re.sub(r"\r\n?", "\n", str(found).removeprefix(codecs.BOM_UTF8.decode()))
+    encodings = ["utf-8", "gb18030"]
+    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        big_endian = data.startswith(codecs.BOM_UTF16_BE) or data[::2].count(0) > data[1::2].count(0)
+        encodings = ["utf-16-be" if big_endian and not data.startswith(codecs.BOM_UTF16_LE) else "utf-16-le"]
+    # In this order, and no guessing: a detector reads short UTF-8 files as GBK.
+    for encoding in encodings:
+        with suppress(UnicodeDecodeError):
+            return re.sub(r"\r\n?", "\n", data.decode(encoding).removeprefix("\ufeff"))
+    raise UsageError(f"{path} is not UTF-8, UTF-16 or GBK text. Save {what} as UTF-8.")
 
 
 def half_width(text: str) -> str:

@@ -11,6 +11,8 @@ from wheelhound.runners.inputs import Inputs
 from wheelhound.runners.lab import LocalLab
 from wheelhound.runners.runner import Runner
 
+ABSENT = "the test does not exist on this build"
+
 
 class Sheet:
     """A run, with its outcomes looked up by test."""
@@ -33,7 +35,7 @@ class Sheet:
                 return found if name == test else found.model_copy(update={"test": test})
         if test == WHOLE_RUN:
             return Outcome(test=test, status="pass")
-        return Outcome(test=test, status="untestable", text="the test does not exist on this build")
+        return Outcome(test=test, status="untestable", text=ABSENT)
 
 
 def tests_in(runs: list[Run]) -> list[str]:
@@ -64,11 +66,17 @@ class Bench:
             for run in self._journal.runs(self._series)
             if run.build.ref in by_ref and self._still_holds(run, by_ref[run.build.ref])
         ]
+        for sheet in self.sheets:
+            runner.selection.remember(sheet.run)
         runner.workspace.reused_runs += len(self.sheets)
         runner.workspace.tested.update((runner.name, sheet.run.build.ref) for sheet in self.sheets)
 
     def _remember_inputs(self) -> None:
         self._journal.put("inputs", self._key, {"round": self._round, "files": self._inputs.contents})
+
+    def forget(self) -> None:
+        """The next search starts afresh."""
+        self._journal.put("inputs", self._key, {"round": self._round, "files": None})
 
     def _still_holds(self, run: Run, build: Build) -> bool:
         if not self.is_cached(build):

@@ -48,6 +48,9 @@ class Descent:
             before, after = self._sources[finding.before.ref], self._sources[finding.after.ref]
             kernel_cause.explain(self._runner, finding.cases, before, after, fix=finding.kind == "fix")
         if not result.findings:
+            # The user will now mend something, perhaps where the snapshot of the test's files cannot see.
+            if all(step.reason != "budget" for step in hunt.settled.values()):
+                bench.forget()
             result.trials = findings.trials(hunt, list(hunt.settled), timeline.fix)
             if not any(sheet.run.imported for sheet in hunt.bench.sheets):
                 result.notes.append(note("not_imported"))

@@ -97,7 +97,7 @@ def _finding(hunt: Hunt, members: list[tuple[str, Change]], mends: bool, fix: bo
     if flaky:
         finding.notes.append(note("flaky"))
     if all(case.before.failure and case.after.failure for case in cases):
-        finding.notes.append(note("failure_changed"))
+        finding.doubts.append(note("failure_changed"))
     if not (before.run.imported or after.run.imported):
         finding.doubts.append(note("not_imported"))
     if runner.plan.metric and _is_gradual(seen, change, hunt.last):

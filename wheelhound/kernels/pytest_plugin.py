@@ -51,6 +51,8 @@ class _Reporter:
         if report.failed and report.nodeid:
             output = report.longreprtext[-_KEPT_CHARACTERS:]
             protocol.emit("result", test=report.nodeid, status="fail", output=output, collection=True)
+        elif report.skipped and report.nodeid:
+            protocol.emit("result", test=report.nodeid, status="untestable", output=str(report.longrepr[-1]))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         protocol.emit("start", test=nodeid)

@@ -57,6 +57,11 @@ def verdict(result: Result, t: Words) -> str:
         lines += [f"  {t.note(remark)}" for remark in finding.notes]
     for aside in result.set_aside[:5]:
         lines.append(f"{aside.test[:120]} {t('reasons.' + aside.reason)}")
+        if aside.reason == "untestable" and result.findings:
+            blocked = [
+                o.summary[:80] for o in (aside.good, aside.bad) if o and o.status in ("untestable", "fault")
+            ]
+            lines[-1] += f" ({blocked[0]})" if blocked else ""
         for label, outcome in (("good", aside.good), ("bad", aside.bad)):
             if outcome and not result.findings:
                 lines.append(f"  {t(label)}{colon}{outcome.status}")

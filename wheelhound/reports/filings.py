@@ -64,7 +64,9 @@ class Filings:
         if filing is None and (filing := self._returned(finding)):
             filing.closed = False
             filing.causes.append(cause)
-            filing.remarks.append([note("returned"), blame(finding)])
+            filing.remarks.append(
+                [note("returned"), blame(finding), note("mention", names=" ".join(finding.mention))]
+            )
         if filing is None:
             alone = Result(
                 findings=[finding.model_copy(deep=True)],

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from functools import cached_property
 
+from wheelhound._core import projects
 from wheelhound._core.model import Build, Commit, Outcome
 from wheelhound._core.results import Case, Finding, Setting
 from wheelhound._core.signatures import accuracy
@@ -29,11 +30,21 @@ class View:
         used = {(case.environment, case.suite) for case in finding.cases}
         self.settings = [setting for setting in settings if (setting.environment, setting.suite) in used]
 
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """Those of Paddle's bug form, in both languages, where that is the form."""
+        bilingual = self._t.lang == "zh" or any(
+            projects.project(s.package).bilingual_form for s in self.settings
+        )
+        return tuple(Words("zh" if bilingual else "en")(key) for key in ("describe", "supplementary"))
+
     def _failing(self, case: Case) -> Outcome:
         return case.before if self.finding.kind == "fix" else case.after
 
     @cached_property
     def _symptom(self) -> str:
+        if all(case.before.failure and case.after.failure for case in self.finding.cases):
+            return self._t("symptoms.changed")
         kinds = Counter(
             failure.kind for case in self.finding.cases if (failure := self._failing(case).failure)
         )

@@ -165,5 +165,5 @@ def base_layer(store: Store, pins: list[str], python: Interpreter, index_url: st
                 f"its dependencies cannot be installed. Check --with and --python.\n{error}"
             ) from None
         layer = store.add_tree(scratch / "venv", scratch)
-        store.save(key, layer)
+        store.save(key, layer, scratch)
         return layer

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from wheelhound._core import environ, process, projects
+from wheelhound._core import environ, process, projects, secrets
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound._core.home import remove_tree
@@ -33,6 +33,7 @@ class Execution:
         self, plan: Plan, environment: Environment, wheel: Wheel, venv: Path, variables: dict[str, str]
     ) -> None:
         self._plan, self._wheel, self._venv = plan, wheel, venv
+        secrets.register(environment.env)
         self._timeout = plan.timeout or environment.timeout
         self._exchange = venv.parent / "exchange"
         remove_tree(self._exchange)
@@ -170,7 +171,7 @@ class Execution:
         return ended
 
     def _tidy(self, text: str) -> str:
-        return plain(text).replace(str(self._venv), "<venv>")
+        return secrets.redact(plain(text)).replace(str(self._venv), "<venv>")
 
     def _run_one(self, command: Command) -> Outcome:
         ended = self._start(command.argv, {})

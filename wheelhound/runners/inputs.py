@@ -13,7 +13,7 @@ from wheelhound.runners.plan import Plan
 _MOST_FILES = 20_000
 _HASHED_BYTES = 1 << 20
 _CODE = (".py", ".sh", ".toml", ".ini", ".cfg")
-_OUTPUT = (".log", ".pyc", ".out", ".err")
+_OUTPUT = (".log", ".pyc")
 # A venv, a cache, Wheelhound's home, or one of its reports.
 _FOREIGN_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG", "journal.sqlite", OUTPUT_MARK}
 

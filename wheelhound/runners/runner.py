@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from wheelhound import __version__
 from wheelhound._core import environ, projects
@@ -32,6 +33,7 @@ class Runner:
         self.lab = workspace.lab(environment)
         self.python = self.lab.python()
         self._requested = dependencies.requested(self.environment) + plan.needs
+        self.selection = workspace.selections[environment, plan.name]
         self._fixed: list[str] | None = None
         self._resolved: dict[str, list[str]] = {}
         self._lock = threading.Lock()
@@ -103,10 +105,21 @@ class Runner:
         plan: Plan | None = None,
     ) -> Run:
         """`pins` and `plan` replace the runner's own for this run."""
-        workspace = self.workspace
-        if workspace.deadline is not None and time.monotonic() > workspace.deadline:
+        deadline = self.workspace.deadline
+        if pins is not None or plan is not None:
+            # These explain a finding and are not journaled, so a spent time budget lets them finish.
+            return self._start(
+                Job(build, self.pins(build) if pins is None else pins, plan or self.plan, tests)
+            )
+        if deadline is not None and time.monotonic() > deadline:
             raise OutOfTime("The time budget ran out. The next run continues from here.")
-        job = Job(build, self.pins(build) if pins is None else pins, plan or self.plan, tests)
+        job = Job(build, self.pins(build), self.plan, tests)
+        if not self.plan.per_test or self.plan.spec is not None:
+            return self._start(job)
+        return self.selection.run(lambda chosen: self._start(replace(job, tests=chosen)), tests)
+
+    def _start(self, job: Job) -> Run:
+        workspace, build = self.workspace, job.build
         run, log = self.lab.run(job)
         run.log = workspace.keep_log(log)
         with self._lock:
@@ -118,6 +131,8 @@ class Runner:
             if len(run.outcomes) == 1
             else ", ".join(f"{n} {s}" for s, n in counts.items())
         )
+        if printed := len(run.outcomes) == 1 and (run.outcomes[0].printed or "").strip():
+            said += f", printed {printed.splitlines()[-1]}"
         place = f" in {self.name}" if self.name != "default" else ""
         workspace.progress.say(f"{build.name}{place}: {said[:150] or 'no tests'} ({run.seconds:.1f} s)")
         return run

@@ -2,18 +2,20 @@
 
 import time
 import uuid
+from collections import defaultdict
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
 
 from wheelhound._core.config import Config
-from wheelhound._core.home import Home, write_whole
+from wheelhound._core.home import Home
 from wheelhound._core.journal import Journal
 from wheelhound._core.progress import Progress
 from wheelhound._core.results import Stats
 from wheelhound._core.secrets import redact
 from wheelhound.runners import cluster
 from wheelhound.runners.lab import Lab, LocalLab
+from wheelhound.runners.selection import Selection
 from wheelhound.wheels.store import Store
 
 KEPT_LOG_BYTES = 2 << 30
@@ -27,6 +29,7 @@ class Workspace:
         self.journal, self.store = Journal(self.home), Store(self.home)
         self._client: Any = cluster.connect(config.cluster) if config.cluster else None
         self._labs: dict[str, Lab] = {}
+        self.selections: dict[tuple[str, str], Selection] = defaultdict(Selection)  # by environment and suite
         self.deadline: float | None = None  # on the monotonic clock
         self.tested: set[tuple[str, str]] = set()  # environment and build
         self.runs = self.reused_runs = self._bytes = 0
@@ -63,7 +66,7 @@ class Workspace:
 
     def keep_log(self, text: str) -> str:
         name = f"{uuid.uuid4().hex[:16]}.log"
-        write_whole(self.home.logs / name, redact(text))
+        (self.home.logs / name).write_text(redact(text), encoding="utf-8", errors="replace")
         return name
 
     def _trim_logs(self) -> None:
@@ -72,9 +75,9 @@ class Workspace:
                 (status.st_mtime, status.st_size, p) for p in self.home.logs.iterdir() if (status := p.stat())
             ]
             kept = 0
-            for modified, size, path in sorted(logs, reverse=True):
+            for _, size, path in sorted(logs, reverse=True):
                 kept += size
-                if kept > KEPT_LOG_BYTES or (path.suffix == ".part" and modified < time.time() - 60):
+                if kept > KEPT_LOG_BYTES:
                     path.unlink()
 
     def stats(self) -> Stats:

@@ -88,7 +88,9 @@ def _locate(request: str) -> str:
 def find(request: str | None) -> Interpreter:
     """`request` is a version or a path; without one, the Python that Wheelhound runs on."""
     path = os.path.realpath(_locate(request) if request else getattr(sys, "_base_executable", sys.executable))
-    version, flags, kind = json.loads(subprocess.check_output([path, "-E", "-S", "-c", _ASK]))
+    version, flags, kind = json.loads(
+        subprocess.check_output([path, "-E", "-S", "-c", _ASK], stderr=subprocess.PIPE)
+    )
     if version < [3, 7] or kind != "cpython":
         raise UsageError(f"Builds run on CPython 3.7 and up, and {path} is not one. Change --python.")
     short, full = f"{version[0]}.{version[1]}", ".".join(map(str, version))

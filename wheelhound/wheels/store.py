@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from wheelhound._core.home import Home, write_whole
+from wheelhound._core.home import Home
 from wheelhound._core.model import Record
 from wheelhound._core.secrets import redact
 from wheelhound.wheels.archive import crc32
@@ -167,8 +167,9 @@ class Store:
     def complete(self, layer: Layer) -> bool:
         return all([self.has(name) for name in layer.files.values()])  # noqa: C419  (drop every bad one)
 
-    def save(self, key: str, layer: Layer) -> None:
-        write_whole(self._layers / f"{key}.json", redact(layer.model_dump_json()))
+    def save(self, key: str, layer: Layer, scratch: Path) -> None:
+        (scratch / "layer").write_text(redact(layer.model_dump_json()), encoding="utf-8")
+        (scratch / "layer").replace(self._layers / f"{key}.json")
 
     @contextmanager
     def using(self, *keys: str) -> Iterator[Path]:

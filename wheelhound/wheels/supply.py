@@ -64,7 +64,7 @@ class Supply:
                 known = None
             if not (known and (key in self._current or build.sha256)):
                 known = self._obtain(build, known, scratch, abandon)
-                self._store.save(key, known)
+                self._store.save(key, known, scratch)
                 self._current.add(key)
         self._recent = dict([*self._recent.items(), (key, known)][-_REMEMBERED:])
         self._check(build, known)

@@ -11,7 +11,7 @@ from wheelhound._core.model import Build, Outcome
 from wheelhound._core.results import Change, Compared, Comparison, note
 from wheelhound._core.signatures import same
 from wheelhound.bisect import kernel_cause
-from wheelhound.bisect.bench import Sheet, tests_in
+from wheelhound.bisect.bench import ABSENT, Sheet, tests_in
 from wheelhound.bisect.catalogue import Catalogue
 from wheelhound.bisect.descent import Descent
 from wheelhound.bisect.evidence import pin_changes
@@ -56,10 +56,11 @@ class _Pair:
     def cases(self, tests: list[str] | None, coverage: list[str] | None) -> list[Compared]:
         """The head's coverage reports are added to `coverage`, if it is given."""
         runner, result = self._runner, self._result
-        measuring = runner.plan.model_copy(update={"coverage": coverage is not None})
+        measuring = None if coverage is None else runner.plan.model_copy(update={"coverage": True})
         base, head = self._run(self._base, tests), self._run(self._head, tests, measuring)
         if coverage is not None:
             coverage.append(head.run.coverage)
+            runner.selection.remember(head.run)
         result.base, result.head = base.run.build, head.run.build
         result.settings.append(runner.setting(self._head))
         if moved := pin_changes(base.run.pins, head.run.pins):
@@ -157,6 +158,10 @@ def compare(
             result.cases += cases
             if upstream and (shared := [case.test for case in cases if case.change == "already_failing"]):
                 pair.upstream(upstream, shared)
+    for test in set(tests or ()) - {
+        c.test for c in result.cases if (c.before.text, c.after.text) != (ABSENT,) * 2
+    }:
+        raise UsageError(f"No suite has a test named {test}. Run without --test to see their names.")
     if coverage:
         assert result.base and result.head
         result.coverage = patch_coverage(catalogue, result.base, result.head, reports)

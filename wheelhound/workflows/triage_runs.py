@@ -174,10 +174,14 @@ class Investigation:
         if not (self._failure or self._actual or self._expected) and report.actual and not (good or mended):
             result.verdict = "not_reproduced"
             return
-        for end in filter(None, (good, mended)):
-            result.findings += self._bisect(end, bad, fix=end is mended)
+        # Only a bisection shows that an end's pass was not a flake's luck.
+        broke = self._bisect(good, bad, fix=False) if good else []
+        fixed = self._bisect(mended, bad, fix=True) if mended else []
+        result.findings = broke + fixed
         if result.verdict != "device_specific":
-            result.verdict = "fixed" if mended else "regression" if good else "always_failed"
+            result.verdict = "fixed" if fixed else "regression" if broke else "always_failed"
+        if (good and not broke) or (mended and not fixed):
+            result.notes.append(note("flaky"))
 
     def _unreproduced(self, bad: Build, role: str, newest: Build) -> None:
         result, outcome = self._result, self._run(bad)
@@ -218,6 +222,9 @@ class Investigation:
                 break
         if last_run:
             self._row(last_run[0], "older", last_run[1])
+        if older and not (last_run and (last_run[1] == "fine" or last_run[0] == older[0])):
+            self._row(older[0], "older", "other")
+            self._result.notes.append(note("older_untestable"))
         return last_run[0] if last_run and last_run[1] == "fine" else None
 
     def _bisect(self, good: Build, bad: Build, fix: bool) -> list[Finding]:

@@ -223,11 +223,13 @@ class _Tick:
         if self._result.dry_run:
             self._result.events += self._filings.planned()
             return
-        try:
-            for filing in list(self._filings.all.values()):
+        for filing in list(self._filings.all.values()):
+            try:
                 self._filings.post(filing, self._result.events)
-        except WheelhoundError as error:
-            self._failed("tracker", error)
+            except WheelhoundError as error:
+                self._failed("tracker", error)
+                if isinstance(error, MachineError):  # it is down for the others too
+                    return
 
     def _write_dashboard(self) -> None:
         journal, source = self._journal, next(iter(self._config.environments.values()))

@@ -9,7 +9,7 @@ from wheelhound._core.results import Case, Finding, Note, Result, note
 from wheelhound._core.secrets import redact
 from wheelhound._core.signatures import measured
 from wheelhound._core.watching import Snapshot, SuiteState, TestState, suite_key
-from wheelhound.bisect.bench import Bench, Sheet, tests_in
+from wheelhound.bisect.bench import ABSENT, Bench, Sheet, tests_in
 from wheelhound.bisect.catalogue import Catalogue
 from wheelhound.bisect.descent import Descent
 from wheelhound.bisect.evidence import pin_changes
@@ -83,7 +83,7 @@ class SuiteWatch:
         judged = {test: self._judged(sheet, test) for test in names if test not in files}
         if len(judged) > 1 and ran == [WHOLE_RUN]:
             del judged[WHOLE_RUN]
-        return {test: o for test, o in judged.items() if test in ran or o.status != "untestable"}
+        return {test: o for test, o in judged.items() if test in ran or o.text != ABSENT}
 
     def _judged(self, sheet: Sheet, test: str) -> Outcome:
         outcome, known = sheet.outcome(test), self._state.tests.get(test)
@@ -107,21 +107,27 @@ class SuiteWatch:
                     suspects.append(test)
         return suspects
 
-    def _still_failing(self, build: Build, tests: list[str]) -> dict[str, Outcome]:
-        """Those of the tests that fail every time on this build today."""
-        failing: dict[str, Outcome] = {}
-        for _ in range(_DRIFT_RUNS):
+    def _keeping_to(self, status: str, build: Build, tests: list[str], times: int) -> dict[str, Outcome]:
+        """Those of the tests that have this status in every one of so many runs today."""
+        bench, kept = Bench(self._runner, ("rerun", self._tick, build.ref, status, tests), [build]), {}
+        for number in range(times):
+            if tests and number >= len(bench.sheets):
+                bench.run([(build, tests)])
+            if bench.gaps:
+                raise NoBuild(bench.gaps[build.ref])
             if tests:
-                sheet = Sheet(self._runner.run(build, tests))
-                failing = {test: o for test in tests if (o := self._judged(sheet, test)).status == "fail"}
-                tests = list(failing)
-        return failing
+                sheet = bench.sheets[number]
+                kept = {test: o for test in tests if (o := self._judged(sheet, test)).status == status}
+                tests = list(kept)
+        return kept
 
     def _explain(self, good: str, tests: list[str], now: SuiteState) -> None:
         known, runner = self._state.tests, self._runner
+        if runner.plan.per_test:  # shows whether these tests can run without the rest
+            self._keeping_to("fail", self._head, tests, 1)
         try:
             old = self._catalogue.build(good)
-            drifted = self._still_failing(old, tests)
+            drifted = self._keeping_to("fail", old, tests, _DRIFT_RUNS)
         except UsageError:  # a force-push took the commit, or the store has expired its wheel
             old, drifted = None, {}
         if old and drifted:
@@ -152,10 +158,10 @@ class SuiteWatch:
         undecided = {aside.test: aside.reason for aside in result.set_aside}
         blamed = {test for finding in result.findings for test in finding.tests}
         for test in tests:
-            if test not in blamed and undecided.get(test) != "untestable":
-                known[test].flaky = True
-            else:
+            if test in blamed:
                 known[test].good = None
+            elif undecided.get(test) != "untestable":  # which the next tick tries again
+                known[test].flaky = True
 
     def _bisect(self, good: str | None, bad: str, tests: list[str]) -> Result:
         plan = self._runner.plan.model_copy(update={"metric": None})
@@ -190,8 +196,7 @@ class SuiteWatch:
         no_pr = note("passes_again", build=head.name)
         repository = self._catalogue.repository if head.commit else None
         if kind == "drift" or (repository and not repository.is_ancestor(bad, head.ref)):
-            sheets = [Sheet(self._runner.run(head, tests)) for _ in range(_DRIFT_RUNS - 1)]
-            steady = [test for test in tests if all(self._judged(s, test).status == "pass" for s in sheets)]
+            steady = list(self._keeping_to("pass", head, tests, _DRIFT_RUNS - 1))
             return [(no_pr, steady)] * bool(steady)
         if bad == head.ref:
             return []

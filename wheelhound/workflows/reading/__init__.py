@@ -11,7 +11,7 @@ from wheelhound.workflows.reading.reproducer import Reproducer, extract
 
 MAX_REPORT_BYTES = 1 << 20
 _EXCEPTION = re.compile(
-    r"(?<![A-Za-z0-9_])([A-Z][A-Za-z]{2,40}(?:Error|Exception))(?![A-Za-z0-9_])(?:: *([^\n]{0,300}))?"
+    r"(?<![A-Za-z0-9_])([A-Z][A-Za-z]{1,40}(?:Error|Exception))(?![A-Za-z0-9_])(?:: *([^\n]{0,300}))?"
 )
 _CRASH = re.compile(
     r"(?i)segfault|segmentation fault|core dumped|\bSIG(SEGV|ABRT|FPE)\b|floating point exception|段错误|崩溃"
@@ -60,10 +60,12 @@ def _error(blocks: list[Block], printed: list[str]) -> tuple[str, str] | None:
         for found in _EXCEPTION.finditer(text):
             if not _DENIED.search(text[max(found.start() - 60, 0) : found.start()]):
                 return found[1], (found[2] or "").strip("` ")
-    for name, pattern in (("crash", _CRASH), ("hang", _HANG)):
-        if pattern.search(shown + prose):
-            return name, ""
-    return None
+    said = [
+        (m.start(), name)
+        for name, how in (("crash", _CRASH), ("hang", _HANG))
+        if (m := how.search(shown + prose))
+    ]
+    return (min(said)[1], "") if said else None
 
 
 def read(text: str, package: str | None = None) -> Report:

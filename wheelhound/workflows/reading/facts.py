@@ -3,7 +3,9 @@
 import re
 
 from wheelhound._core.projects import distribution, spellings
+from wheelhound.workflows.reading.versions import LINKING_WORD
 
+_PLATFORM = re.compile("python|cud|ubuntu|centos|debian|mac|win|linux|gcc|pip|conda|driver|the$|about")
 _GAP = r"[ `*'\"]*(?:versions?|版本号?)?[ `*'\":=|(-]*v?"
 _FACTS = {
     "os": r"(win(?:dows)?[ -]?(?:11|10|7|server \d{4})|windows|ubuntu[ -]?\d\d\.\d\d|centos(?: ?\d)?|debian(?: \d+)?"
@@ -43,6 +45,11 @@ def package(text: str, imports: list[str]) -> str | None:
     candidates = list(
         dict.fromkeys(map(distribution, imports or ["paddle"] * bool(re.search("paddle|飞桨", lowered))))
     )
+    if not candidates:  # no code: whatever is named with a version
+        words = re.findall(r"(?<![\w./-])([a-z][a-z_-]{1,30})`?(?: version |==| )`?v?\d+\.\d", lowered)
+        candidates = [
+            w for w in dict.fromkeys(words) if not (LINKING_WORD.fullmatch(w) or _PLATFORM.match(w))
+        ]
     candidates = [name for name in candidates if name != "numpy"] or candidates
 
     def prominence(name: str) -> tuple[bool, int]:

@@ -16,10 +16,10 @@ _VERSION = re.compile(
 )
 _OWNER = re.compile(
     r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
-    r"[ `*'\"]*(?:[:=|(]+|is|为|是)?[ `*'\"(]*$",
+    r"[ `*'\"]*(?:[:=|(>]+|is|为|是)?[ `*'\"(]*$",
     re.ASCII,
 )
-_LINKING_WORD = re.compile(
+LINKING_WORD = re.compile(
     "|in|on|with|since|between|and|to|from|at|until|before|after|of|than|for|under|versions?|release|but|both|also"
     "|using|use|is|was|or|i|while|whereas|tested|running|good|bad|ok|fine|work\\w*|broken?|fail\\w*|latest|current"
     "|old|new|affected|now|however|though|(?:down|up)grad\\w*|install\\w*|only"
@@ -32,13 +32,14 @@ _BAD = re.compile(
     r"|segfaults?|regress\w*|raises?|throws?"
     r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
     r"|affected|reproduc\w*|happens|does it|hangs|until"
+    r"|before|after|prior to|^\s*but not"
     r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有问题|异常|存在|复现"
 )
 _GOOD = re.compile(
     r"(?i)no (?:error|problem|issue|crash)s?|(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
     r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly)?\b|used to|downgrad\w*"
-    r"|roll\w* back|revert\w* to|last known|as expected|before"
+    r"|roll\w* back|revert\w* to|last known|as expected"
     r"|(?<!不)正常|没有?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以"
 )
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
@@ -56,7 +57,7 @@ def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str],
         word = (
             ((owner and owner[1]) or "").lower().rstrip("-.").replace("_", "-").removesuffix(".--version--")
         )
-        if word in names or _LINKING_WORD.fullmatch(word):
+        if word in names or LINKING_WORD.fullmatch(word):
             yield found, word in names
 
 
@@ -87,6 +88,14 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             and len(own) == 2
             and _RANGE.search(clause)
             and _RANGE_LINK.fullmatch(clause, own[0][0].end(), own[1][0].start())
+        ):
+            yield from (("good", _CLAIMED, own[0][0][1]), ("bad", _CLAIMED, own[1][0][1]))
+            continue
+        if (
+            is_prose
+            and len(own) == 2
+            and "latter" in clause
+            and _mood(clause, clause.index("latter")) == "bad"
         ):
             yield from (("good", _CLAIMED, own[0][0][1]), ("bad", _CLAIMED, own[1][0][1]))
             continue
@@ -128,6 +137,9 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
 
     goods = ranked("good")
     bads = [bad for bad in ranked("bad") if bad[1] not in {good[1] for good in goods}]
+    named = sorted({bad for bad in bads if bad[0] in (_NAMED, _LISTED)}, key=lambda bad: bad[1])
+    if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
+        return named[0][2], named[-1][2]  # two outputs side by side; the claim is tested anyway
     bad = min(bads, default=None)
     older = [good for good in goods if bad and good[1] < bad[1]]
     good = max(older or goods, key=lambda good: good[1], default=None)
