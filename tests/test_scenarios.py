@@ -327,3 +327,19 @@ def test_a_search_that_found_nothing_is_not_replayed(project):
     project.grow(4, breaks_at(2)).bisect(check=check, code=1)
     Path("want.txt").write_text("1")
     assert prs(project.bisect(check=check)) == [[102]]
+
+
+def test_one_release_with_a_code_cause_and_a_dependency_cause(project, server):
+    project.release("1", "N = 1", name="dep", date="2030-01-01")
+    project.release("2", "N = 0", name="dep", date="2032-01-01")
+    # The old wheel breaks on the new dependency too, but in another way than the new wheel does.
+    project.release(
+        "1.0", "import dep\nA = 1\ndef b(): return [0][1 - dep.N]", requires="dep", date="2031-01-01"
+    )
+    project.release("1.1", "import dep\nA = 2\ndef b(): return 1 / dep.N", requires="dep", date="2033-01-01")
+    Path("test_a.py").write_text("import pkg\ndef test_a(): assert pkg.A == 1\ndef test_b(): pkg.b()")
+    found = bisect(*server.index, "--good", "1.0", *PYTEST)["findings"]
+    assert [(f["cause"], f["tests"]) for f in found] == [
+        ("code", ["test_a.py::test_a"]),
+        ("dependency", ["test_a.py::test_b"]),
+    ]

@@ -85,3 +85,9 @@ def test_any_cut_and_shuffle_of_real_logs_has_a_signature_equal_to_itself(seed):
     failure = read_failure(text, rng.choice([1, 2, -11, 255]))
     assert failure.message
     assert same(failure, failure)
+
+
+def test_generated_frames_are_not_the_tests_own_line():
+    text = 'Traceback (most recent call last):\n  File "t.py", line 2, in <module>\n'
+    text += '  File "<class argmap> compilation 4", line 3, in f\nValueError: x'
+    assert read_failure(text).site == "t.py:2"

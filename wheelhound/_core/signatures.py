@@ -97,7 +97,7 @@ def read_failure(output: str, code: int = 1, timed_out: bool = False) -> Failure
     name, detail, stack = exception
     frames = _FRAME.findall(stack)
     inner = [frame for frame in frames if "site-packages" in frame[0] and "/_wheelhound/" not in frame[0]]
-    own = [frame for frame in frames if not re.search(r"site-packages|/lib/python3|^<frozen", frame[0])]
+    own = [frame for frame in frames if not re.search(r"site-packages|/lib/python3|^<(?!string>)", frame[0])]
     error_class, operator = projects.ERROR_CLASS.search(detail), projects.OPERATOR.search(detail)
     # With FLAGS_call_stack_level=2 the message starts with a C++ traceback.
     headline = detail.rpartition("Error Message Summary:")[2].lstrip("-\n ").partition("\n")[0]

@@ -72,10 +72,11 @@ class Descent:
         return hunt
 
     def _explain(self, hunt: Hunt, timeline: Timeline, repository: Repository | None) -> list[Finding]:
-        found = findings.findings(hunt, timeline.fix)
         # Before any descent, which fixes other dependencies.
+        found = [
+            part for each in findings.findings(hunt, timeline.fix) for part in evidence.examine(hunt, each)
+        ]
         for finding in found:
-            evidence.examine(hunt, finding)
             for build in hunt.builds:
                 if build.ref in (finding.before.ref, finding.after.ref):
                     self._sources[build.ref] = build, self._runner.pins(build)

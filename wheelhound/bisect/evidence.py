@@ -1,10 +1,10 @@
 """Why: what differs between the two builds of a finding, and whether code or a dependency is the cause."""
 
 import re
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from wheelhound._core.errors import NoBuild
-from wheelhound._core.model import Build
 from wheelhound._core.results import Finding, note
 from wheelhound.bisect.bench import Sheet
 from wheelhound.bisect.history import Repository
@@ -15,7 +15,6 @@ from wheelhound.wheels.wheel import differing_files
 
 _MOST_RANKED = 5000
 _MOST_SINGLE_SWAPS = 12
-_CROSS_RUNS = 3
 
 
 def by_name(pins: list[str]) -> dict[str, str]:
@@ -31,60 +30,83 @@ def pin_changes(before: list[str], after: list[str]) -> dict[str, str]:
     }
 
 
-def examine(hunt: Hunt, finding: Finding) -> None:
-    runner = hunt.bench.runner
-    sides = {
-        b.ref: (i, b) for i, b in enumerate(hunt.builds) if b.ref in (finding.before.ref, finding.after.ref)
-    }
-    (before_at, before), (after_at, after) = sides[finding.before.ref], sides[finding.after.ref]
+class _Crossing:
+    """Runs each of a finding's two wheels on the other's dependencies."""
+
+    def __init__(self, hunt: Hunt, before: int, after: int) -> None:
+        self._hunt, self._before, self._after = hunt, before, after
+        self._old, self._new = (by_name(hunt.bench.runner.pins(hunt.builds[at])) for at in (before, after))
+
+    def _acts(self, wheel_at: int, pins: dict[str, str], tests: list[str]) -> dict[str, str]:
+        """Like which side each test behaves: before, after, other, or unknown if it cannot run."""
+        hunt, found = self._hunt, dict.fromkeys(tests, "unknown")
+        if not tests:
+            return found
+        with suppress(NoBuild):
+            sheet = Sheet(hunt.bench.runner.run(hunt.builds[wheel_at], tests, sorted(pins.values())))
+            for test in tests:
+                outcome = sheet.outcome(test)
+                assert outcome
+                seen = hunt.judge(test).label([*hunt.raw_sightings(test), Sighting(-1, sheet.run, outcome)])
+                if isinstance(seen, list) and seen[-1].label != SKIP:
+                    places = {s.position for s in seen if s.label == seen[-1].label}
+                    found[test] = (
+                        "after" if self._after in places else "before" if self._before in places else "other"
+                    )
+        return found
+
+    def causes(self, tests: list[str]) -> dict[str, str]:
+        """For each test, the code of the note that says what changed it."""
+        new_wheel = self._acts(self._after, self._new | self._old, tests)
+        doubted = [test for test in tests if new_wheel[test] != "after"]
+        old_wheel = self._acts(self._before, self._old | self._new, doubted)
+        causes = dict.fromkeys(tests, "crossed")
+        for test in doubted:
+            if old_wheel[test] == "before":
+                causes[test] = "interaction" if new_wheel[test] == "before" else "crossed"
+            else:
+                follows = new_wheel[test] == "before" or old_wheel[test] == "after"
+                causes[test] = "dependency" if follows else "not_crossed"
+        return causes
+
+    def changed_alone_by(self, name: str, test: str) -> bool:
+        pins = self._old | {name: self._new[name]} if name in self._new else None
+        return bool(pins and self._acts(self._before, pins, [test])[test] != "before")
+
+
+def examine(hunt: Hunt, finding: Finding) -> list[Finding]:
+    """The finding, in two if a dependency changed some of its tests and the code others."""
+    runner, place = hunt.bench.runner, {build.ref: at for at, build in enumerate(hunt.builds)}
+    before, after = hunt.builds[place[finding.before.ref]], hunt.builds[place[finding.after.ref]]
     finding.changed_files = differing_files(runner.lab.wheel(before), runner.lab.wheel(after))
-    old, new = runner.pins(before), runner.pins(after)
-    changes = pin_changes(old, new)
+    changes = pin_changes(runner.pins(before), runner.pins(after))
     finding.changed_dependencies = list(changes.values())
-    if not finding.changed_files and not changes:
-        finding.doubts.append(note("identical"))
     if not changes:
-        return
-    test = finding.tests[-1]
-    known = hunt.raw_sightings(test)
-
-    def acts_like(position: int, build: Build, pins: dict[str, str], times: int) -> bool | None:
-        """Whether the wheel on other pins does what the build at `position` did. None: it cannot run."""
-        for _ in range(times):
-            try:
-                run = runner.run(build, [test], sorted(pins.values()))
-            except NoBuild:
-                return None
-            outcome = Sheet(run).outcome(test)
-            assert outcome
-            seen = hunt.judge(test).label([*known, Sighting(-1, run, outcome)])
-            if not isinstance(seen, list) or seen[-1].label == SKIP:
-                return None
-            if {s.label for s in seen if s.position == position} != {seen[-1].label}:
-                return False
-        return True
-
-    old_pins, new_pins = by_name(old), by_name(new)
-    # The old wheel on the new dependencies changes too, and the new wheel on the old ones does not.
-    moved = acts_like(after_at, before, old_pins | new_pins, _CROSS_RUNS)
-    if moved is not False:
-        stayed = acts_like(before_at, after, new_pins | old_pins, _CROSS_RUNS)
-        if stayed or (moved and stayed is None):
-            swaps = [name for name in changes if name in new_pins][:_MOST_SINGLE_SWAPS]
-            alone = [
-                n
-                for n in swaps
-                if len(swaps) > 1 and acts_like(after_at, before, old_pins | {n: new_pins[n]}, 1)
-            ]
-            finding.cause = "dependency"
-            finding.notes.append(
-                note("dependency", changes=", ".join(changes[name] for name in alone or changes))
+        finding.doubts += [note("identical")] * (not finding.changed_files)
+        return [finding]
+    # A flaky test would follow the dependencies by luck.
+    if note("flaky") in finding.notes:
+        finding.notes.append(note("not_crossed"))
+        return [finding]
+    crossing = _Crossing(hunt, place[before.ref], place[after.ref])
+    causes, parts = crossing.causes(finding.tests), []
+    for by_dependency in (False, True):
+        cases = [case for case in finding.cases if (causes[case.test] == "dependency") == by_dependency]
+        if not cases:
+            continue
+        tests = [case.test for case in cases]
+        part = finding.model_copy(update={"cases": cases, "tests": tests}, deep=True)
+        if by_dependency:
+            swaps = list(changes)[:_MOST_SINGLE_SWAPS] if len(changes) > 1 else []
+            alone = next(
+                ([name] for name in swaps if crossing.changed_alone_by(name, tests[0])), list(changes)
             )
-            return
-        if moved is None and stayed is None:
-            finding.notes.append(note("not_crossed"))
-            return
-    finding.notes.append(note("crossed"))
+            part.cause = "dependency"
+            part.notes.append(note("dependency", changes=", ".join(changes[name] for name in alone)))
+        else:
+            part.notes += [note(code) for code in dict.fromkeys(causes[test] for test in tests)]
+        parts.append(part)
+    return parts
 
 
 def rank(finding: Finding, repository: Repository, base: str) -> None:

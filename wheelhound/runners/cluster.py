@@ -166,9 +166,9 @@ class ClusterLab:
         return Wheel.model_validate(self._call("wheel", build, build=build))
 
     def resolve(
-        self, lines: list[str], subject: str, released: str | None, preferred: list[str]
+        self, needs: list[str], added: list[str], subject: str, released: str | None, preferred: list[str]
     ) -> list[str]:
-        return list(self._call("resolve", lines, subject, released, preferred))
+        return list(self._call("resolve", needs, added, subject, released, preferred))
 
     def run(self, job: Job) -> tuple[Run, str]:
         if job.plan.name not in self._packed:

@@ -69,24 +69,28 @@ def satisfied(requirements: Iterable[str], pins: list[str]) -> bool:
     )
 
 
-def _cutoffs(released: str | None, python: Interpreter) -> Iterator[list[str]]:
+def _cutoffs(released: str | None, python: Interpreter, lines: list[str]) -> Iterator[list[str]]:
+    """uv's options for each attempt, the most faithful to the date first."""
     if released:
         # Nothing from before the interpreter's own release has wheels for it. 3.11 came in October 2022.
         born = datetime(2011 + python.version[1], 12, 1, tzinfo=UTC)
         start = max(datetime.fromisoformat(released), born)
-        for days in (1, 180, 730):
-            yield [
-                "--exclude-newer",
-                f"{start + timedelta(days):%Y-%m-%dT%H:%M:%SZ}",
-                "--only-binary",
-                ":all:",
-            ]
-        yield ["--exclude-newer", f"{start + timedelta(1):%Y-%m-%dT%H:%M:%SZ}"]
+        dates = [f"{start + timedelta(days):%Y-%m-%dT%H:%M:%SZ}" for days in (1, 180, 730)]
+        for date in dates:
+            yield ["--exclude-newer", date, "--only-binary", ":all:"]
+        yield ["--exclude-newer", dates[0]]
+        # What the user added may be newer, or on an index without dates. Still date the wheel's own needs.
+        yield [
+            f"--exclude-newer-package={name}={dates[0]}"
+            for line in lines
+            for name in re.findall(r"^[\w.-]+", line)
+        ]
     yield []
 
 
 def resolve(
-    lines: list[str],
+    needs: list[str],
+    added: list[str],
     subject: str,
     released: str | None,
     preferred: list[str],
@@ -95,6 +99,7 @@ def resolve(
     scratch: Path,
 ) -> list[str]:
     """Pins as of `released`, as close to `preferred` as may be. Never a pin of the package under test."""
+    lines = needs + added
     if not lines:
         return []
     (scratch / "wanted.in").write_text("\n".join(_as_requirement(line) for line in lines), encoding="utf-8")
@@ -109,7 +114,7 @@ def resolve(
         "--emit-find-links",
     ]
     own_sources = any(re.match(r"-[if]|--(extra-)?index-url|--find-links", line) for line in lines)
-    for cutoff in _cutoffs(released, python):
+    for cutoff in _cutoffs(released, python, needs):
         (scratch / "pins.txt").write_text("\n".join(pin for pin in preferred if "==" in pin))
         try:
             text = uv(

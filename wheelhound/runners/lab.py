@@ -41,7 +41,7 @@ class Lab(Protocol):
     def wheel(self, build: Build) -> Wheel: ...
 
     def resolve(
-        self, lines: list[str], subject: str, released: str | None, preferred: list[str]
+        self, needs: list[str], added: list[str], subject: str, released: str | None, preferred: list[str]
     ) -> list[str]: ...
 
     def run(self, job: Job) -> tuple[Run, str]:
@@ -83,11 +83,13 @@ class LocalLab:
         return self._supply.wheel(build, abandon)
 
     def resolve(
-        self, lines: list[str], subject: str, released: str | None, preferred: list[str]
+        self, needs: list[str], added: list[str], subject: str, released: str | None, preferred: list[str]
     ) -> list[str]:
         with self._store.home.scratch() as scratch:
             index = self._environment.index_url
-            return dependencies.resolve(lines, subject, released, preferred, self._python, index, scratch)
+            return dependencies.resolve(
+                needs, added, subject, released, preferred, self._python, index, scratch
+            )
 
     def _base(self, pins: list[str], key: str) -> Layer:
         known = self._bases.get(key)

@@ -62,7 +62,7 @@ class Runner:
         key = digest(needs, released, preferred)
         with self._lock:
             if key not in self._resolved:
-                self._resolved[key] = self.lab.resolve(needs + self._requested, subject, released, preferred)
+                self._resolved[key] = self.lab.resolve(needs, self._requested, subject, released, preferred)
             return self._resolved[key]
 
     def fix_dependencies(self, builds: Sequence[Build], released: str | None = None) -> None:
