@@ -27,7 +27,7 @@ def read_text(path: Path, what: str, limit: int = MAX_INPUT_BYTES) -> str:
     if len(data) > limit:
         raise UsageError(f"{path} is over the limit of {limit >> 20} MB for {what}. Cut it down.")
     encodings = ["utf-8", "gb18030"]
-    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.count(0) > len(data) / 50 or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         big_endian = data.startswith(codecs.BOM_UTF16_BE) or data[::2].count(0) > data[1::2].count(0)
         encodings = ["utf-16-be" if big_endian and not data.startswith(codecs.BOM_UTF16_LE) else "utf-16-le"]
     # In this order, and no guessing: a detector reads short UTF-8 files as GBK.

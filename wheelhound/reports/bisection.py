@@ -55,15 +55,16 @@ def verdict(result: Result, t: Words) -> str:
         ]
         lines += [f"  {t('doubtful')}{colon}{t.note(doubt)}" for doubt in finding.doubts]
         lines += [f"  {t.note(remark)}" for remark in finding.notes]
-    for aside in result.set_aside[:5]:
+    shown = sorted(result.set_aside, key=lambda aside: aside.reason == "untestable")[:5]
+    for aside in shown:
         lines.append(f"{aside.test[:120]} {t('reasons.' + aside.reason)}")
-        if aside.reason == "untestable" and result.findings:
+        if aside.reason == "untestable":
             blocked = [
                 o.summary[:80] for o in (aside.good, aside.bad) if o and o.status in ("untestable", "fault")
             ]
             lines[-1] += f" ({blocked[0]})" if blocked else ""
         for label, outcome in (("good", aside.good), ("bad", aside.bad)):
-            if outcome and not result.findings:
+            if outcome and not result.findings and aside is shown[0]:
                 lines.append(f"  {t(label)}{colon}{outcome.status}")
                 lines += [f"    {line}" for line in tail(outcome.text, 6).splitlines()]
     lines += [f"{t('set_aside')}{colon}{t('more', count=len(result.set_aside) - 5)}"] * (

@@ -10,6 +10,7 @@ from wheelhound.workflows.reading.blocks import Block, split
 from wheelhound.workflows.reading.reproducer import Reproducer, extract
 
 MAX_REPORT_BYTES = 1 << 20
+_MOST_LINES, _LONGEST_LINE = 10_000, 5_000
 _EXCEPTION = re.compile(
     r"(?<![A-Za-z0-9_])([A-Z][A-Za-z]{1,40}(?:Error|Exception))(?![A-Za-z0-9_])(?:: *([^\n]{0,300}))?"
 )
@@ -31,7 +32,9 @@ _INLINE_EXPECTED = re.compile(
 _INLINE_ACTUAL = re.compile(
     r"(?i)(?:\bI get|\bgot|\b(?:it|now) (?:prints|returns|gives)|输出|得到)" + _INLINE
 )
-_BOILERPLATE = re.compile(r"(?m)^\s*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$")
+_BOILERPLATE = re.compile(
+    r"(?m)^[ \t]*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$"
+)
 
 
 @dataclass
@@ -70,8 +73,8 @@ def _error(blocks: list[Block], printed: list[str]) -> tuple[str, str] | None:
 
 def read(text: str, package: str | None = None) -> Report:
     """`package` is the one under test, if known; otherwise it is inferred."""
-    text = re.sub(r"(?s)<!--.{0,5000}?-->", "", plain(text)).replace("\xa0", " ").replace("\u200b", "")
-    blocks = split(text)
+    text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->", "", plain(text)).replace("\xa0", " ").replace("\u200b", "")
+    blocks = split("\n".join(line[:_LONGEST_LINE] for line in text.split("\n", _MOST_LINES)[:_MOST_LINES]))
     reproducer = extract(blocks)
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
     log = "\n".join(block.text for block in blocks if block.kind != "code")

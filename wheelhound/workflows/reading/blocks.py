@@ -62,7 +62,7 @@ def _kind(text: str, language: str) -> Kind:
         and not re.match(r"\S+ +[:=v\d]", lines[0])
     ):
         return "shell"
-    before_traceback = re.split(r"(?m)^\s*(?:Traceback \(most|-{20}|File \")", text)[0]
+    before_traceback = re.split(r"(?m)^[ \t]*(?:Traceback \(most|-{20}|File \")", text)[0]
     if any(_STATEMENT.match(line) for line in before_traceback.split("\n")) and not re.match(
         r"\s*\w+ +: ", text
     ):

@@ -44,7 +44,7 @@ def _session(text: str) -> tuple[str, list[str]]:
             steps[-1][0].append(line[more.end() :])
         elif steps and line.strip() and not _TIMING.match(line):
             steps[-1][1].append(re.sub(r"^Out ?\[\d+\]: ?", "", line))
-    before = text[: next((m.start() for m in re.finditer(r"(?m)^\s*(>>>|In ?\[)", text)), 0)]
+    before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
     code, shown = [before] * bool(re.search(r"(?m)^(import|from) ", before)), []
     for lines, output in steps:
         statement = textwrap.dedent("\n".join(_MAGIC.sub(r"\1", line) for line in lines)).rstrip()
@@ -94,7 +94,7 @@ def _is_pasted(node: ast.stmt, line: str) -> bool:
 def _clean(text: str) -> tuple[str, list[str]] | None:
     """Code without the traceback, output and magics that were pasted among it; and those."""
     text, *traceback = re.split(
-        r"(?m)^(?=\s*Traceback \(most recent|-{20,}$)", textwrap.dedent(text), maxsplit=1
+        r"(?m)^(?=[ \t]*Traceback \(most recent|-{20,}$)", textwrap.dedent(text), maxsplit=1
     )
     lines = [
         _MAGIC.sub(r"\1", line)
