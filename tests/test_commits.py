@@ -1,14 +1,18 @@
 """Bisecting commit wheels: REFs, gaps, and the store's faults."""
 
 import json
+import os
+import pty
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from world import CHECK, WHEEL, Project, bisect, breaks_at, prs, returns, wheelhound
+from world import CHECK, CLI, WHEEL, Project, bisect, breaks_at, prs, returns, wheelhound
 
 from wheelhound import api
 from wheelhound.bisect.history import pr_number
@@ -237,3 +241,20 @@ def test_demo():
 )
 def test_bad_input_names_the_remedy(project, options, remedy):
     assert remedy in project.grow(2, breaks_at(1)).bisect(*options, code=2)
+
+
+def test_a_terminal_gets_bars_and_an_estimate(project, server, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    project.grow(9, breaks_at(5))
+    Path("check.py").write_text("import time; time.sleep(0.2)\n" + CHECK)
+    ours, theirs = pty.openpty()
+    command = [*CLI, "bisect", "--json", *project.options(), "--", "python", "check.py"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # the terminal's end of file
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        assert prs(json.load(process.stdout)) == [[105]]
+    assert re.search(r"fetching \w+ .*MB", shown.decode())
+    assert re.search(r"about \d builds and \d+ s left", shown.decode())

@@ -343,3 +343,10 @@ def test_one_release_with_a_code_cause_and_a_dependency_cause(project, server):
         ("code", ["test_a.py::test_a"]),
         ("dependency", ["test_a.py::test_b"]),
     ]
+
+
+def test_a_machine_that_fails_for_good_midway_is_exit_3(project):
+    check = (
+        "import os\nopen('runs.log', 'a').write('.')\nif os.path.getsize('runs.log') > 3: raise MemoryError\n"
+    )
+    assert "out of memory" in project.grow(2, breaks_at(1)).bisect(check=check + CHECK, code=3)

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 
 from wheelhound._core.errors import MachineError, UsageError
-from wheelhound._core.model import Build, Failure
+from wheelhound._core.model import Build, Failure, Outcome, Run
 from wheelhound.bisect.bench import Bench, tests_in
 from wheelhound.bisect.judge import Judge, Sighting
 from wheelhound.bisect.search import HUNT_RUNS, PASS, SKIP, Field, Observation, Probe, Settled, decide
 from wheelhound.runners.prefetch import Prefetcher
 
 _FAULT_TRIES = 2
+_FAULTS_IN_A_ROW = 8  # then it is the machine, and not a few builds that are too big for it
 _HUNT_SECONDS = 900
 _MOST_CACHE_LOOKUPS = 4096
 
@@ -25,6 +26,13 @@ class Question:
     scan: bool = False
     verdicts_only: bool = False  # a change in printed output is no finding
     normal: dict[str, Failure] = field(default_factory=dict)
+
+
+def _machine_failed(run: Run, outcome: Outcome) -> MachineError:
+    return MachineError(
+        f"The machine failed ({outcome.details['fault'].replace('_', ' ')}) on {run.build.name}, which says "
+        f"nothing about the build. Mend it and run the same command again.\n{outcome.text}"
+    )
 
 
 class Hunt:
@@ -58,7 +66,11 @@ class Hunt:
         seen, faults = [], Counter[int]()
         for sheet in self.bench.sheets:
             position = self._position.get(sheet.run.build.ref)
-            if position is not None and (outcome := sheet.outcome(test)):
+            if (
+                position is not None
+                and sheet.run.build.ref not in self.bench.gaps
+                and (outcome := sheet.outcome(test))
+            ):
                 faults[position] += outcome.status == "fault" and not sheet.replayed
                 if outcome.status != "fault" or faults[position] >= _FAULT_TRIES:
                     seen.append(Sighting(position, sheet.run, outcome))
@@ -161,6 +173,7 @@ class Hunt:
         tested = {sheet.run.build.ref for sheet in self.bench.sheets}
         started, count = time.monotonic(), len(self.bench.sheets)
         self.bench.run(jobs, self._width)
+        self._check_progress()
         for sheet in self.bench.sheets[count:]:
             if sheet.run.build.ref not in tested:
                 self._waits.append(time.monotonic() - started - sheet.run.seconds)
@@ -186,18 +199,25 @@ class Hunt:
             builds, (builds + 4) * seconds + builds * median(self._waits or [0])
         )
 
+    def _check_progress(self) -> None:
+        for end in (self.builds[0], self.builds[-1]):
+            if end.ref in self.bench.gaps:
+                raise MachineError(
+                    f"{end.name} is no longer there: {self.bench.gaps[end.ref]}. Try again later."
+                )
+        latest = [sheet.run for sheet in self.bench.sheets[-_FAULTS_IN_A_ROW:]]
+        if len(latest) == _FAULTS_IN_A_ROW and {o.status for run in latest for o in run.outcomes} == {
+            "fault"
+        }:
+            raise _machine_failed(latest[-1], latest[-1].outcomes[-1])
+
     def _check_machine(self) -> None:
         """If the machine kept every test from running at an end, nothing can be said."""
-        faults = []
+        fault = None
         for test, step in self.settled.items():
             ends = (s for s in self.raw_sightings(test) if s.position in (0, self.last))
-            faults.append(
-                step.reason == "untestable" and next((s for s in ends if s.outcome.status == "fault"), None)
-            )
-            if not faults[-1]:
+            fault = next((s for s in ends if s.outcome.status == "fault"), None)
+            if fault is None or step.reason != "untestable":
                 return
-        if faults and (first := faults[0]):
-            raise MachineError(
-                f"The machine failed ({first.outcome.details['fault'].replace('_', ' ')}) on {first.run.build.name}, "
-                f"which says nothing about the build. Mend it and run the same command again.\n{first.outcome.text}"
-            )
+        if fault:
+            raise _machine_failed(fault.run, fault.outcome)

@@ -58,7 +58,7 @@ def _grid(name: str, state: SuiteState, ticks: list[TickLog]) -> Grid:
         test: i for i, shot in enumerate(shots) for test, kind in shot.others.items() if kind == "fail"
     }
     eventful = sorted(last_failed.keys() & state.tests.keys(), key=lambda test: (-last_failed[test], test))
-    errors = shots[-1].errors
+    errors = {test: pair for shot in shots for test, pair in shot.errors.items()}  # the latest of each
     closest = sorted(errors, key=lambda test: -errors[test][0] / (errors[test][1] or float("inf")))[
         :_MOST_PLOTS
     ]

@@ -2,6 +2,7 @@
 
 import os
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -42,7 +43,7 @@ def _wait_asked(reply: requests.Response) -> float | None:
     return 60 if reply.status_code == 429 or "rate limit" in reply.text.lower() else None
 
 
-class _Rest:
+class _Rest(ABC):
     _headers: ClassVar[dict[str, str]] = {}
     _page_size: ClassVar[dict[str, int]]
     _issues_only: ClassVar[dict[str, str]] = {}
@@ -169,8 +170,9 @@ class _Rest:
         else:
             self._request("POST", f"/issues/{number}/comments", {"body": body})
 
+    @abstractmethod
     def _pulls(self, commit: str) -> list[Any]:
-        raise NotImplementedError
+        """The PRs that hold a commit."""
 
     def people(self, commit: str) -> list[str]:
         # By commit and not by number: the tracker's repository may not be the code's.
