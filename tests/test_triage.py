@@ -41,6 +41,8 @@ GOOD, BAD = returns(1), returns(2)
         ),
         ("With pkg 1.1 this raises a KeyError.", [GOOD, RAISES, RAISES, GOOD], "fixed", ["1.1", "1.3"]),
         ("With pkg 1.1 this raises a KeyError.", [RAISES] * 3, "always_failed", []),
+        ("Works in 1.1, wrong in 1.2.", [BAD, GOOD, GOOD], "not_reproduced", []),
+        ("With pkg 1.1 I get `7`.", [GOOD, GOOD, BAD], "not_reproduced", []),
         ("With pkg 1.1 this raises a TypeError.", [RAISES] * 3, "not_reproduced", []),
         ("With pkg 1.1 it is wrong; I expected `1`.", [GOOD] * 3, "not_reproduced", []),
         (

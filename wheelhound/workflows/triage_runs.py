@@ -140,40 +140,47 @@ class Investigation:
         releases = self._catalogue.releases()
         newest = releases[-1]
         reported = self._release(report.bad or "")
-        bad = reported or newest
+        bad, role = (reported, "reported") if reported else (newest, "newest")
         if not self._reproduces(bad):
-            self._unreproduced(bad, "reported" if reported else "newest", newest)
+            self._unreproduced(bad, role, newest)
             return
         good = self._release(report.good) if report.good else None
         older = [build for build in releases if Version(build.ref) < Version(bad.ref)]
-        witnesses = [*filter(None, [good]), newest, *older[-_NEAREST_OLDER:]]
-        # The expected text may be worded otherwise than any release prints it.
-        if self._expected and not any(self._shows(build) == "fine" for build in witnesses):
-            self._expected = None
-            if not self._actual and self._bad_lines is None:
-                self._expected = _pattern(report.expected[0])
-        self._row(bad, "reported" if reported else "newest", "bug")
+        self._check_expectation([*filter(None, [good]), newest, *older[-_NEAREST_OLDER:]])
+        # With no error and no quoted output to go by, only the claimed good version can show that this is the bug.
+        anchored = self._failure or self._actual or self._expected or (report.expected and not report.actual)
+        if not anchored and (self._shows(good) != "fine" if good else report.actual):
+            self._unreproduced(bad, role, newest)
+            return
+        self._row(bad, role, "bug")
         if self._only_on_gpu(bad):
             result.verdict = "device_specific"
         if good and good != bad and self._row(good, "claimed_good", self._shows(good)) != "fine":
             result.notes.append(note("claim_wrong", version=good.ref))
             older, good = [b for b in older if Version(b.ref) < Version(good.ref)], None
         mended = good if good and Version(good.ref) > Version(bad.ref) else None
-        if (
-            Version(newest.ref) > Version(bad.ref)
-            and self._row(newest, "newest", self._shows(newest)) == "fine"
-        ):
+        has_newer = Version(newest.ref) > Version(bad.ref)
+        if has_newer and self._row(newest, "newest", self._shows(newest)) == "fine":
             mended = mended or newest
         if good in (None, mended, bad):
             good = self._step_back(older)
-        if not (self._failure or self._actual or report.expected or good or mended):
-            result.verdict = (
-                "not_reproduced"  # every release prints the same, and nothing says that it is wrong
-            )
-            return
-        if not (self._failure or self._actual or self._expected) and report.actual and not (good or mended):
+        if anchored or good or mended:
+            self._conclude(good, bad, mended)
+        else:  # every release prints the same, and nothing says that it is wrong
             result.verdict = "not_reproduced"
-            return
+
+    def _check_expectation(self, witnesses: list[Build]) -> None:
+        """The expected text may be worded otherwise than any release prints it. Then go by something else."""
+        has_alternative = self._actual or self._bad_lines is not None
+        if (
+            self._expected
+            and has_alternative
+            and not any(self._shows(build) == "fine" for build in witnesses)
+        ):
+            self._expected = None
+
+    def _conclude(self, good: Build | None, bad: Build, mended: Build | None) -> None:
+        result = self._result
         # Only a bisection shows that an end's pass was not a flake's luck.
         broke = self._bisect(good, bad, fix=False) if good else []
         fixed = self._bisect(mended, bad, fix=True) if mended else []
