@@ -289,6 +289,8 @@ def test_resume(project, tmp_path, how):
     check = f"import os, time\nopen('{pids}', 'a').write(f'{{os.getpid()}} ')\n"
     check += f"time.sleep(600 * (len(open('{pids}').read().split()) == 6))\n{CHECK}"
     Path("check.py").write_text(check)
+    # A shell starts background jobs with SIGINT ignored, and children inherit that unless it is handled.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*CLI, "bisect", *project.options(), "--", "python", "check.py"]) as first:
         wait_for(lambda: pids.exists() and len(pids.read_text().split()) == 6)
         first.send_signal(how)

@@ -67,6 +67,10 @@ def layers(graph: str, feeds: dict[str, Any]) -> dict[str, Any]:
         ops = [(kind, variable) for kind, _, variable in _ops(program) if kind not in _PLUMBING][
             :_MOST_LAYERS
         ]
+        # PIR's own fetch ops take their tensors away from any other.
+        block = program.global_block()
+        for op in [op for op in block.ops if hasattr(op, "results") and op.name() == "pd_op.fetch"]:
+            block.remove_op(op)
         arrays = executor.run(
             program, {name: feeds[name] for name in names}, [variable for _, variable in ops]
         )
