@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -245,7 +246,9 @@ def test_bad_input_names_the_remedy(project, options, remedy):
 
 def test_a_terminal_gets_bars_and_an_estimate(project, server, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    project.grow(9, breaks_at(5))
+    # Wheels that take several slow requests, so that a redraw falls within a download.
+    project.grow(9, lambda i: {"pkg/__init__.py": breaks_at(5)(i), "pkg/big": os.urandom(1 << 20)})
+    server.fault = lambda path, count: time.sleep(0.6 * (count == 3))
     Path("check.py").write_text("import time; time.sleep(0.2)\n" + CHECK)
     ours, theirs = pty.openpty()
     command = [*CLI, "bisect", "--json", *project.options(), "--", "python", "check.py"]

@@ -1,12 +1,13 @@
 """`triage` on generated releases, in the real sandbox."""
 
 import json
+import os
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from world import bisect, need, returns, spans, wheelhound
+from world import bisect, need, returns, spans, wait_for, wheelhound
 
 RAISES = "def value():\n    raise KeyError('no such unit')\n"
 PRINTS = "```python\nimport pkg\nprint(pkg.value())\n```\n"
@@ -155,8 +156,9 @@ def test_the_sandbox_cannot_write_to_the_cache_or_the_system(triage, path):
 )
 def test_nothing_outlives_the_sandboxs_limits(triage, code, said):
     Path("wheelhound.toml").write_text('[triage]\ntimeout = 4\nmemory = "300MB"')
-    assert said in json.dumps(attempt(triage, code))
-    assert b"sleep 98765" not in subprocess.check_output(["ps", "-eo", "args"]).splitlines()
+    own = f"98765.{os.getpid()}"  # another worker may be running this test too
+    assert said in json.dumps(attempt(triage, code.replace("98765", own)))
+    wait_for(lambda: f"sleep {own}".encode() not in subprocess.check_output(["ps", "-eo", "args"]), 10)
 
 
 def test_without_a_sandbox_it_refuses(triage, monkeypatch, tmp_path):
