@@ -34,8 +34,8 @@ def heavy(culprit):
 def fetch(url, store=None):
     store = store or Store(Home())
     with store.home.scratch() as scratch:
-        download = Download(store, scratch, str(url), None, lambda done, total: None)
-        wheel = download.fetch(None, whole=False)
+        download = Download(store, str(url), None, lambda done, total: None)
+        wheel = download.fetch(scratch, None, whole=False)
     return {path: Path(store.path(name)).read_bytes() for path, name in wheel.files.items()}, download.bytes
 
 

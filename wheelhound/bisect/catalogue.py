@@ -119,7 +119,7 @@ class Catalogue:
     def _commit(self, ref: str | None) -> str:
         assert self.repository
         if ref and not self.repository.find(ref, self._source.package) and self.are_releases(ref):
-            ref = self._lab.wheel(self.release(ref)).commit or ref
+            ref = self._lab.outline(self.release(ref)).commit or ref
         return self.repository.resolve(ref, self._source.package)
 
     def build(self, ref: str | None) -> Build:
@@ -196,7 +196,7 @@ class Catalogue:
                 build = timeline.builds[position]
                 for candidate in filter(None, (build, (stand_ins or {}).get(build.commit))):
                     try:
-                        self._lab.wheel(candidate)
+                        self._lab.outline(candidate)
                     except NoBuild as error:
                         reasons.append(f"{build.name}: {error}")
                         continue

@@ -25,11 +25,9 @@ class Descent:
         result = self._result
         timeline = self._catalogue.timeline(good, bad)
         if timeline.entries:
-            timeline = self._catalogue.with_wheels_at_ends(timeline, start=False)
-            if good is not None:
-                with self._runner.preparing(timeline.builds[-1]):
-                    timeline = self._catalogue.with_wheels_at_ends(timeline)
-            self._runner.fix_dependencies([timeline.builds[-1], *timeline.builds[: good is not None]])
+            with self._runner.preparing(timeline.good_first[-1]):
+                timeline = self._catalogue.with_wheels_at_ends(timeline, start=good is not None)
+                self._runner.fix_dependencies([timeline.builds[-1], *timeline.builds[: good is not None]])
         bench = self._open_bench(timeline, good is None)
         if good is None and not question.scan:
             timeline = step_back(bench, timeline)

@@ -11,12 +11,23 @@ from wheelhound._core.errors import MachineError, UsageError
 from wheelhound._core.model import Build, Failure, Outcome, Run
 from wheelhound.bisect.bench import Bench, tests_in
 from wheelhound.bisect.judge import Judge, Sighting
-from wheelhound.bisect.search import HUNT_RUNS, PASS, SKIP, Field, Observation, Probe, Settled, decide
+from wheelhound.bisect.search import (
+    HUNT_RUNS,
+    PASS,
+    SKIP,
+    Field,
+    Observation,
+    Probe,
+    Settled,
+    decide,
+    spare_run,
+)
 from wheelhound.runners.prefetch import Prefetcher
 
 _FAULT_TRIES = 2
 _FAULTS_IN_A_ROW = 8  # then it is the machine, and not a few builds that are too big for it
 _HUNT_SECONDS = 900
+_WORTH_FILLING_SECONDS = 0.3
 _MOST_CACHE_LOOKUPS = 4096
 
 
@@ -44,6 +55,7 @@ class Hunt:
         self.last = len(builds) - 1
         # Nothing may share the machine with a run whose number might be a timing.
         self._width = 1 if self._plan.metric else self._workspace.jobs
+        self._ahead = not self._plan.metric and self._width == 1
         few = len(builds) <= _MOST_CACHE_LOOKUPS
         self._cached = frozenset(i for i, build in enumerate(builds) if few and bench.is_cached(build))
         self._judges: dict[str, Judge] = {}
@@ -109,23 +121,35 @@ class Hunt:
 
     def _run_ends(self, prefetcher: Prefetcher) -> list[str]:
         ends, wanted = [self.builds[0], self.builds[-1]], self._question.tests
-        if not self._plan.metric and self._width == 1:
-            expected = [(0, PASS), (self.last, "failure"), (self.last, "failure")]
-            first = decide(expected, Field(len(self.builds), ready=self._cached))
-            prefetcher.guess(ends[1:])
-            prefetcher.choose(ends[1:], [])
-            prefetcher.guess([self.builds[at] for at in first.positions] if isinstance(first, Probe) else [])
 
         def covered(build: Build) -> bool:
             sheets = [sheet for sheet in self.bench.sheets if sheet.run.build.ref == build.ref]
             return any(all(map(s.outcome, wanted)) if wanted else s.whole for s in sheets)
 
-        self.bench.run([(end, wanted) for end in ends if not covered(end)], self._width)
+        if self._ahead and not any(map(covered, ends)):
+            self._start_at_bad_end(prefetcher)
+        self.bench.run(
+            [(end, wanted) for end in ends if not (covered(end) or end.ref in self.bench.gaps)], self._width
+        )
         for end in ends:
             if end.ref in self.bench.gaps:
                 raise UsageError(f"{end.name} cannot be tested: {self.bench.gaps[end.ref]}")
         refs = {end.ref for end in ends}
         return wanted or tests_in([sheet.run for sheet in self.bench.sheets if sheet.run.build.ref in refs])
+
+    def _start_at_bad_end(self, prefetcher: Prefetcher) -> None:
+        """The search will repeat its failures anyway, so that can fill the wait for the good end."""
+        good, bad = self.builds[0], self.builds[-1]
+        expected = [(0, PASS), (self.last, "failure"), (self.last, "failure")]
+        first = decide(expected, Field(len(self.builds), ready=self._cached))
+        middle = [self.builds[at] for at in first.positions] if isinstance(first, Probe) else []
+        prefetcher.expect([good], middle)
+        count = len(self.bench.sheets)
+        self.bench.run([(bad, self._question.tests)])
+        for sheet in self.bench.sheets[count:]:
+            failing = [outcome.test for outcome in sheet.run.outcomes if outcome.failure]
+            if failing and prefetcher.is_fetching(good):
+                self.bench.run([(bad, failing)])
 
     def _settle(self, tests: list[str], prefetcher: Prefetcher, hunting: bool) -> None:
         while tests:
@@ -166,10 +190,13 @@ class Hunt:
             for at in chosen
         ]
         self._estimate(probes)
-        ahead = not self._plan.metric and self._width == 1
-        likely = self._likely_next(chosen[0], decided, known) if ahead else []
-        prefetcher.choose([build for build, _ in jobs], likely)
-        prefetcher.guess(likely)
+        if self._ahead:
+            build, tests = jobs[0]
+            prefetcher.expect([build], self._likely_next(chosen[0], decided, known))
+            histories = [(seen, step) for seen, step in decided.items() if isinstance(step, Probe)]
+            if len(histories) == 1 and prefetcher.seconds_until(build) > _WORTH_FILLING_SECONDS:
+                spare = spare_run(histories[0][0], known, histories[0][1])
+                jobs = jobs if spare is None else [(self.builds[spare], tests)]
         tested = {sheet.run.build.ref for sheet in self.bench.sheets}
         started, count = time.monotonic(), len(self.bench.sheets)
         self.bench.run(jobs, self._width)

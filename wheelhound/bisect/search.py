@@ -27,6 +27,7 @@ _END_REPEATS = 3
 # a tenth of a build per search, and saves more than that in confirming runs.
 _LEAN = 0.57
 _MOST_BROKEN_BUILDS = 16
+_MOST_IMAGINED_RUNS = 40
 # A test that is seen to flake stops at a twentieth of the allowed doubt: real runs are less independent
 # than the model's, and the stated confidence must hold for each rate, not only on average.
 _FLAKY_MARGIN = 20
@@ -76,6 +77,27 @@ class Settled:
 def decide(observations: Sequence[Observation], field: Field) -> Probe | Settled:
     step = _Search(observations, field).decide()
     return Settled("budget") if field.out_of_runs and isinstance(step, Probe) else step
+
+
+def spare_run(observations: Sequence[Observation], field: Field, probe: Probe) -> int | None:
+    """A tested position to run while the probe's build downloads, if that would save a run later.
+
+    Confirming a culprit takes runs that show the failure to be steady, and any failing build can give some.
+    """
+    (low, high), label = probe.window, dict(observations)
+    if field.scan or label.get(low) != PASS or label.get(high, PASS) in (PASS, SKIP):
+        return None
+
+    def runs_left(seen: list[Observation]) -> int:
+        """If the culprit is in the middle."""
+        for count in range(_MOST_IMAGINED_RUNS):
+            if not isinstance(step := decide(seen, field), Probe):
+                return count
+            at = step.positions[0]
+            seen = [*seen, (at, label.get(at, label[high] if 2 * at > low + high else PASS))]
+        return _MOST_IMAGINED_RUNS
+
+    return high if runs_left([*observations, (high, label[high])]) < runs_left([*observations]) else None
 
 
 def _merge_twins(observations: Sequence[Observation]) -> list[Observation]:

@@ -20,7 +20,7 @@ from wheelhound.runners.lab import Job, LocalLab
 from wheelhound.runners.plan import Plan
 from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.store import Store
-from wheelhound.wheels.wheel import Wheel
+from wheelhound.wheels.wheel import Outline, Wheel
 
 MAX_SHIPPED_BYTES = 512 << 20
 _worker_labs: dict[str, tuple[Home, LocalLab]] = {}
@@ -161,6 +161,9 @@ class ClusterLab:
 
     def facts(self) -> dict[str, str]:
         return dict(self._call("facts"))
+
+    def outline(self, build: Build) -> Outline:
+        return self.wheel(build)
 
     def wheel(self, build: Build) -> Wheel:
         return Wheel.model_validate(self._call("wheel", build, build=build))

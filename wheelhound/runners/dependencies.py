@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from wheelhound import kernels
 from wheelhound._core import projects
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import NoBuild, UsageError
@@ -16,10 +18,26 @@ from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.store import Layer, Store
 from wheelhound.wheels.transport import local_path
 from wheelhound.wheels.uv import UvFailed, index_variables, uv
-from wheelhound.wheels.wheel import Wheel
+from wheelhound.wheels.wheel import Outline
 
 
-def declared(wheel: Wheel, package: str | None, python: Interpreter) -> list[str]:
+@cache
+def _hooks() -> dict[str, bytes]:
+    """What every venv's site-packages holds of ours."""
+    own = sorted(Path(kernels.__file__).parent.glob("*.*"))
+    return {
+        "_wheelhound.pth": b"import _wheelhound.import_proof\n",
+        "_wheelhound-0.dist-info/METADATA": b"Metadata-Version: 2.1\nName: wheelhound-hooks\nVersion: 0\n",
+        "_wheelhound-0.dist-info/entry_points.txt": b"[pytest11]\nwheelhound = _wheelhound.pytest_plugin\n",
+    } | {f"_wheelhound/{file.name}": file.read_bytes() for file in own}
+
+
+@cache
+def _hooks_digest() -> str:
+    return digest(_hooks())
+
+
+def declared(wheel: Outline, package: str | None, python: Interpreter) -> list[str]:
     """What the wheel needs on this interpreter, with the extras in `package[extra]`."""
     extras = ["", *re.findall(r"[\w.-]+", (package or "").partition("[")[2])]
     needed = list(projects.project(wheel.name).undeclared)
@@ -145,11 +163,11 @@ def _local_state(pin: str) -> object:
 
 
 def layer_key(pins: list[str], python: Interpreter) -> str:
-    return digest("venv", python.path, python.version, pins, [_local_state(pin) for pin in pins])
+    return digest("venv", python.path, python.version, pins, list(map(_local_state, pins)), _hooks_digest())
 
 
 def base_layer(store: Store, pins: list[str], python: Interpreter, index_url: str | None) -> Layer:
-    """A venv that holds the pins, as files in the store."""
+    """A venv that holds the pins and our hooks, as files in the store."""
     key = layer_key(pins, python)
     with store.home.lock(f"base-{key[:3]}"), store.using(key) as scratch:
         layer = store.load(key, Layer)
@@ -157,6 +175,10 @@ def base_layer(store: Store, pins: list[str], python: Interpreter, index_url: st
             return layer
         (scratch / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
         install = ["pip", "install", "--python", "venv/bin/python", "--no-deps", "-r", "pins.txt"]
+        install += [
+            "--link-mode",
+            "copy",
+        ]  # the store takes these files over, so uv's cache must not share them
         try:
             uv(
                 ["venv", "--relocatable", "--no-project", "--python", python.path, "venv"],
@@ -169,6 +191,10 @@ def base_layer(store: Store, pins: list[str], python: Interpreter, index_url: st
             raise NoBuild(
                 f"its dependencies cannot be installed. Check --with and --python.\n{error}"
             ) from None
-        layer = store.add_tree(scratch / "venv", scratch)
+        for name, data in _hooks().items():
+            path = scratch / "venv" / python.site_packages / name
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(data)
+        layer = store.adopt_tree(scratch / "venv")
         store.save(key, layer, scratch)
         return layer

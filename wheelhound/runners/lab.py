@@ -3,16 +3,16 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import MachineError
 from wheelhound._core.model import Build, Run
 from wheelhound._core.progress import Progress
-from wheelhound.runners import dependencies, machine
+from wheelhound.runners import bytecode, dependencies, machine
 from wheelhound.runners.execution import Execution
 from wheelhound.runners.plan import Plan
 from wheelhound.runners.venv import Venv
@@ -20,7 +20,7 @@ from wheelhound.wheels import interpreter
 from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.store import Damaged, Layer, Store
 from wheelhound.wheels.supply import Supply
-from wheelhound.wheels.wheel import Wheel
+from wheelhound.wheels.wheel import Outline, Wheel
 
 _ATTEMPTS = 4
 
@@ -37,6 +37,8 @@ class Lab(Protocol):
     def python(self) -> Interpreter: ...
 
     def facts(self) -> dict[str, str]: ...
+
+    def outline(self, build: Build) -> Outline: ...
 
     def wheel(self, build: Build) -> Wheel: ...
 
@@ -61,8 +63,9 @@ class LocalLab:
         self._gpus = machine.gpus(environment.env.get("CUDA_VISIBLE_DEVICES")) if shared else []
         self._writers: set[str] = set()  # suites that write into site-packages
         self._compiled: set[str] = set()
+        self.spare_core = threading.Event()  # set once a run has started, and has its bytecode
         self._bases: dict[str, Layer] = {}
-        self._lock, self._slots, self._idle = threading.Lock(), ExitStack(), list[Path]()
+        self._lock, self._folders, self._idle = threading.Lock(), ExitStack(), list[Venv]()
 
     def python(self) -> Interpreter:
         return self._python
@@ -78,6 +81,9 @@ class LocalLab:
 
     def discard(self, build: Build) -> None:
         self._store.discard(self._supply.key(build))
+
+    def outline(self, build: Build) -> Outline:
+        return self._supply.outline(build)
 
     def wheel(self, build: Build, abandon: threading.Event | None = None) -> Wheel:
         return self._supply.wheel(build, abandon)
@@ -102,30 +108,56 @@ class LocalLab:
         self._base(pins, dependencies.layer_key(pins, self._python))
 
     @contextmanager
-    def _slot(self) -> Iterator[Path]:
-        """A folder for one run at a time. Mending its venv is ten times quicker than making and removing one."""
+    def _idle_venv(self) -> Iterator[Venv]:
         with self._lock:
-            slot = self._idle.pop() if self._idle else self._slots.enter_context(self._store.home.scratch())
+            if not self._idle:
+                folder = self._folders.enter_context(self._store.home.scratch())
+                self._idle.append(Venv(self._store, self._python, folder / "venv"))
+            venv = self._idle.pop()
         try:
-            yield slot
+            yield venv
         finally:
-            self._idle.append(slot)
+            self._idle.append(venv)
 
     def close(self) -> None:
         with self._lock:
             self._idle.clear()
-            self._slots.close()
+            self._folders.close()
 
     @contextmanager
     def _prepared(self, job: Job, copy: bool) -> Iterator[tuple[Wheel, Venv, Execution]]:
         base_key = dependencies.layer_key(job.pins, self._python)
-        with self._slot() as slot, self._store.using(self._supply.key(job.build), base_key):
+        with self._idle_venv() as venv, self._store.using(self._supply.key(job.build), base_key):
             wheel = self.wheel(job.build)
-            venv = Venv(self._store, self._python, slot / "venv", copy)
-            venv.assemble(self._base(job.pins, base_key), wheel)
-            self._store.evict(self._cache_size)
+            venv.assemble(self._base(job.pins, base_key), wheel, copy)
             with machine.own_gpu(self._store.home, self._gpus) as gpu:
                 yield wheel, venv, Execution(job.plan, self._environment, wheel, venv.root, gpu)
+
+    @contextmanager
+    def _chores(self, wheel: Wheel, venv: Venv, timed: bool) -> Iterator[None]:
+        """Beside the run; or before it, if its number might be a timing."""
+        ended = threading.Event()
+
+        def tidy() -> None:
+            self._store.evict(self._cache_size)
+            self._store.write_back(wheel)
+
+        def compile_sources() -> None:
+            with suppress(OSError):  # the test compiles what it needs anyway
+                bytecode.compile_until(
+                    ended, venv.uncompiled(), self._python.path, venv.root.with_name("compiler")
+                )
+            self.spare_core.set()
+
+        with ThreadPoolExecutor(2) as pool:
+            chores = [pool.submit(tidy), pool.submit(compile_sources)]
+            try:
+                wait(chores if timed else [])
+                yield
+            finally:
+                ended.set()
+        for chore in chores:
+            chore.result()
 
     def _distrust(self) -> None:
         self._supply.distrust()
@@ -138,9 +170,10 @@ class LocalLab:
                     if job.plan.sandbox and job.build.ref not in self._compiled:
                         self._compiled.add(job.build.ref)
                         execution.compile_imports()
-                    started = time.monotonic()
-                    outcomes = execution.outcomes(job.tests)
-                    seconds = time.monotonic() - started
+                    with self._chores(wheel, venv, timed=bool(job.plan.metric)):
+                        started = time.monotonic()
+                        outcomes = execution.outcomes(job.tests)
+                        seconds = time.monotonic() - started
                     if venv.was_written_to():
                         # The write may have reached a run beside this one, or come from it: trust neither.
                         self._writers.add(job.plan.name)
@@ -168,4 +201,5 @@ class LocalLab:
 
     def attach(self, job: Job) -> int:
         with closing(self), self._prepared(job, copy=True) as (_, _, execution):
+            self._store.evict(self._cache_size)
             return execution.attach()

@@ -1,8 +1,10 @@
 """Download the builds that may come next while a test runs."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from wheelhound._core.errors import WheelhoundError
 from wheelhound._core.model import Build
@@ -11,40 +13,66 @@ from wheelhound.runners.machine import yield_to_tests
 from wheelhound.wheels.supply import Abandoned
 
 
+@dataclass
+class _Fetch:
+    build: Build
+    kept: bool  # it was cached before, or a run has needed it
+    abandon: threading.Event = field(default_factory=threading.Event)
+    started: float | None = None
+    done: bool = False
+
+
 class Prefetcher:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab if isinstance(lab, LocalLab) else None
         self._pool = ThreadPoolExecutor(1, initializer=yield_to_tests)
-        self._guesses: dict[str, tuple[Build, threading.Event]] = {}
-        self._needed: list[threading.Event] = []
+        self._fetches: dict[str, _Fetch] = {}
+        self._usual_seconds = 0.0
 
-    def _fetch(self, build: Build, abandon: threading.Event) -> None:
+    def _run(self, lab: LocalLab, fetch: _Fetch) -> None:
+        lab.spare_core.wait()
+        fetch.started = time.monotonic()
         # If the build is needed after all, its error comes up again then.
         with suppress(Abandoned, WheelhoundError, OSError):
-            if self._lab and not abandon.is_set():
-                self._lab.wheel(build, abandon)
+            if not fetch.abandon.is_set():
+                lab.wheel(fetch.build, fetch.abandon)
+                self._usual_seconds = time.monotonic() - fetch.started
+        fetch.done = True
 
-    def guess(self, builds: list[Build]) -> None:
-        """One of these may come next. If one is cached, an earlier search went that way, and so may this."""
-        if self._lab and not any(self._lab.has(build) for build in builds):
-            for build in builds:
-                if build.wheel and build.ref not in self._guesses:
-                    self._guesses[build.ref] = build, threading.Event()
-                    self._pool.submit(self._fetch, *self._guesses[build.ref])
+    def expect(self, certain: list[Build], likely: list[Build]) -> None:
+        """The `certain` builds run next, and then one of the `likely`. Other guesses leave the cache."""
+        if not (lab := self._lab):
+            return
+        lab.spare_core.clear()
+        for ref in self._fetches.keys() - {build.ref for build in certain + likely}:
+            fetch = self._fetches.pop(ref)
+            fetch.abandon.set()
+            if not fetch.kept:
+                self._pool.submit(lab.discard, fetch.build)
+        for build in certain:
+            if build.ref in self._fetches:
+                self._fetches[build.ref].kept = True
+        # If one is cached, an earlier search went that way, and so may this. Its files still need checking.
+        cached = [
+            b for b in likely if lab.has(b) and (b.ref not in self._fetches or self._fetches[b.ref].kept)
+        ]
+        for build in certain + (cached or likely):
+            if build.wheel and build.ref not in self._fetches:
+                fetch = self._fetches[build.ref] = _Fetch(build, kept=build in certain + cached)
+                self._pool.submit(self._run, lab, fetch)
 
-    def choose(self, builds: list[Build], still_possible: list[Build]) -> None:
-        """These run now. Wrong guesses are abandoned, and what they fetched leaves the cache."""
-        for build in builds:
-            if build.ref in self._guesses:
-                self._needed.append(self._guesses.pop(build.ref)[1])
-        for ref in self._guesses.keys() - {build.ref for build in still_possible}:
-            build, abandon = self._guesses.pop(ref)
-            abandon.set()
-            if self._lab:
-                self._pool.submit(self._lab.discard, build)
+    def is_fetching(self, build: Build) -> bool:
+        return build.ref in self._fetches and not self._fetches[build.ref].done
+
+    def seconds_until(self, build: Build) -> float:
+        """About how long a run would wait for this build."""
+        if not self.is_fetching(build):
+            return 0.0
+        started = self._fetches[build.ref].started
+        return self._usual_seconds - (time.monotonic() - started if started else 0.0)
 
     def close(self) -> None:
-        self.choose([], [])
-        for abandon in self._needed:
-            abandon.set()
+        self.expect([], [])
+        if self._lab:
+            self._lab.spare_core.set()
         self._pool.shutdown()

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from wheelhound import __version__
 from wheelhound._core import environ, projects
-from wheelhound._core.errors import MachineError, NoBuild, WheelhoundError
+from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.model import Build, Run
 from wheelhound._core.results import Setting
 from wheelhound._core.secrets import is_secret
@@ -19,7 +19,7 @@ from wheelhound.runners import dependencies
 from wheelhound.runners.lab import Job, LocalLab
 from wheelhound.runners.plan import Plan
 from wheelhound.runners.workspace import Workspace
-from wheelhound.wheels.wheel import Wheel
+from wheelhound.wheels.wheel import Outline
 
 
 class OutOfTime(MachineError):
@@ -53,7 +53,7 @@ class Runner:
             self._fixed,
         )
 
-    def _declared(self, wheel: Wheel) -> list[str]:
+    def _declared(self, wheel: Outline) -> list[str]:
         return dependencies.declared(wheel, self.environment.package, self.python)
 
     def _resolve(
@@ -67,7 +67,7 @@ class Runner:
 
     def fix_dependencies(self, builds: Sequence[Build], released: str | None = None) -> None:
         """Resolve once for all commits, so that only the wheel varies."""
-        wheels = [self.lab.wheel(build) for build in builds]
+        wheels = [self.lab.outline(build) for build in builds]
         with suppress(NoBuild):  # the ends may ask for versions that exclude each other
             needs = sorted({line for wheel in wheels for line in self._declared(wheel)})
             self._fixed = self._resolve(needs, wheels[0].name, released, [])
@@ -76,17 +76,23 @@ class Runner:
 
     @contextmanager
     def preparing(self, build: Build) -> Iterator[None]:
-        """Meanwhile, install what this commit needs: the other end nearly always needs the same."""
+        """Meanwhile, download this commit and install what it needs: the others nearly always need the same."""
+        abandon = threading.Event()
 
-        def prepare() -> None:
-            with suppress(WheelhoundError, OSError):  # if it matters, it comes up again
-                if isinstance(self.lab, LocalLab) and not build.checkout:
-                    wheel = self.lab.wheel(build)
-                    self.lab.prepare(self._resolve(self._declared(wheel), wheel.name, None, []))
+        def install(lab: LocalLab, wheel: Outline) -> None:
+            lab.prepare(self._resolve(self._declared(wheel), wheel.name, None, []))
 
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(prepare)
-            yield
+        # Errors here are not read: those that matter come up again.
+        with ThreadPoolExecutor(2) as pool:
+            if isinstance(self.lab, LocalLab) and not build.checkout:
+                with suppress(NoBuild):
+                    pool.submit(install, self.lab, self.lab.outline(build))
+                    pool.submit(self.lab.wheel, build, abandon)
+            try:
+                yield
+                pool.shutdown()
+            finally:
+                abandon.set()
 
     def pins(self, build: Build) -> list[str]:
         wheel = self.lab.wheel(build)

@@ -117,14 +117,18 @@ class Archive:
             raise NoBuild("the file is not a wheel: it needs exactly one .dist-info/METADATA")
         self.dist_info = described[0]
 
+    def text(self, name: str) -> str:
+        """One member, or nothing if it is missing or absurdly large."""
+        member = self.members.get(name)
+        if member is None or member.size > _MAX_LISTING_BYTES:
+            return ""
+        return b"".join(b"".join(pieces) for _, pieces in self.unpack([member])).decode(errors="replace")
+
     def recorded_hashes(self) -> dict[str, str]:
         """SHA-256 by member, for the members that RECORD gives one."""
-        record = self.members.get(f"{self.dist_info}/RECORD")
-        if record is None or record.size > _MAX_LISTING_BYTES:
-            return {}
-        text = b"".join(b"".join(pieces) for _, pieces in self.unpack([record])).decode(errors="replace")
+        lines = self.text(f"{self.dist_info}/RECORD").splitlines()
         try:
-            rows = [row for row in csv.reader(text.splitlines()) if row[1:] and row[1].startswith("sha256=")]
+            rows = [row for row in csv.reader(lines) if row[1:] and row[1].startswith("sha256=")]
             return {row[0]: _hexadecimal(row[1][7:]) for row in rows}
         except (csv.Error, ValueError):
             return {}

@@ -10,7 +10,7 @@ from wheelhound._core.errors import NoBuild
 from wheelhound.wheels.archive import MAX_UNPACKED_BYTES, Archive, Member, spans
 from wheelhound.wheels.store import Store, object_name
 from wheelhound.wheels.transport import LocalFile, RemoteFile, Source, Transient, local_path, retried
-from wheelhound.wheels.wheel import Wheel, describe
+from wheelhound.wheels.wheel import Outline, Wheel, describe
 
 _CONNECTIONS = 4
 
@@ -18,17 +18,31 @@ _CONNECTIONS = 4
 class Download:
     """One wheel. `watch(done, total)` sees the bytes arrive, and may raise to abandon it."""
 
-    def __init__(
-        self, store: Store, scratch: Path, url: str, sha256: str | None, watch: Callable[[int, int], None]
-    ) -> None:
-        self._store, self._scratch, self._url, self._sha256, self._watch = store, scratch, url, sha256, watch
+    def __init__(self, store: Store, url: str, sha256: str | None, watch: Callable[[int, int], None]) -> None:
+        self._store, self._url, self._sha256, self._watch = store, url, sha256, watch
         self._lock = threading.Lock()
         self._failed = False
         self.bytes = self._expected = 0
 
-    def fetch(self, known: Wheel | None, whole: bool) -> Wheel:
+    def fetch(self, scratch: Path, known: Wheel | None, whole: bool) -> Wheel:
         """`known` is returned if the server still has the same file. `whole` checks the index's hash."""
-        return retried(lambda: self._attempt(known, whole), self._url)
+        return retried(lambda: self._attempt(scratch, known, whole), self._url)
+
+    def outline(self) -> Outline | None:
+        """With a few small requests, or None if the server sends only whole files."""
+
+        def attempt() -> Outline | None:
+            origin = self._origin()
+            if not origin.has_ranges:
+                return None
+            archive = Archive(origin)
+            return describe(archive, self._url, archive.text)
+
+        return retried(attempt, self._url)
+
+    def _origin(self) -> LocalFile | RemoteFile:
+        path = local_path(self._url)
+        return LocalFile(path) if path else RemoteFile(self._url, self._count)
 
     def _count(self, size: int) -> None:
         with self._lock:
@@ -37,27 +51,25 @@ class Download:
             raise Transient("abandoned")
         self._watch(self.bytes, max(self._expected, self.bytes + 1))
 
-    def _attempt(self, known: Wheel | None, whole: bool) -> Wheel:
+    def _attempt(self, scratch: Path, known: Wheel | None, whole: bool) -> Wheel:
         self._failed = False
-        path = local_path(self._url)
-        origin = LocalFile(path) if path else RemoteFile(self._url, self._count)
+        origin = self._origin()
         if known and origin.version and known.served_as == origin.version:
             return known
         source: Source = origin
-        whole = whole or (isinstance(origin, RemoteFile) and not (origin.has_ranges and origin.size))
+        whole = whole or not origin.has_ranges
         if whole:
-            source = self._whole(origin)
+            source = self._whole(origin, scratch)
         archive = Archive(source)
         hashes = archive.recorded_hashes()
         if not hashes and not whole and isinstance(origin, RemoteFile):
-            archive, whole = Archive(self._whole(origin)), True
-        files = self._unpack(archive, hashes)
-        wheel = describe(self._store, files, archive.dist_info, self._url, origin.version)
-        wheel.whole_checked = whole
-        return wheel
+            archive, whole = Archive(self._whole(origin, scratch)), True
+        files = self._unpack(archive, hashes, scratch)
+        outline = describe(archive, self._url, lambda path: self._store.text(files[path]))
+        return Wheel(**outline.model_dump(), files=files, served_as=origin.version, whole_checked=whole)
 
-    def _whole(self, origin: LocalFile | RemoteFile) -> LocalFile:
-        copy, digest = self._scratch / "whole.whl", hashlib.sha256()
+    def _whole(self, origin: LocalFile | RemoteFile, scratch: Path) -> LocalFile:
+        copy, digest = scratch / "whole.whl", hashlib.sha256()
         self._expected = self.bytes + origin.size
         with copy.open("wb") as stream:
             for chunk in origin.whole() if isinstance(origin, RemoteFile) else origin.read(0, origin.size):
@@ -69,7 +81,7 @@ class Download:
             raise Transient("the wheel's SHA-256 is not the one that the index lists")
         return LocalFile(copy)
 
-    def _unpack(self, archive: Archive, hashes: dict[str, str]) -> dict[str, str]:
+    def _unpack(self, archive: Archive, hashes: dict[str, str], scratch: Path) -> dict[str, str]:
         files, lacking = {}, []
         for name, member in archive.members.items():
             if name == f"{archive.dist_info}/RECORD":  # each venv gets its own
@@ -85,7 +97,7 @@ class Download:
 
         def store(member: Member, pieces: Iterator[bytes]) -> str:
             sha256 = hashes.get(member.name, "")
-            stored = self._store.add(pieces, self._scratch, member.executable, member.crc, sha256)
+            stored = self._store.add(pieces, scratch, member.executable, member.crc, sha256)
             if stored is None:
                 raise Transient(f"the wheel is refused: {member.name} disagrees with its RECORD")
             return stored

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-import uuid
+import stat
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from pydantic import ValidationError
 from wheelhound._core.home import Home
 from wheelhound._core.model import Record
 from wheelhound._core.secrets import redact
+from wheelhound.wheels import writeback
 from wheelhound.wheels.archive import crc32
 
 # Every stored file has this time. A write through any hard link changes it, and bytecode that
@@ -88,34 +90,51 @@ class Store:
             self.drop(name)
         return sound
 
+    def unchanged(self, inodes: dict[str, int]) -> bool:
+        """Whether each object is still this inode, and untouched. Those that were touched are dropped."""
+        sound, folder = True, os.open(self._objects, os.O_RDONLY)
+        try:
+            for name, inode in inodes.items():
+                try:
+                    status = os.stat(name, dir_fd=folder)
+                except FileNotFoundError:
+                    sound = False
+                    continue
+                if not untouched(status, name):
+                    self.drop(name)
+                    sound = False
+                sound &= status.st_ino == inode
+        finally:
+            os.close(folder)
+        return sound
+
     def drop(self, name: str) -> None:
         with suppress(FileNotFoundError):
             os.unlink(self.path(name))
 
     def add(
-        self,
-        pieces: Iterable[bytes],
-        scratch: Path,
-        executable: bool,
-        crc: int | None = None,
-        sha256: str = "",
+        self, pieces: Iterable[bytes], scratch: Path, executable: bool, crc: int, sha256: str
     ) -> str | None:
         """Store a file and return its name, or store nothing and return None if its hash is not `sha256`."""
-        draft, digest, running = f"{scratch}/{uuid.uuid4().hex}", hashlib.sha256(), 0
-        with open(draft, "wb") as stream:
+        draft, digest = f"{scratch}/{threading.get_ident()}", hashlib.sha256()
+        with suppress(FileNotFoundError):  # this thread's last file
+            os.unlink(draft)
+        with open(draft, "xb") as stream:
             for piece in pieces:
                 digest.update(piece)
-                running = crc32(piece, running) if crc is None else crc
                 stream.write(piece)
         if sha256 and digest.hexdigest() != sha256:
             return None
-        name = object_name(digest.hexdigest(), running, executable)
-        if self.adopt(draft, name) or (not self.has(name) and self.adopt(draft, name)):
-            self._verified.add(name)
+        name = object_name(digest.hexdigest(), crc, executable)
+        self._take(draft, name)
         return name
 
+    def _take(self, draft: str, name: str) -> None:
+        if self.adopt(draft, name) or (not self.has(name) and self.adopt(draft, name)):
+            self._verified.add(name)
+
     def adopt(self, draft: str, name: str) -> bool:
-        """Move a file in, unless that name is taken: a run may be using the one that is there."""
+        """Link a file in, unless that name is taken: a run may be using the one that is there."""
         os.chmod(draft, 0o755 if name.endswith("x") else 0o644)
         os.utime(draft, (STAMP, STAMP))
         try:
@@ -124,22 +143,24 @@ class Store:
             return False
         except OSError:  # this file system has no hard links
             os.replace(draft, self.path(name))
-        else:
-            os.unlink(draft)
         return True
 
-    def add_tree(self, root: Path, scratch: Path) -> Layer:
+    def adopt_tree(self, root: Path) -> Layer:
+        """Store a folder's files as they lie. Nothing else may have a link to them."""
         layer = Layer()
         for parent, folders, files in os.walk(root):
             folders[:] = [name for name in folders if name != "__pycache__"]
-            for path in (Path(parent, name) for name in folders + files):
-                relative = path.relative_to(root).as_posix()
-                if path.is_symlink():
+            for path in (f"{parent}/{name}" for name in folders + files):
+                relative, mode = path[len(str(root)) + 1 :], os.lstat(path).st_mode
+                if stat.S_ISLNK(mode):
                     layer.links[relative] = os.readlink(path)
-                elif path.is_file():
-                    name = self.add(_pieces(path), scratch, bool(path.stat().st_mode & 0o100))
-                    assert name
-                    layer.files[relative] = name
+                elif stat.S_ISREG(mode):
+                    digest, crc = hashlib.sha256(), 0
+                    for piece in _pieces(path):
+                        digest.update(piece)
+                        crc = crc32(piece, crc)
+                    layer.files[relative] = object_name(digest.hexdigest(), crc, bool(mode & 0o100))
+                    self._take(path, layer.files[relative])
         return layer
 
     def text(self, name: str) -> str:
@@ -179,14 +200,21 @@ class Store:
                 (scratch / "using").write_text("\n".join(keys))
             yield scratch
 
+    def write_back(self, layer: Layer) -> None:
+        """Send the layer's large files to the disk now, gently."""
+        for name in layer.files.values():
+            if self._known_sizes.get(name, 0) > writeback.PIECE:
+                writeback.pace(self.path(name))
+
     def usage(self) -> Usage:
         return Usage(sum(self._sizes().values()), len(list(self._layers.glob("*.json"))))
 
     def _sizes(self) -> dict[str, int]:
-        sizes = {}
-        for entry in os.scandir(self._objects):
+        known = self._known_sizes
+        sizes = {name: known.get(name, 0) for name in os.listdir(self._objects)}
+        for name in sizes.keys() - known.keys():
             with suppress(FileNotFoundError):
-                sizes[entry.name] = self._known_sizes.get(entry.name) or entry.stat().st_size
+                sizes[name] = os.stat(self.path(name)).st_size
         self._known_sizes = sizes
         return sizes
 

@@ -1,6 +1,8 @@
 """From a build to its wheel in the store: cached, downloaded or built."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -15,7 +17,7 @@ from wheelhound.wheels.download import Download
 from wheelhound.wheels.index import pick_wheel
 from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.store import Store
-from wheelhound.wheels.wheel import Wheel
+from wheelhound.wheels.wheel import Outline, Wheel
 
 _REMEMBERED = 8
 
@@ -31,6 +33,7 @@ class Supply:
         self._store, self._environment, self._python, self._progress = store, environment, python, progress
         self._current: set[str] = set()  # checked against the server by this process
         self._recent: dict[str, Wheel] = {}
+        self._outlines: dict[str, Outline | None] = {}
         self._tags = python.tag_ranks().keys()
         self._lock = threading.Lock()
         self._bytes = 0
@@ -50,6 +53,18 @@ class Supply:
     def distrust(self) -> None:
         """Check each wheel's files again before its next use."""
         self._recent = {}
+
+    def outline(self, build: Build) -> Outline:
+        """What the wheel says about itself, if possible without downloading it."""
+        key = self.key(build)
+        if build.checkout or self._environment.verify_wheels or self._store.knows(key):
+            return self.wheel(build)
+        if key not in self._outlines:
+            with self._downloading(build, *self._locate(build), None) as download:
+                self._outlines[key] = download.outline()
+        outline = self._outlines[key] or self.wheel(build)
+        self._check(build, outline)
+        return outline
 
     def wheel(self, build: Build, abandon: threading.Event | None = None) -> Wheel:
         key = self.key(build)
@@ -74,10 +89,8 @@ class Supply:
         self, build: Build, known: Wheel | None, scratch: Path, abandon: threading.Event | None
     ) -> Wheel:
         try:
-            if not build.wheel:
-                raise NoBuild(f"it has no wheel for Python {self._python.short} on this machine")
-            url, listed = pick_wheel(build.wheel, self._environment.package, self._python)
-            return self._download(build, url, build.sha256 or listed, known, scratch, abandon)
+            with self._downloading(build, *self._locate(build), abandon) as download:
+                return download.fetch(scratch, known, self._environment.verify_wheels)
         except NoBuild:
             if known and (known.url or (build.checkout and build.checkout.commit)):
                 return known  # the store has expired it since, or it was built here
@@ -89,31 +102,34 @@ class Supply:
 
         self._progress.say(f"building {build.name} from source")
         path = build_wheel(build.checkout, self._python, self._environment.env, scratch)
-        return self._download(build, str(path), None, None, scratch, None).model_copy(update={"url": ""})
+        with self._downloading(build, str(path), None, None) as download:
+            return download.fetch(scratch, None, whole=False).model_copy(update={"url": ""})
 
-    def _download(
-        self,
-        build: Build,
-        url: str,
-        sha256: str | None,
-        known: Wheel | None,
-        scratch: Path,
-        abandon: threading.Event | None,
-    ) -> Wheel:
+    def _locate(self, build: Build) -> tuple[str, str | None]:
+        """The wheel's URL, and its hash if listed."""
+        if not build.wheel:
+            raise NoBuild(f"it has no wheel for Python {self._python.short} on this machine")
+        url, listed = pick_wheel(build.wheel, self._environment.package, self._python)
+        return url, build.sha256 or listed
+
+    @contextmanager
+    def _downloading(
+        self, build: Build, url: str, sha256: str | None, abandon: threading.Event | None
+    ) -> Iterator[Download]:
         def watch(done: int, total: int) -> None:
             if abandon and abandon.is_set():
                 raise Abandoned
             self._progress.download(build.name, done, total)
 
-        download = Download(self._store, scratch, url, sha256, watch)
+        download = Download(self._store, url, sha256, watch)
         try:
-            return download.fetch(known, whole=self._environment.verify_wheels)
+            yield download
         finally:
             self._progress.download(build.name, download.bytes, download.bytes)
             with self._lock:
                 self._bytes += download.bytes
 
-    def _check(self, build: Build, wheel: Wheel) -> None:
+    def _check(self, build: Build, wheel: Outline) -> None:
         package = self._environment.package
         if package and wheel.name != canonicalize_name(package.partition("[")[0]):
             raise UsageError(f"{wheel.url} holds {wheel.name}, not {package}. Correct --package.")

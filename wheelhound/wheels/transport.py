@@ -100,6 +100,8 @@ def get_page(url: str, accept: str) -> tuple[bytes, str, str]:
 
 
 class LocalFile:
+    has_ranges = True
+
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise NoBuild(f"nothing at {path}")
@@ -119,8 +121,8 @@ class RemoteFile:
         self._url, self._count = url, count
         # A one-byte GET and not HEAD, which signed URLs reject. It also shows whether ranges work.
         with _get(url, self._headers(0, 1)) as reply:
-            self.has_ranges = reply.status_code == 206
             self.size, self.version = self._describe(reply)
+            self.has_ranges = reply.status_code == 206 and self.size > 0
             if self.has_ranges:
                 reply.content  # noqa: B018  (reading it keeps the connection)
 

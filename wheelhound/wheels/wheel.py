@@ -1,22 +1,25 @@
 """A wheel in the store, and what it says about itself."""
 
 import re
+from collections.abc import Callable
 from email.parser import HeaderParser
 
 from packaging.utils import canonicalize_name
 
 from wheelhound._core import projects
 from wheelhound._core.errors import NoBuild
+from wheelhound._core.model import Record
 from wheelhound._core.text import digest
-from wheelhound.wheels.store import Layer, Store
+from wheelhound.wheels.archive import Archive
+from wheelhound.wheels.store import Layer
 
 _ASSIGNMENT = re.compile(r"""(?m)^((?:\w+ *(?::[^=\n]*)?= *)+)['"]([^'"\n]*)['"]""")
 
 
-class Wheel(Layer):
+class Outline(Record):
+    """What a wheel says about itself."""
+
     url: str
-    served_as: str  # the server's validator, to notice a replaced file
-    whole_checked: bool = False
     dist_info: str
     name: str
     version: str
@@ -24,6 +27,11 @@ class Wheel(Layer):
     modules: list[str]
     commit: str | None
     facts: dict[str, str]
+
+
+class Wheel(Layer, Outline):
+    served_as: str  # the server's validator, to notice a replaced file
+    whole_checked: bool = False
 
     @property
     def content(self) -> str:
@@ -34,8 +42,10 @@ class Wheel(Layer):
         return path.startswith(self.dist_info) or path.partition("/")[2] in projects.VERSION_FILES
 
 
-def describe(store: Store, files: dict[str, str], dist_info: str, url: str, served_as: str) -> Wheel:
-    metadata = HeaderParser().parsestr(store.text(files[f"{dist_info}/METADATA"]))
+def describe(archive: Archive, url: str, read: Callable[[str], str]) -> Outline:
+    """`read` gives the text of one of the archive's files."""
+    files = archive.members
+    metadata = HeaderParser().parsestr(read(f"{archive.dist_info}/METADATA"))
     if not metadata["Name"]:
         raise NoBuild(f"{url} is not a wheel: its METADATA has no name")
     importable = (re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", p) for p in files if p.endswith((".py", ".so")))
@@ -49,15 +59,13 @@ def describe(store: Store, files: dict[str, str], dist_info: str, url: str, serv
     own = [module for module in modules if canonicalize_name(module) == name] or modules
     for path in (f"{module}/{file}" for module in own for file in projects.VERSION_FILES):
         if path in files:
-            for names, value in _ASSIGNMENT.findall(store.text(files[path])):
+            for names, value in _ASSIGNMENT.findall(read(path)):
                 recorded |= dict.fromkeys((n.strip("_") for n in re.findall(r"(\w+) *[:=]", names)), value)
     claims = [recorded.get(key, "").removeprefix("g") for key in projects.COMMIT_NAMES]
     claims += re.findall(r"(?:[+.]g|\+(?=[0-9a-f]{11,}$)(?=.*[a-f]))([0-9a-f]{7,40})\b", version)
-    return Wheel(
-        files=files,
+    return Outline(
         url=url,
-        served_as=served_as,
-        dist_info=dist_info,
+        dist_info=archive.dist_info,
         name=name,
         version=version,
         requires=metadata.get_all("Requires-Dist") or [],
