@@ -39,8 +39,9 @@ class _Capped:
     def __init__(self, path: Path) -> None:
         self._parts = [path.with_suffix(suffix) for suffix in (".head", ".older", ".newer")]
         for part in self._parts:
-            part.write_bytes(b"")
-        self._file = self._parts[0].open("wb")
+            part.unlink(missing_ok=True)  # ext4 would take a truncation for a request to write to the disk
+            part.touch()
+        self._file = self._parts[0].open("ab")
         self._total = 0
 
     def write(self, chunk: bytes) -> None:

@@ -127,7 +127,10 @@ class LocalLab:
     @contextmanager
     def _prepared(self, job: Job, copy: bool) -> Iterator[tuple[Wheel, Venv, Execution]]:
         base_key = dependencies.layer_key(job.pins, self._python)
-        with self._idle_venv() as venv, self._store.using(self._supply.key(job.build), base_key):
+        with (
+            self._idle_venv() as venv,
+            self._store.pinned(venv.root.parent, self._supply.key(job.build), base_key),
+        ):
             wheel = self.wheel(job.build)
             venv.assemble(self._base(job.pins, base_key), wheel, copy)
             with machine.own_gpu(self._store.home, self._gpus) as gpu:

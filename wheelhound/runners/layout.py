@@ -18,8 +18,15 @@ from wheelhound.wheels.wheel import Wheel
 
 
 @lru_cache(maxsize=1 << 15)  # most files are the same in the next build
-def _recorded(name: str) -> str:
-    return "sha256=" + base64.urlsafe_b64encode(bytes.fromhex(name[:64])).decode().rstrip("=")
+def _row(site: str, path: str, name: str) -> str:
+    """RECORD's line for a file, with the hash from its object's name if it has one."""
+    sha256 = base64.urlsafe_b64encode(bytes.fromhex(name[:64])).decode().rstrip("=")
+    line = io.StringIO()
+    inner = path.removeprefix(f"{site}/")
+    csv.writer(line).writerow(
+        [posixpath.relpath(path, site) if inner == path else inner, name and f"sha256={sha256}", ""]
+    )
+    return line.getvalue()
 
 
 class Layout:
@@ -69,10 +76,5 @@ class Layout:
         return scripts
 
     def _record(self, unhashed: list[str]) -> bytes:
-        site, text = f"{self._site}/", io.StringIO()
-        hashes = {path: _recorded(name) for path, name in self.stored.items()} | dict.fromkeys(unhashed, "")
-        csv.writer(text).writerows(
-            (path[len(site) :] if path.startswith(site) else posixpath.relpath(path, site), sha256, "")
-            for path, sha256 in hashes.items()
-        )
-        return text.getvalue().encode()
+        names = self.stored | dict.fromkeys(unhashed, "")
+        return "".join([_row(self._site, path, name) for path, name in names.items()]).encode()

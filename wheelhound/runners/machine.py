@@ -18,10 +18,11 @@ from wheelhound._core.home import Home
 
 
 def yield_to_tests() -> None:
-    """Lower this thread's priority, and that of the threads it starts. Only Linux can do so per thread."""
+    """Lower the priority of this thread and of those it starts, and keep them off one core. Only Linux can."""
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(10)
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:])
 
 
 def _nvidia_smi(*arguments: str) -> str:

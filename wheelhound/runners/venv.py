@@ -3,6 +3,7 @@
 import os
 import shutil
 import struct
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,14 +14,42 @@ from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.store import STAMP, Damaged, Layer, Store, untouched
 from wheelhound.wheels.wheel import Wheel
 
+Listing = dict[str, str]  # one folder's entries: an object, or one of these two
+_FOLDER, _OWN = "folder", "own"
+
+
+def _by_folder(files: dict[str, str]) -> dict[str, Listing]:
+    folders: dict[str, Listing] = defaultdict(dict)
+    for path, name in files.items():
+        folder, _, file = path.rpartition("/")
+        folders[folder][file] = name
+    for folder in list(folders):
+        while folder:
+            parent, _, child = folder.rpartition("/")
+            if folders[parent].get(child) == _FOLDER:
+                break
+            if folders[parent].setdefault(child, _FOLDER) != _FOLDER:
+                raise NoBuild(f"the wheel has a file and a folder both named {folder}")
+            folder = parent
+    return folders
+
+
+def _seal(path: str) -> tuple[int, ...]:
+    """Changes when an entry is added to the folder, removed or renamed."""
+    status = os.lstat(path)
+    return status.st_ino, status.st_mode, status.st_mtime_ns
+
 
 class Venv:
-    """Mending one for the next build is ten times quicker than making and removing one."""
+    """Mending one for the next build is many times quicker than making and removing one."""
 
     def __init__(self, store: Store, python: Interpreter, root: Path) -> None:
         self._store, self._python, self.root = store, python, root
         self._suffix = f".cpython-{python.short.replace('.', '')}.pyc"
         self._layout: Layout | None = None
+        self._sealed: dict[
+            str, tuple[Listing, tuple[int, ...]]
+        ] = {}  # folders of links only, as we left them
         self._inodes: dict[str, int] = {}  # of each linked object
         self._uncompiled: dict[str, str] = {}  # each source without bytecode: its object
 
@@ -28,56 +57,61 @@ class Venv:
         """Make the folder hold exactly these files. With `copy`, the run gets its own, and may write to them."""
         if self._layout is None or self._layout.wheel is not wheel:
             self._layout = Layout(self._store, wheel, self._python, self.root)
-        files, held = base.files | self._layout.stored, self._store.inodes()
-        self._inodes, self._uncompiled = {}, {}
+        layout, held = self._layout, self._store.inodes()
+        files, self._uncompiled = base.files | layout.stored, {}
         for path in [path for path in files if path.endswith(".py")]:
             if files[path] + self._suffix in held:
                 files[self._bytecode_path(path)] = files[path] + self._suffix
             else:
                 self._uncompiled[path] = files[path]
-        folders = {""}
-        for folder in {path.rpartition("/")[0] for path in (*files, *base.links)}:
-            while folder not in folders:
-                folders.add(folder)
-                folder = folder.rpartition("/")[0]
-        if clash := folders & files.keys():
-            raise NoBuild(f"the wheel has a file and a folder both named {min(clash)}")
+        written = layout.scripts | layout.records
+        folders = _by_folder(dict.fromkeys(base.links, _OWN) | files | dict.fromkeys(written, _OWN))
+        replaced = {name for name, _ in self._inodes.items() - held.items()}
+        sealed, self._sealed, self._inodes = {} if copy else self._sealed, {}, {}
         self.root.mkdir(exist_ok=True)
-        self._prune("", files, folders, {} if copy else held)
-        for folder in sorted(folders):
-            os.mkdir(f"{self.root}/{folder}")
-        for path, name in files.items():
-            self._place(name, f"{self.root}/{path}", copy)
-        for path, target in base.links.items():
-            if not os.path.lexists(self.root / path):
-                os.symlink(target, self.root / path)
-        for written, mode in ((self._layout.scripts, 0o755), (self._layout.records, 0o644)):
-            for path, data in written.items():
-                (self.root / path).unlink(missing_ok=True)  # never write through a link
-                (self.root / path).write_bytes(data)
-                (self.root / path).chmod(mode)
+        for folder, listing in sorted(folders.items()):  # parents first
+            place = f"{self.root}/{folder}".rstrip("/")
+            if sealed.get(folder) == (listing, _seal(place)) and replaced.isdisjoint(listing.values()):
+                self._sealed[folder] = sealed[folder]
+                self._inodes |= {name: held[name] for name in listing.values() if name != _FOLDER}
+            elif self._mend(place, listing, held, copy):
+                # A time long past, so that even a change within this tick of the clock shows.
+                os.utime(place, (STAMP, STAMP))
+                self._sealed[folder] = listing, _seal(place)
+        for path in base.links.keys() - files.keys() - written.keys():
+            os.symlink(base.links[path], self.root / path)
+        for path, data in written.items():
+            (self.root / path).write_bytes(data)
+            (self.root / path).chmod(0o755 if path in layout.scripts else 0o644)
 
     def _bytecode_path(self, source: str) -> str:
         folder, _, file = source.rpartition("/")
         return f"{folder}/__pycache__/{file[:-3]}{self._suffix}"
 
-    def _prune(self, folder: str, files: dict[str, str], folders: set[str], held: dict[str, int]) -> None:
-        """Delete what does not belong, and strike what is already right from `files` and `folders`."""
-        folders.discard(folder)
-        prefix = f"{folder}/" if folder else ""
-        for entry in list(os.scandir(f"{self.root}/{folder}")):
-            path = prefix + entry.name
+    def _mend(self, place: str, listing: Listing, held: dict[str, int], copy: bool) -> bool:
+        """Delete what does not belong, and add what lacks. Tell whether all its files are now links."""
+        lacking = dict(listing)
+        for entry in list(os.scandir(place)):
+            name = listing.get(entry.name, "")
             if entry.is_dir(follow_symlinks=False):
-                if path in folders and os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):
-                    self._prune(path, files, folders, held)
+                if name == _FOLDER and os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):
+                    del lacking[entry.name]
                 else:
                     remove_tree(Path(entry.path))
-            elif path in files and held.get(files[path]) == entry.inode():
-                self._inodes[files.pop(path)] = entry.inode()
+            elif not copy and held.get(name) == entry.inode():
+                self._inodes[lacking.pop(entry.name)] = entry.inode()
             else:
                 os.unlink(entry.path)
+        all_linked = True
+        for entry_name, name in lacking.items():
+            if name == _FOLDER:
+                os.mkdir(f"{place}/{entry_name}")
+            else:
+                all_linked &= name != _OWN and self._place(name, f"{place}/{entry_name}", copy)
+        return all_linked
 
-    def _place(self, name: str, target: str, copy: bool) -> None:
+    def _place(self, name: str, target: str, copy: bool) -> bool:
+        """Tell whether it became a link."""
         source = self._store.path(name)
         try:
             status = os.stat(source)
@@ -88,11 +122,12 @@ class Venv:
                 with suppress(OSError):  # no hard links here, or too many to this file
                     os.link(source, target)
                     self._inodes[name] = status.st_ino
-                    return
+                    return True
             shutil.copy2(source, target)
         except FileNotFoundError:
             if not name.endswith(".pyc"):
                 raise Damaged from None
+        return False
 
     def uncompiled(self) -> list[str]:
         """The wheel's own sources that have no bytecode yet, less its tests."""

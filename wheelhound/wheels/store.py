@@ -195,10 +195,21 @@ class Store:
     @contextmanager
     def using(self, *keys: str) -> Iterator[Path]:
         """A scratch folder. While it lasts, these layers are safe from eviction."""
-        with self.home.scratch() as scratch:
-            with self.home.lock("evict"):
-                (scratch / "using").write_text("\n".join(keys))
+        with self.home.scratch() as scratch, self.pinned(scratch, *keys):
             yield scratch
+
+    @contextmanager
+    def pinned(self, scratch: Path, *keys: str) -> Iterator[None]:
+        """The same, for a scratch folder that the caller has."""
+        marks = [scratch / f"{key}.using" for key in keys]
+        with self.home.lock("evict"):
+            for mark in marks:
+                mark.touch()
+        try:
+            yield
+        finally:
+            for mark in marks:
+                mark.unlink()
 
     def write_back(self, layer: Layer) -> None:
         """Send the layer's large files to the disk now, gently."""
@@ -232,7 +243,7 @@ class Store:
             in_use: set[str] = set()
             for scratch in self.home.sweep():
                 with suppress(FileNotFoundError):
-                    in_use.update((scratch / "using").read_text().split())
+                    in_use.update(mark.stem for mark in scratch.glob("*.using"))
             sizes = self._sizes()
             # Bytecode is named after its source, and goes with it.
             family: dict[str, list[str]] = {}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from email.parser import HeaderParser
+from functools import cached_property
 
 from packaging.utils import canonicalize_name
 
@@ -33,7 +34,7 @@ class Wheel(Layer, Outline):
     served_as: str  # the server's validator, to notice a replaced file
     whole_checked: bool = False
 
-    @property
+    @cached_property
     def content(self) -> str:
         return digest(self.files)
 
