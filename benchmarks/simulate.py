@@ -16,7 +16,7 @@ from statistics import mean
 
 from wheelhound._core.config import DEFAULT_MAX_RUNS
 from wheelhound.bisect import posterior
-from wheelhound.bisect.search import PASS, Field, Probe, decide
+from wheelhound.bisect.search import PASS, Field, Probe, decide, spare_run
 
 COMMITS = 256
 CASES = [(0, 1), (0, 0.5), (0, 0.3), (0.1, 0.7), (0.3, 0.3)]
@@ -35,7 +35,8 @@ class World:
         return self.streams[commit].random() < self.rates[commit >= self.culprit]
 
 
-def wheelhound(world, confidence=0.99):
+def wheelhound(world, confidence=0.99, waits=False):
+    """With `waits`, the build after each pass is late, as when a prefetch guessed wrong."""
     seen = []
     while True:
         field = Field(world.size, confidence=confidence, out_of_runs=len(seen) >= DEFAULT_MAX_RUNS)
@@ -43,7 +44,13 @@ def wheelhound(world, confidence=0.99):
         if not isinstance(step, Probe):
             named = [change for change in step.changes if change.far - change.near == 1]
             return (named[0].far, named[0].confidence) if named else None
-        seen += [(p, "fail" if world.fails(p) else PASS) for p in step.positions]
+        spare = spare_run(seen, field, step) if waits and seen and seen[-1][1] == PASS else None
+        positions = step.positions if spare is None else [spare]
+        seen += [(p, "fail" if world.fails(p) else PASS) for p in positions]
+
+
+def waiting(world, confidence=0.99):
+    return wheelhound(world, confidence, waits=True)
 
 
 def plain(world, confidence=None):
@@ -99,7 +106,7 @@ def main():
 
         print("| Rates | Search | Names a PR | Named PR is right | Builds | Runs |\n" + "| --- " * 6 + "|")
         for rates in CASES if args.table != "calibration" else ():
-            for strategy in [wheelhound, *peers]:
+            for strategy in [wheelhound, waiting, *peers]:
                 rows = trials(strategy, rates, 0.99)
                 named = [row[0] for row in rows if row[0] is not None]
                 print(

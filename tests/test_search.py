@@ -5,7 +5,7 @@ import random
 import pytest
 import simulate
 
-from wheelhound.bisect.search import PASS, SKIP, Field, Probe, decide
+from wheelhound.bisect.search import PASS, SKIP, Field, Probe, decide, spare_run
 
 
 def search(result_at, size, missing=frozenset(), budget=400, **field):
@@ -74,6 +74,18 @@ def test_a_spent_budget_never_names_one_commit_without_confidence(budget):
 def test_a_cached_build_near_the_middle_is_preferred():
     seen = [(0, PASS), (100, "x"), (100, "x")]
     assert decide(seen, Field(101, ready=frozenset({5, 51}))).positions == (51,)
+
+
+def test_a_spare_run_is_offered_only_while_it_would_save_one():
+    seen, field = [(0, PASS), (256, "x"), (256, "x"), (146, PASS), (209, PASS), (236, PASS)], Field(257)
+    offered = 0
+    while (spare := spare_run(seen, field, decide(seen, field))) is not None:
+        seen, offered = [*seen, (spare, "x")], offered + 1
+    assert 1 <= offered <= 5
+    assert seen[-1] == (256, "x")
+    rows = [simulate.trial((simulate.waiting, (0, 1), seed, 0.99)) for seed in range(30)]
+    assert {row[0] for row in rows} == {True}
+    assert sum(row[3] for row in rows) / 30 <= 16
 
 
 @pytest.mark.parametrize("rates", [(0, 0.5), (0, 0.3), (0.1, 0.7)])

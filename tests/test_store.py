@@ -183,6 +183,30 @@ def test_a_test_that_writes_into_site_packages_poisons_nothing(project, jobs):
     assert prs(project.bisect("--jobs", jobs, check=check)) == [[106]]
 
 
+def test_whatever_a_test_leaves_in_the_venv_is_gone_for_the_next(project):
+    files = {
+        "pkg/a/b/deep.py": "",
+        "pkg/gone.py": "",
+        "pkg/moved/inner.py": "",
+        "pkg/swapped.py": "OURS = 1\n",
+    }
+    project.grow(6, lambda i: files | {"pkg/__init__.py": breaks_at(3)(i), f"pkg/only{i}/x.py": ""})
+    check = """
+import os, pathlib, pkg, pkg.a.b.deep, pkg.gone, pkg.moved.inner
+from pkg.swapped import OURS
+os.chdir(pkg.__path__[0])
+found = [str(p) for p in pathlib.Path().rglob("*") if p.name == "stray" or p.name.startswith(("only", "else"))]
+assert len(found) == 1 and not os.path.islink("moved"), found
+open("a/b/stray", "w")
+os.remove("gone.py")
+os.rename("moved", "elsewhere")
+os.symlink("elsewhere", "moved")
+os.remove("swapped.py")
+open("swapped.py", "w")
+"""
+    assert prs(project.bisect(check=check + CHECK)) == [[103]]
+
+
 def test_a_damaged_cache_file_is_fetched_again(project, home):
     project.grow(4, breaks_at(2)).bisect()
     for path in (home / "cache/objects").iterdir():

@@ -96,6 +96,16 @@ def remove_tree(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def empty_folder(folder: Path) -> None:
+    """Removing the folder itself would wait for the disk."""
+    try:
+        for child in folder.iterdir():
+            child.unlink()
+    except OSError:
+        remove_tree(folder)
+        folder.mkdir()
+
+
 def mark_as_output(folder: Path) -> None:
     """Keep a folder that we write from being taken for a test's input."""
     folder.mkdir(parents=True, exist_ok=True)

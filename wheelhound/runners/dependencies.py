@@ -1,40 +1,20 @@
-"""Resolve a wheel's dependencies to pins, and install each set of pins once."""
+"""Resolve a wheel's dependencies to pins."""
 
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from wheelhound import kernels
 from wheelhound._core import projects
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import NoBuild, UsageError
-from wheelhound._core.text import digest, half_width, read_text
+from wheelhound._core.text import half_width, read_text
 from wheelhound.wheels.interpreter import Interpreter
-from wheelhound.wheels.store import Layer, Store
-from wheelhound.wheels.transport import local_path
 from wheelhound.wheels.uv import UvFailed, index_variables, uv
 from wheelhound.wheels.wheel import Outline
-
-
-@cache
-def _hooks() -> dict[str, bytes]:
-    """What every venv's site-packages holds of ours."""
-    own = sorted(Path(kernels.__file__).parent.glob("*.*"))
-    return {
-        "_wheelhound.pth": b"import _wheelhound.import_proof\n",
-        "_wheelhound-0.dist-info/METADATA": b"Metadata-Version: 2.1\nName: wheelhound-hooks\nVersion: 0\n",
-        "_wheelhound-0.dist-info/entry_points.txt": b"[pytest11]\nwheelhound = _wheelhound.pytest_plugin\n",
-    } | {f"_wheelhound/{file.name}": file.read_bytes() for file in own}
-
-
-@cache
-def _hooks_digest() -> str:
-    return digest(_hooks())
 
 
 def declared(wheel: Outline, package: str | None, python: Interpreter) -> list[str]:
@@ -150,51 +130,3 @@ def resolve(
 
 def _as_requirement(line: str) -> str:
     return Path(line).as_uri() if line.startswith("/") else line
-
-
-def _local_state(pin: str) -> object:
-    """A local wheel or folder changes without a change of version."""
-    location = pin.rpartition(" @ ")[2]
-    path = local_path(location) if location.startswith("file:") else None
-    if path is None:
-        return None
-    sources = sorted(path.rglob("*.py")) if path.is_dir() else [path]
-    return [(str(file), file.stat().st_mtime_ns) for file in sources if "build" not in file.parts]
-
-
-def layer_key(pins: list[str], python: Interpreter) -> str:
-    return digest("venv", python.path, python.version, pins, list(map(_local_state, pins)), _hooks_digest())
-
-
-def base_layer(store: Store, pins: list[str], python: Interpreter, index_url: str | None) -> Layer:
-    """A venv that holds the pins and our hooks, as files in the store."""
-    key = layer_key(pins, python)
-    with store.home.lock(f"base-{key[:3]}"), store.using(key) as scratch:
-        layer = store.load(key, Layer)
-        if layer and store.complete(layer):
-            return layer
-        (scratch / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
-        install = ["pip", "install", "--python", "venv/bin/python", "--no-deps", "-r", "pins.txt"]
-        install += [
-            "--link-mode",
-            "copy",
-        ]  # the store takes these files over, so uv's cache must not share them
-        try:
-            uv(
-                ["venv", "--relocatable", "--no-project", "--python", python.path, "venv"],
-                cwd=scratch,
-                doing="make a venv",
-            )
-            if pins:
-                uv(install, cwd=scratch, doing="install dependencies", variables=index_variables(index_url))
-        except UvFailed as error:
-            raise NoBuild(
-                f"its dependencies cannot be installed. Check --with and --python.\n{error}"
-            ) from None
-        for name, data in _hooks().items():
-            path = scratch / "venv" / python.site_packages / name
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(data)
-        layer = store.adopt_tree(scratch / "venv")
-        store.save(key, layer, scratch)
-        return layer

@@ -15,7 +15,7 @@ from typing import Any
 from wheelhound._core import environ, process, projects, secrets
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import NoBuild, UsageError
-from wheelhound._core.home import remove_tree
+from wheelhound._core.home import empty_folder
 from wheelhound._core.model import WHOLE_RUN, Failure, Outcome, Values
 from wheelhound._core.signatures import accuracy, machine_fault, read_failure
 from wheelhound._core.text import digest, plain, tail
@@ -36,8 +36,7 @@ class Execution:
         secrets.register(environment.env)
         self._timeout = plan.timeout or environment.timeout
         self._exchange = venv.parent / "exchange"
-        remove_tree(self._exchange)
-        self._exchange.mkdir()
+        empty_folder(self._exchange)
         self._proof, self._events, self._selection = (
             self._exchange / n for n in ("proof", "events", "selection")
         )

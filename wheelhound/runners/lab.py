@@ -12,7 +12,7 @@ from wheelhound._core.config import Environment
 from wheelhound._core.errors import MachineError
 from wheelhound._core.model import Build, Run
 from wheelhound._core.progress import Progress
-from wheelhound.runners import bytecode, dependencies, machine
+from wheelhound.runners import base_layer, bytecode, dependencies, machine
 from wheelhound.runners.execution import Execution
 from wheelhound.runners.plan import Plan
 from wheelhound.runners.venv import Venv
@@ -97,15 +97,18 @@ class LocalLab:
                 needs, added, subject, released, preferred, self._python, index, scratch
             )
 
-    def _base(self, pins: list[str], key: str) -> Layer:
+    def _base(self, pins: list[str], key: str, venv: Venv) -> Layer:
         known = self._bases.get(key)
         if known is None or not self._store.touch(key):
-            known = dependencies.base_layer(self._store, pins, self._python, self._environment.index_url)
+            known = base_layer.install(
+                self._store, pins, self._python, self._environment.index_url, venv.root
+            )
             self._bases[key] = known
         return known
 
     def prepare(self, pins: list[str]) -> None:
-        self._base(pins, dependencies.layer_key(pins, self._python))
+        with self._idle_venv() as venv:
+            self._base(pins, base_layer.key_of(pins, self._python), venv)
 
     @contextmanager
     def _idle_venv(self) -> Iterator[Venv]:
@@ -126,13 +129,13 @@ class LocalLab:
 
     @contextmanager
     def _prepared(self, job: Job, copy: bool) -> Iterator[tuple[Wheel, Venv, Execution]]:
-        base_key = dependencies.layer_key(job.pins, self._python)
+        base_key = base_layer.key_of(job.pins, self._python)
         with (
             self._idle_venv() as venv,
             self._store.pinned(venv.root.parent, self._supply.key(job.build), base_key),
         ):
             wheel = self.wheel(job.build)
-            venv.assemble(self._base(job.pins, base_key), wheel, copy)
+            venv.assemble(self._base(job.pins, base_key, venv), wheel, copy)
             with machine.own_gpu(self._store.home, self._gpus) as gpu:
                 yield wheel, venv, Execution(job.plan, self._environment, wheel, venv.root, gpu)
 
