@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from world import BUILDABLE, CHECK, breaks_at, returns, spans, wheelhound
 
 PREDICT = """def predict(model, block, append):
@@ -113,3 +114,33 @@ def test_a_shared_failure_is_bisected_over_the_upstream_package(project, server)
     )
     assert list(changes.values()) == ["already_failing"]
     assert spans(result) == [("regression", "1", "2"), ("fix", "3", "4")]
+
+
+def test_the_checkouts_own_source_does_not_hide_the_base(project, monkeypatch):
+    test = "import pkg\ndef test_value(): assert pkg.value() == 1\n"
+    project.commit(returns(1), tree=BUILDABLE | {"tests/__init__.py": "", "tests/test_a.py": test})
+    project.git("reset", "-q", "--hard")
+    monkeypatch.chdir(project.repo)
+    Path("pkg/__init__.py").write_text(returns(2))
+    options = ["--repo", ".", "--build", "--base", "main", "--head", ".", "--", "python", "-m", "pytest"]
+    assert compare(*options, code=1)[1] == {"tests/test_a.py::test_value": "new_failure"}
+    Path("pkg/test_inside.py").write_text(test)
+    assert "shadows the wheel" in wheelhound("compare", *options, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("test", "argument", "cause"),
+    [
+        ("import pytest\ndef test_a(): pytest.skip('needs a GPU')", ".", "needs a GPU"),
+        ("import absent\ndef test_a(): pass", ".", "No module named 'absent'"),
+        ("def test_a(): pass", "misspelt.py", "not found: misspelt.py"),
+    ],
+)
+def test_a_comparison_in_which_nothing_ran_is_not_a_clean_one(project, test, argument, cause):
+    project.grow(2, breaks_at(1))
+    Path("test_a.py").write_text(test)
+    done = wheelhound(
+        "compare", "--base", project.wheel(0), "--head", project.wheel(1), "--", "pytest", argument, code=2
+    )
+    assert "nothing was compared" in done.stderr
+    assert cause in done.stderr.partition("nothing was compared")[2]

@@ -9,8 +9,8 @@ from world import CHECK, Project, breaks_at, wheelhound
 from wheelhound._core import config
 from wheelhound._core.errors import UsageError
 from wheelhound._core.text import read_text
-from wheelhound.runners.dependencies import requested
 from wheelhound.runners.plan import choose
+from wheelhound.runners.requirements import requested
 from wheelhound.wheels import transport
 from wheelhound.workflows import reading
 
@@ -106,7 +106,9 @@ def test_odd_paths_odd_logs_and_a_lang_of_c(tmp_path, monkeypatch):
         + repr(CHECK)
         + ")"
     )
-    done = wheelhound("bisect", *project.options(), "--lang", "zh", "--out", "报 告", "--", "pytest")
+    done = wheelhound(
+        "bisect", *project.options(), "--lang", "zh", "--out", "报 告", "--", "pytest", cold=True
+    )
     assert "修复 “gelu”" in done.stdout
     assert "red \ufffd" in next(
         log for path in Path("报 告/logs").iterdir() if "got 2" in (log := path.read_text())

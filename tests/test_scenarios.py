@@ -319,6 +319,21 @@ def test_a_changed_test_or_environment_reuses_nothing(project, monkeypatch):
     assert again() == (105, False)
 
 
+def test_a_new_data_file_is_an_input_unless_a_run_or_the_shell_made_it(project):
+    project.grow(4, breaks_at(2))
+    check = (
+        "import uuid\nopen(uuid.uuid4().hex + '.txt', 'w').write('x')\nopen('said.txt', 'a').write('x')\n"
+        + CHECK
+    )
+    Path("said.txt").touch()
+    project.bisect(check=check)
+    Path("said.txt").write_text("as our own stderr would be")
+    Path("redirected.txt").touch()
+    assert project.bisect(check=check)["stats"]["runs"] == 0
+    Path("weights.bin").write_text("new")
+    assert project.bisect(check=check)["stats"]["reused_runs"] == 0
+
+
 def test_two_different_missing_modules_are_two_failures(project):
     project.grow(12, stages((0, returns(1)), (3, "import one"), (8, returns(1)), (10, "import another")))
     assert prs(project.bisect()) == [[110]]

@@ -256,7 +256,7 @@ def test_report_post_files_a_manual_bisection_once_and_csv_is_inert(project):
     assert "Nothing new" in wheelhound("report", 1, "--post").stdout
     rows = wheelhound("runs", "--csv").stdout.splitlines()
     assert rows[0] == "time,environment,suite,build,commit,test,status,seconds,error,message"
-    assert ",'=sum.sh,fail," in rows[2]
+    assert ",'=sum.sh,fail," in rows[1]
 
 
 def test_schedule_keeps_other_lines_and_its_line_runs_in_a_bare_environment(project, tmp_path, monkeypatch):

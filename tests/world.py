@@ -12,6 +12,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import forked
 import pytest
 
 from wheelhound.workflows.sample import write_wheel
@@ -78,8 +79,12 @@ def alive(pid):
         return False
 
 
-def wheelhound(*arguments, code=0, **options):
-    done = subprocess.run([*CLI, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+def wheelhound(*arguments, code=0, cold=False):
+    """`cold` starts a new interpreter, for what depends on the locale or on the imports."""
+    words = list(map(str, arguments))
+    done = (
+        subprocess.run([*CLI, *words], capture_output=True, encoding="utf-8") if cold else forked.run(words)
+    )
     assert code is None or done.returncode == code, done.stdout[:1500] + done.stderr[-3000:]
     assert "wheelhound/cli/" not in done.stderr, done.stderr  # a traceback of ours
     return done

@@ -5,7 +5,6 @@ import math
 import os
 import re
 import shlex
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -24,7 +23,7 @@ from pydantic import (
 from wheelhound._core import secrets
 from wheelhound._core.errors import UsageError
 from wheelhound._core.projects import PRESETS
-from wheelhound._core.text import half_width, read_text
+from wheelhound._core.toml import read_toml
 
 FILE_NAME = "wheelhound.toml"
 DEFAULT_MAX_RUNS = 400
@@ -179,6 +178,10 @@ class Config(Environment):
     cluster: str | None = None
     cache_size: ByteSize = ByteSize(30 * 10**9)
 
+    def on_this_machine(self) -> Self:
+        """For commands that have no --jobs or --cluster."""
+        return self.model_copy(update={"cluster": None, "jobs": 1})
+
     def chosen(self, names: list[str] | None = None) -> dict[str, Environment]:
         """The named environments, or all of them."""
         for name in names or ():
@@ -191,7 +194,7 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
     """Read the configuration. Each environment comes back complete: defaults, its own keys, then flags."""
     if path is None and Path(FILE_NAME).exists():
         path = Path(FILE_NAME)
-    written = _validate(_parse(path), f"{path}: ", "") if path else Config()
+    written = _validate(read_toml(path), f"{path}: ", "") if path else Config()
     given = {key: value for key, value in (flags or {}).items() if value not in (None, [], {})}
     flagged = _validate(given, "", "--")
     here, folder = Path.cwd(), path.absolute().parent if path else Path.cwd()
@@ -213,29 +216,6 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
     for environment in config.environments.values():
         secrets.register(environment.env)
     return config
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    lines = read_text(path, "the configuration", 1 << 20).split("\n")
-    while True:
-        try:
-            return tomllib.loads("\n".join(lines))
-        except RecursionError:
-            raise UsageError(f"{path} nests too deeply. Flatten its arrays and tables.") from None
-        except tomllib.TOMLDecodeError as error:
-            place = re.search(r"line (\d+),", str(error))
-            row = int(place[1]) - 1 if place else len(lines) - 1
-            mended = re.sub(r"""("[^"]*"|'[^']*')|“([^”]*)”|.""", _retyped, lines[row])
-            if mended == lines[row]:
-                raise UsageError(
-                    f"{path} is not valid TOML: {error}. Mend this line: {mended.strip()}"
-                ) from None
-            lines[row] = mended
-
-
-def _retyped(piece: re.Match[str]) -> str:
-    """A Chinese keyboard's punctuation becomes TOML's, except inside strings."""
-    return piece[1] or (half_width(piece[0]) if piece[2] is None else f'"{piece[2]}"')
 
 
 def _validate(data: Mapping[str, Any], source: str, prefix: str) -> Config:

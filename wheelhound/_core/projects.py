@@ -83,7 +83,6 @@ ERROR_CLASS = re.compile(
 )
 OPERATOR = re.compile(r"\[operator < ([\w.]+) > error\]|\bOperator (\w+) raises")
 NATIVE_KERNEL = re.compile(r"(?m)^\d+ +(?:void )?phi::(?:\w+::)?(\w+)Kernel<")
-NATIVE_SIGNAL = re.compile(r"\[SignalInfo: \*\*\* (SIG[A-Z]+)")
 NATIVE_SOURCE = re.compile(r"\(at (\S{1,300}):\d+\)")
 ACCURACY_LINE = re.compile(
     r"total: ?(\d+) diff count: ?(\d+) max: ?([\w.+-]+) delta: ?(\d[\d.]*(?:e[+-]?\d+)?)"

@@ -50,7 +50,11 @@ def plain(text: str) -> str:
 
 def tail(text: str, lines: int = 40, width: int = 400) -> str:
     kept = text.strip("\n").rstrip().rsplit("\n", lines)[-lines:]
-    return "\n".join(line if len(line) <= width else line[:width] + "…" for line in kept)
+    return "\n".join(shortened(line, width) for line in kept)
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[:width] + "…"
 
 
 def digest(*parts: object) -> str:

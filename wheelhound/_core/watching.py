@@ -73,6 +73,12 @@ class Filing(Record):
     def is_open(self) -> bool:
         return not (self.closed or self.left_alone)
 
+    @property
+    def is_done(self) -> bool:
+        """Whether its issue needs no more visits."""
+        all_said = self.posted_remarks == len(self.remarks) and self.posted_closed
+        return self.left_alone or bool(self.closed and self.number and all_said)
+
 
 def suite_key(environment: str, suite: str) -> str:
     return f"{environment} / {suite}"

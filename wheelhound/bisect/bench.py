@@ -1,5 +1,6 @@
 """The runs of one search: replayed from the journal, and appended to it as they end."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -54,11 +55,14 @@ class Bench:
         self.gaps: dict[str, str] = {}
         self._key, self._inputs = digest(runner.identity(), question), Inputs(runner.plan)
         earlier = self._journal.get("inputs", self._key) or {"round": 0, "files": None}
-        same = not fresh and earlier["files"] is not None and self._inputs.matches(earlier["files"])
+        idle_since = self._journal.get("inputs", runner.plan.cwd)
+        same = (
+            not fresh
+            and earlier["files"] is not None
+            and self._inputs.continues(earlier["files"], idle_since)
+        )
         self._round = earlier["round"] + (not same)
         self._series = f"{self._key}-{self._round}"
-        if same:  # what an earlier process found to be output stays out
-            self._inputs.contents = {k: v for k, v in self._inputs.contents.items() if k in earlier["files"]}
         self._remember_inputs()
         by_ref = {build.ref: build for build in builds}
         self.sheets = [
@@ -101,6 +105,7 @@ class Bench:
             self._journal.append(self._series, runner.name, runner.plan.name, run)
 
     def run(self, jobs: list[tuple[Build, list[str] | None]], width: int = 1) -> None:
+        self._journal.put("inputs", self.runner.plan.cwd, None)
         try:
             if width == 1 or len(jobs) == 1:
                 for job in jobs:
@@ -108,7 +113,8 @@ class Bench:
             else:
                 self._run_together(jobs, width)
         finally:
-            if self._inputs.forget_outputs():
+            self._journal.put("inputs", self.runner.plan.cwd, time.time())
+            if self._inputs.notice_outputs():
                 self._remember_inputs()
 
     def _run_together(self, jobs: list[tuple[Build, list[str] | None]], width: int) -> None:

@@ -3,7 +3,6 @@
 import math
 import time
 from collections import Counter
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from statistics import median
 
@@ -11,23 +10,21 @@ from wheelhound._core.errors import MachineError, UsageError
 from wheelhound._core.model import Build, Failure, Outcome, Run
 from wheelhound.bisect.bench import Bench, tests_in
 from wheelhound.bisect.judge import Judge, Sighting
+from wheelhound.bisect.lookahead import Decided, Lookahead
 from wheelhound.bisect.search import (
     HUNT_RUNS,
-    PASS,
-    SKIP,
     Field,
     Observation,
     Probe,
     Settled,
     decide,
-    spare_run,
 )
+from wheelhound.runners.lab import LocalLab
 from wheelhound.runners.prefetch import Prefetcher
 
 _FAULT_TRIES = 2
 _FAULTS_IN_A_ROW = 8  # then it is the machine, and not a few builds that are too big for it
 _HUNT_SECONDS = 900
-_WORTH_FILLING_SECONDS = 0.3
 _MOST_CACHE_LOOKUPS = 4096
 
 
@@ -55,7 +52,9 @@ class Hunt:
         self.last = len(builds) - 1
         # Nothing may share the machine with a run whose number might be a timing.
         self._width = 1 if self._plan.metric else self._workspace.jobs
-        self._ahead = not self._plan.metric and self._width == 1
+        lab, self._ahead = bench.runner.lab, None
+        if isinstance(lab, LocalLab) and self._width == 1 and not self._plan.metric:
+            self._ahead = Lookahead(bench, builds, Prefetcher(lab))
         few = len(builds) <= _MOST_CACHE_LOOKUPS
         self._cached = frozenset(i for i, build in enumerate(builds) if few and bench.is_cached(build))
         self._judges: dict[str, Judge] = {}
@@ -111,15 +110,17 @@ class Hunt:
         )
 
     def run(self) -> None:
-        with closing(Prefetcher(self.bench.runner.lab)) as prefetcher:
-            tests = self._run_ends(prefetcher)
+        try:
+            tests = self._run_ends()
             # Tests that pass at both ends are rerun for a rare failure only if nothing else differs.
-            self._settle(tests, prefetcher, hunting=False)
+            self._settle(tests, hunting=False)
             if all(step.reason in ("passes", "fails", "untestable") for step in self.settled.values()):
-                quiet = [test for test in tests if self.settled[test].reason == "passes"]
-                self._settle(quiet, prefetcher, hunting=True)
+                self._settle([test for test in tests if self.settled[test].reason == "passes"], hunting=True)
+        finally:
+            if self._ahead:
+                self._ahead.close()
 
-    def _run_ends(self, prefetcher: Prefetcher) -> list[str]:
+    def _run_ends(self) -> list[str]:
         ends, wanted = [self.builds[0], self.builds[-1]], self._question.tests
 
         def covered(build: Build) -> bool:
@@ -127,7 +128,7 @@ class Hunt:
             return any(all(map(s.outcome, wanted)) if wanted else s.whole for s in sheets)
 
         if self._ahead and not any(map(covered, ends)):
-            self._start_at_bad_end(prefetcher)
+            self._ahead.start(wanted, Field(len(self.builds), ready=self._cached))
         self.bench.run(
             [(end, wanted) for end in ends if not (covered(end) or end.ref in self.bench.gaps)], self._width
         )
@@ -137,21 +138,7 @@ class Hunt:
         refs = {end.ref for end in ends}
         return wanted or tests_in([sheet.run for sheet in self.bench.sheets if sheet.run.build.ref in refs])
 
-    def _start_at_bad_end(self, prefetcher: Prefetcher) -> None:
-        """The search will repeat its failures anyway, so that can fill the wait for the good end."""
-        good, bad = self.builds[0], self.builds[-1]
-        expected = [(0, PASS), (self.last, "failure"), (self.last, "failure")]
-        first = decide(expected, Field(len(self.builds), ready=self._cached))
-        middle = [self.builds[at] for at in first.positions] if isinstance(first, Probe) else []
-        prefetcher.expect([good], middle)
-        count = len(self.bench.sheets)
-        self.bench.run([(bad, self._question.tests)])
-        for sheet in self.bench.sheets[count:]:
-            failing = [outcome.test for outcome in sheet.run.outcomes if outcome.failure]
-            if failing and prefetcher.is_fetching(good):
-                self.bench.run([(bad, failing)])
-
-    def _settle(self, tests: list[str], prefetcher: Prefetcher, hunting: bool) -> None:
+    def _settle(self, tests: list[str], hunting: bool) -> None:
         while tests:
             known = self._field(len(tests))
             known = known if hunting else replace(known, hunt_runs=1)
@@ -170,16 +157,10 @@ class Hunt:
                 hunting = False
             tests = list(probes)
             if probes:
-                self._probe(probes, decided, known, prefetcher)
+                self._probe(probes, decided, known)
         self._check_machine()
 
-    def _probe(
-        self,
-        probes: dict[str, Probe],
-        decided: dict[tuple[Observation, ...], Probe | Settled],
-        known: Field,
-        prefetcher: Prefetcher,
-    ) -> None:
+    def _probe(self, probes: dict[str, Probe], decided: Decided, known: Field) -> None:
         votes = Counter(position for probe in probes.values() for position in probe.positions)
         chosen = [position for position, _ in votes.most_common(self._width)]
         jobs: list[tuple[Build, list[str] | None]] = [
@@ -191,12 +172,7 @@ class Hunt:
         ]
         self._estimate(probes)
         if self._ahead:
-            build, tests = jobs[0]
-            prefetcher.expect([build], self._likely_next(chosen[0], decided, known))
-            histories = [(seen, step) for seen, step in decided.items() if isinstance(step, Probe)]
-            if len(histories) == 1 and prefetcher.seconds_until(build) > _WORTH_FILLING_SECONDS:
-                spare = spare_run(histories[0][0], known, histories[0][1])
-                jobs = jobs if spare is None else [(self.builds[spare], tests)]
+            jobs = [(self.builds[self._ahead.before(chosen[0], decided, known)], jobs[0][1])]
         tested = {sheet.run.build.ref for sheet in self.bench.sheets}
         started, count = time.monotonic(), len(self.bench.sheets)
         self.bench.run(jobs, self._width)
@@ -204,18 +180,6 @@ class Hunt:
         for sheet in self.bench.sheets[count:]:
             if sheet.run.build.ref not in tested:
                 self._waits.append(time.monotonic() - started - sheet.run.seconds)
-
-    def _likely_next(
-        self, position: int, decided: dict[tuple[Observation, ...], Probe | Settled], known: Field
-    ) -> list[Build]:
-        """What the search will want after this run, for each way that it may end."""
-        for history, step in decided.items():
-            if isinstance(step, Probe) and position in step.positions:
-                failure = next((label for _, label in history if label not in (PASS, SKIP)), "failure")
-                labels = [label for at, label in history if at == position][:1] or [failure, PASS]
-                steps = [decide([*history, (position, label)], known) for label in labels]
-                return [self.builds[at] for step in steps if isinstance(step, Probe) for at in step.positions]
-        return []
 
     def _estimate(self, probes: dict[str, Probe]) -> None:
         windows = {probe.window for probe in probes.values()}

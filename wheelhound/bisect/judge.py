@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from wheelhound._core.model import Failure, Outcome, Run
 from wheelhound._core.projects import ACCURACY_LINE
 from wheelhound._core.signatures import same
-from wheelhound._core.text import digest, tail
+from wheelhound._core.text import digest, shortened, tail
 from wheelhound.bisect.search import PASS, SKIP, Probe, Settled
 from wheelhound.bisect.values import against
 from wheelhound.runners.plan import WALL_TIME, Plan
@@ -163,7 +163,9 @@ def _lines(s: Sighting, reference: Sighting) -> list[str]:
 def _output_failure(outcome: Outcome, normal: list[str], printed: list[str]) -> Outcome:
     changes = list(difflib.unified_diff(normal, printed, n=0, lineterm=""))[2:]
     now, was = (next((line[1:] for line in changes if line[0] == sign), "nothing") for sign in "+-")
-    failure = Failure(kind="output", message=f"prints {now[:200]} in place of {was[:200]}")
+    failure = Failure(
+        kind="output", message=f"prints {shortened(now, 200)} in place of {shortened(was, 200)}"
+    )
     return outcome.model_copy(
         update={"status": "fail", "failure": failure, "text": tail(outcome.printed or "")}
     )

@@ -6,6 +6,7 @@ Commands import what they call only when they run, so that `--help` is quick.
 import signal
 import sqlite3
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -70,4 +71,10 @@ def main() -> None:
     except (OSError, sqlite3.OperationalError) as error:
         remedy = "Mend that (for space, see `wheelhound cache`), then run the same command again."
         print(f"wheelhound: the machine failed: {redact(str(error))}. {remedy}", file=sys.stderr)
+        sys.exit(3)
+    except Exception:
+        # Python's own exit code would be 1, which scripts read as a verdict.
+        print(
+            f"{redact(traceback.format_exc())}wheelhound: that is a bug. Please report it.", file=sys.stderr
+        )
         sys.exit(3)

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from wheelhound._core.errors import UsageError
 from wheelhound.cli.options import ConfigFile, Json
 
 
@@ -18,7 +19,10 @@ def command(
     from wheelhound._core.results import SCHEMA
     from wheelhound.wheels.store import Store
 
-    cap, home = load(config, {"cache_size": "0" if clear else max_size}).cache_size, Home()
+    try:
+        cap, home = load(config, {"cache_size": "0" if clear else max_size}).cache_size, Home()
+    except UsageError as error:
+        raise UsageError(str(error).replace("--cache-size", "--max-size")) from None
     home.sweep()
     store = Store(home)
     store.evict(cap)

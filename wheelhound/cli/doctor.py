@@ -27,7 +27,7 @@ def command(
     from wheelhound.reports.words import Words
     from wheelhound.workflows import doctor
 
-    config = builds.load(lang=lang).model_copy(update={"cluster": None, "jobs": 1})
+    config = builds.load(lang=lang).on_this_machine()
     if ref or builds.package or builds.preset:
         with terminal.workspace(config) as workspace:
             name = next(iter(config.environments))

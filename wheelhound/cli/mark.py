@@ -16,14 +16,14 @@ def command(
 ) -> None:
     """Correct `watch`: mark a finding wrong, or mute a test."""
     from wheelhound.runners.workspace import Workspace
-    from wheelhound.workflows import watch
+    from wheelhound.workflows import corrections
 
     if wrong is None and not mute and not unmute:
         raise UsageError("Nothing to mark. Give --wrong ISSUE, --mute TEST or --unmute TEST.")
-    with Workspace(builds.load()) as workspace:
+    with Workspace(builds.load().on_this_machine()) as workspace:
         for pattern, muted in ((mute, True), (unmute, False)):
             if pattern:
-                watch.set_muted(workspace, pattern, muted)
+                corrections.set_muted(workspace, pattern, muted)
         if wrong is not None:
-            watch.retract(workspace, wrong)
+            corrections.retract(workspace, wrong)
     print("Marked. The next tick acts on it.")

@@ -27,10 +27,10 @@ def command(
         from wheelhound.reports.output import describe_events
         from wheelhound.reports.words import Words
         from wheelhound.runners.workspace import Workspace
-        from wheelhound.workflows import watch
+        from wheelhound.workflows import corrections
 
-        with Workspace(settings.model_copy(update={"cluster": None})) as workspace:
-            events = watch.post(workspace, forms.result, dry_run)
+        with Workspace(settings.on_this_machine()) as workspace:
+            events = corrections.post(workspace, forms.result, dry_run)
         said = describe_events(events, dry_run, Words(settings.lang)) or "Nothing new to file."
         print(said, file=sys.stderr if output.json else sys.stdout)
         if not (output.json or output.out):

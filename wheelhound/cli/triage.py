@@ -21,7 +21,7 @@ def command(
     from wheelhound.cli import terminal
     from wheelhound.workflows import triage
 
-    config = builds.load(lang=output.lang).model_copy(update={"cluster": None})
+    config = builds.load(lang=output.lang).on_this_machine()
     source = triage.load(location, config)
     if post and not source.tracker:
         raise UsageError("--post needs an issue to reply to. Give its URL in place of the file.")

@@ -8,21 +8,45 @@ from __future__ import annotations
 import os
 import sys
 
+TYPE_CHECKING = False  # importing `typing` would slow every start
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
+
+def _places(spec: ModuleSpec) -> list[str]:
+    places = [spec.origin] if spec.origin else spec.submodule_search_locations or ()
+    return [os.path.abspath(place) for place in places]
+
+
+def _may_be_passed_over(spec: ModuleSpec) -> bool:
+    """The repository under test has the package's source. Tests that lie inside it cannot run on a wheel."""
+    checkout = os.environ.get("WHEELHOUND_CHECKOUT")
+    if not checkout or not os.path.realpath(_places(spec)[0]).startswith(checkout + os.sep):
+        return False
+    folders = spec.submodule_search_locations or ()
+    names = (name for folder in folders for _, _, files in os.walk(folder) for name in files)
+    return not any(name.endswith(".py") and name.startswith(("test_", "conftest.")) for name in names)
+
 
 class _Witness:
     def __init__(self, modules: list[str], path: str) -> None:
         self._modules, self._path = modules, path
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in self._modules:
-            from importlib.machinery import PathFinder
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in self._modules:
+            return None
+        from importlib.machinery import PathFinder
 
-            spec = PathFinder.find_spec(name)
-            if spec is not None:
-                places = [spec.origin] if spec.origin else list(spec.submodule_search_locations or ())
-                inside = [place for place in places if os.path.abspath(place).startswith(sys.prefix)]
-                with open(self._path, "ab") as stream:
-                    stream.write(b"\n" if inside else os.fsencode(os.path.abspath(places[0])) + b"\n")
+        spec, ours = PathFinder.find_spec(name), None
+        if spec is not None:
+            shadows = not any(place.startswith(sys.prefix) for place in _places(spec))
+            if shadows and _may_be_passed_over(spec):
+                ours = PathFinder.find_spec(
+                    name, [entry for entry in sys.path if entry.startswith(sys.prefix)]
+                )
+            with open(self._path, "ab") as stream:
+                stream.write((os.fsencode(_places(spec)[0]) if shadows and not ours else b"") + b"\n")
+        return ours
 
 
 if os.environ.get("WHEELHOUND_PROOF"):

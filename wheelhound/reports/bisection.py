@@ -1,7 +1,7 @@
 """A bisection as an issue, a page and a few lines for the terminal."""
 
 from wheelhound._core.results import Result
-from wheelhound._core.text import tail
+from wheelhound._core.text import shortened, tail
 from wheelhound.reports.plots import error_plot, search_plot
 from wheelhound.reports.render import no_pings, render
 from wheelhound.reports.trackers.base import MAX_BODY, MAX_TITLE
@@ -45,9 +45,9 @@ def verdict(result: Result, t: Words) -> str:
             lines.append(f"  {t('suspects', count=len(finding.suspects))}{colon.strip()}")
             lines += [f"    {suspect.commit[:10]} {suspect.subject}" for suspect in view.ranked[:10]]
             lines += [f"    {t('more', count=len(view.ranked) - 10)}"] * (len(view.ranked) > 10)
-        failing = view.sides(finding.cases[0])[0][1]
+        caption, failing, _ = view.sides(finding.cases[0])[0]
         lines += [f"  {label}{colon}{value}" for label, value in view.summary if label != t("symptom")]
-        lines.append(f"  {t('failing_output')}{colon}{failing.summary}")
+        lines.append(f"  {caption}{colon}{failing.summary}")
         lines += [
             f"  {t.details[k]}{colon}{v}"
             for k, v in failing.details.items()
@@ -57,10 +57,12 @@ def verdict(result: Result, t: Words) -> str:
         lines += [f"  {t.note(remark)}" for remark in finding.notes]
     shown = sorted(result.set_aside, key=lambda aside: aside.reason == "untestable")[:5]
     for aside in shown:
-        lines.append(f"{aside.test[:120]} {t('reasons.' + aside.reason)}")
+        lines.append(f"{shortened(aside.test, 120)} {t('reasons.' + aside.reason)}")
         if aside.reason == "untestable":
             blocked = [
-                o.summary[:80] for o in (aside.good, aside.bad) if o and o.status in ("untestable", "fault")
+                shortened(o.summary, 80)
+                for o in (aside.good, aside.bad)
+                if o and o.status in ("untestable", "fault")
             ]
             lines[-1] += f" ({blocked[0]})" if blocked else ""
         for label, outcome in (("good", aside.good), ("bad", aside.bad)):
@@ -73,6 +75,8 @@ def verdict(result: Result, t: Words) -> str:
     lines += [t.note(remark) for remark in result.notes]
     if result.gaps:
         name, reason = next(iter(result.gaps.items()))
-        lines.append(f"{t('gaps')} ({len(result.gaps)}){colon}{name}, {reason.partition(chr(10))[0][:200]}")
+        lines.append(
+            f"{t('gaps')} ({len(result.gaps)}){colon}{name}, {shortened(reason.partition(chr(10))[0], 200)}"
+        )
     lines += [f"{t('incomplete')}{colon}{result.incomplete}"] * bool(result.incomplete)
     return "\n".join(lines)

@@ -4,12 +4,14 @@ from collections import Counter
 from typing import get_args
 
 from wheelhound._core.results import Change, Compared, Comparison
+from wheelhound._core.text import shortened
 from wheelhound.reports import bisection
 from wheelhound.reports.render import render
 from wheelhound.reports.trackers.base import MAX_BODY
 from wheelhound.reports.words import Words
 
 _ORDER: tuple[Change, ...] = get_args(Change)
+_MOST_LISTED = 20
 
 
 def _label(case: Compared, base: str, t: Words) -> str:
@@ -22,7 +24,9 @@ def _label(case: Compared, base: str, t: Words) -> str:
     if case.change == "not_run":
         blocked = case.before if case.after.status == "fail" else case.after
         reason = (
-            t(f"faults.{blocked.details['fault']}") if blocked.status == "fault" else blocked.summary[:80]
+            t(f"faults.{blocked.details['fault']}")
+            if blocked.status == "fault"
+            else shortened(blocked.summary, 80)
         )
     return t(f"compare.{key}", base=base, reason=reason)
 
@@ -86,9 +90,15 @@ def markdown(result: Comparison, t: Words) -> str:
 
 def verdict(result: Comparison, t: Words) -> str:
     lines = [headline(result, t)]
-    for case in _notable(result)[:20]:
-        error = f"{t('colon')}{case.after.summary[:150]}" if case.after.failure else ""
-        lines.append(f"  {case.id[:120]}{t('colon')}{_label(case, result.base_name, t)}{error}")
+    # Skipped tests are only counted, unless the reason is the machine.
+    listed = [
+        c for c in _notable(result) if c.change != "not_run" or "fault" in (c.before.status, c.after.status)
+    ]
+    for case in listed[:_MOST_LISTED]:
+        error = f"{t('colon')}{shortened(case.after.summary, 150)}" if case.after.failure else ""
+        lines.append(f"  {shortened(case.id, 120)}{t('colon')}{_label(case, result.base_name, t)}{error}")
+    if len(listed) > _MOST_LISTED:
+        lines.append(f"  {t('more', count=len(listed) - _MOST_LISTED)}")
     lines += [f"{result.upstream}{t('colon')}{view.title}" for view in bisection.views(result, t)]
     if result.coverage and result.coverage.lines:
         lines.append(t("compare.coverage", **result.coverage.model_dump()))

@@ -112,30 +112,25 @@ class Filings:
             filing.remarks.append([note("retracted")])
             self.save(filing)
 
+    def _due(self, filing: Filing) -> list[Event]:
+        """What the filing's issue lacks, in the order of posting."""
+        title, body = issue_text(filing, self._t)
+        due = []
+        if filing.number is None or filing.posted_text != digest(title, body):
+            due.append(("filed" if filing.number is None else "updated", body))
+        for remark in filing.remarks[filing.posted_remarks :]:
+            due.append(("commented", render("remark.md", self._t, notes=remark)))
+        if filing.closed != filing.posted_closed or filing.changing_state:
+            due.append(("closed" if filing.closed else "reopened", ""))
+        return [Event(action=action, title=title, url=filing.url, text=text) for action, text in due]
+
     def planned(self) -> list[Event]:
         """What `post` would do, without asking the tracker."""
-        events = []
-        for filing in self.all.values():
-            title, body = issue_text(filing, self._t)
-            actions = [("filed", body)] if filing.number is None else []
-            actions += [("updated", body)] * (not actions and filing.posted_text != digest(title, body))
-            actions += [("commented", self._remark(r)) for r in filing.remarks[filing.posted_remarks :]]
-            actions += [("closed" if filing.closed else "reopened", "")] * (
-                filing.closed != filing.posted_closed
-            )
-            if not filing.left_alone:
-                events += [
-                    Event(action=action, title=title, url=filing.url, text=text) for action, text in actions
-                ]
-        return events
-
-    def _remark(self, notes: list[Note]) -> str:
-        return render("remark.md", self._t, notes=notes)
+        return [event for filing in self.all.values() if not filing.is_done for event in self._due(filing)]
 
     def post(self, filing: Filing, events: list[Event]) -> None:
         """Events are added as they happen, so an error midway loses none."""
-        unsaid = filing.posted_remarks < len(filing.remarks) or filing.closed != filing.posted_closed
-        if filing.left_alone or (filing.closed and filing.number and not unsaid):
+        if filing.is_done:
             return
         issue = self._tracker.issue(filing.number) if filing.number else self._create(filing, events)
         if issue and WRONG_LABEL in issue.labels:
@@ -144,28 +139,22 @@ class Filings:
             filing.left_alone = True
             self.save(filing)
             return
-        title, body = issue_text(filing, self._t)
-
-        def done(action: str) -> None:
+        for event in self._due(filing):
+            if event.action == "updated":
+                self._tracker.edit(issue.number, event.title, marker(filing.nonce) + event.text)
+                filing.posted_text = digest(event.title, event.text)
+            elif event.action == "commented":
+                comment_once(
+                    self._tracker, issue.number, f"{filing.nonce}-{filing.posted_remarks}", event.text
+                )
+                filing.posted_remarks += 1
+            else:
+                filing.changing_state = True
+                self.save(filing)
+                self._tracker.set_closed(issue.number, filing.closed)
+                filing.posted_closed, filing.changing_state = filing.closed, False
             self.save(filing)
-            events.append(Event(action=action, title=title, url=filing.url))
-
-        if filing.posted_text != digest(title, body):
-            self._tracker.edit(issue.number, title, marker(filing.nonce) + body)
-            filing.posted_text = digest(title, body)
-            done("updated")
-        for remark in filing.remarks[filing.posted_remarks :]:
-            comment_once(
-                self._tracker, issue.number, f"{filing.nonce}-{filing.posted_remarks}", self._remark(remark)
-            )
-            filing.posted_remarks += 1
-            done("commented")
-        if filing.closed != filing.posted_closed or filing.changing_state:
-            filing.changing_state = True
-            self.save(filing)
-            self._tracker.set_closed(issue.number, filing.closed)
-            filing.posted_closed, filing.changing_state = filing.closed, False
-            done("closed" if filing.closed else "reopened")
+            events.append(event.model_copy(update={"text": ""}))
 
     def _create(self, filing: Filing, events: list[Event]) -> Issue:
         issue = None

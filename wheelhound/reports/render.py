@@ -10,7 +10,7 @@ from markupsafe import Markup
 from wheelhound import __version__
 from wheelhound._core.secrets import redact
 from wheelhound._core.signatures import accuracy
-from wheelhound._core.text import plain, tail
+from wheelhound._core.text import plain, shortened, tail
 from wheelhound.reports.words import Words
 
 _URL = re.compile(r"https?://[^\s<>\"'`|\\]+")
@@ -94,6 +94,7 @@ def _environment(html: bool) -> Environment:
         ),
         "mentions": _mentions,
         "excerpt": excerpt,
+        "shortened": shortened,
         "accuracy": lambda outcome: accuracy(outcome.text),
     }
     return environment

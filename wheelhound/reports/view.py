@@ -8,6 +8,7 @@ from wheelhound._core import projects
 from wheelhound._core.model import Build, Commit, Outcome
 from wheelhound._core.results import Case, Finding, Setting
 from wheelhound._core.signatures import accuracy
+from wheelhound._core.text import shortened
 from wheelhound.reports.words import Words
 
 _MOST_PINS = 40
@@ -17,11 +18,11 @@ def short_name(test: str) -> str:
     """A test as a title names it: its function, or the script that a command runs."""
     words = test.split(" ")
     if "::" in words[0]:
-        return test.rpartition("::")[2][:60]
+        return shortened(test.rpartition("::")[2], 60)
     scripts = [
         word.strip("'").rpartition("/")[2] for word in words if word.strip("'").endswith((".py", ".sh"))
     ]
-    return (scripts or [test.partition("(")[0]])[0][:60]
+    return shortened((scripts or [test.partition("(")[0].partition("\n")[0]])[0], 60)
 
 
 class View:
@@ -126,7 +127,7 @@ class View:
         """Label, outcome and build, the failing side first."""
         t, before, after = self._t, self.finding.before.name, self.finding.after.name
         if self.finding.kind == "fix":
-            return [(t("failing_output"), case.before, before), (t("normal_output"), case.after, after)]
+            return [(t("output_before_fix"), case.before, before), (t("normal_output"), case.after, after)]
         earlier = t("earlier_output" if case.before.failure else "normal_output")
         return [(t("failing_output"), case.after, after), (earlier, case.before, before)]
 

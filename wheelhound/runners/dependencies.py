@@ -9,9 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelhound._core import projects
-from wheelhound._core.config import Environment
-from wheelhound._core.errors import NoBuild, UsageError
-from wheelhound._core.text import half_width, read_text
+from wheelhound._core.errors import NoBuild
 from wheelhound.wheels.interpreter import Interpreter
 from wheelhound.wheels.uv import UvFailed, index_variables, uv
 from wheelhound.wheels.wheel import Outline
@@ -31,28 +29,6 @@ def declared(wheel: Outline, package: str | None, python: Interpreter) -> list[s
         if not marker or any(marker.evaluate(python.markers | {"extra": extra}) for extra in extras):
             needed.append(str(requirement))
     return sorted(set(needed))
-
-
-def requested(environment: Environment) -> list[str]:
-    """The lines of `--with` and `--requirements`."""
-    lines = [half_width(line).strip() if "/" not in line else line for line in environment.with_]
-    for path in environment.requirements:
-        lines += _requirement_lines(Path(path), ())
-    return lines
-
-
-def _requirement_lines(path: Path, parents: tuple[Path, ...]) -> Iterator[str]:
-    if path.resolve() in parents:
-        raise UsageError(f"{path} includes itself. Remove that -r line.")
-    for line in read_text(path, "the requirements file").replace("\\\n", "").split("\n"):
-        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", half_width(line)).strip()
-        if included := re.fullmatch(r"(?:-r|--requirement)[ =]*(.+)", line):
-            yield from _requirement_lines(path.parent / included[1], (*parents, path.resolve()))
-        elif relative := re.fullmatch(r"((?:-c|--constraint)[ =]*)([^:]+)|(?:-e +)?()(\..*)", line):
-            target = (path.parent / (relative[2] or relative[4])).absolute()
-            yield f"{relative[1] or ''}{target.as_uri()}"
-        elif line:
-            yield line
 
 
 def satisfied(requirements: Iterable[str], pins: list[str]) -> bool:

@@ -1,7 +1,6 @@
-"""Run a plan's commands in one assembled venv, and turn what happens into outcomes."""
+"""Run a plan's commands in one assembled venv."""
 
 import json
-import math
 import os
 import re
 import shlex
@@ -13,18 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from wheelhound._core import environ, process, projects, secrets
-from wheelhound._core.config import Environment
+from wheelhound._core.config import Environment, is_url
 from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound._core.home import empty_folder
-from wheelhound._core.model import WHOLE_RUN, Failure, Outcome, Values
-from wheelhound._core.signatures import accuracy, machine_fault, read_failure
-from wheelhound._core.text import digest, plain, tail
+from wheelhound._core.model import WHOLE_RUN, Outcome
+from wheelhound._core.text import tail
 from wheelhound.runners import sandbox
-from wheelhound.runners.plan import WALL_TIME, Command, Plan
+from wheelhound.runners.outcomes import Outcomes
+from wheelhound.runners.plan import Command, Plan
 from wheelhound.wheels.wheel import Wheel
 
-_UNTESTABLE = 125
-_KEPT_PRINTED = 32_000
 _LOG_CHARACTERS = 32 << 20
 
 
@@ -33,6 +30,7 @@ class Execution:
         self, plan: Plan, environment: Environment, wheel: Wheel, venv: Path, variables: dict[str, str]
     ) -> None:
         self._plan, self._wheel, self._venv = plan, wheel, venv
+        self._outcomes = Outcomes(plan, venv)
         secrets.register(environment.env)
         self._timeout = plan.timeout or environment.timeout
         self._exchange = venv.parent / "exchange"
@@ -49,6 +47,8 @@ class Execution:
             "WHEELHOUND_PROOF": str(self._proof),
             "WHEELHOUND_MODULES": " ".join(wheel.modules),
         }
+        if environment.repo and not is_url(environment.repo):
+            self._env["WHEELHOUND_CHECKOUT"] = os.path.realpath(environment.repo)
         if plan.spec is not None:
             # An op call that takes a minute has hung, unless the suite says otherwise.
             quick = "calls" in plan.spec and not plan.timeout
@@ -87,7 +87,7 @@ class Execution:
             if self._plan.per_test:
                 yield from self._run_many(command, None if tests and WHOLE_RUN in tests else tests)
             elif (tests is None or command.test in tests) and command.test not in self._plan.left_out:
-                yield self._run_one(command)
+                yield self._outcomes.of_command(command, self._start(command.argv, {}))
 
     def coverage(self) -> str:
         report = self._exchange / "coverage.xml"
@@ -118,7 +118,8 @@ class Execution:
         if shadow := next(filter(None, places), None):
             raise UsageError(
                 f"The test imported {shadow}, which shadows the wheel under test. Run it from a folder "
-                "outside the source tree (for pytest: `pytest --import-mode=append`, not `python -m pytest`)."
+                "outside the source tree (`pytest --pyargs PACKAGE` for tests that ship in the wheel), or, if "
+                "the tests lie outside the package's folder, give that tree as --repo."
             )
         return bool(places or self._plan.sandbox)
 
@@ -165,42 +166,9 @@ class Execution:
             )
         self.imported()
         how = "timed out" if ended.timed_out else f"exit {ended.code}"
-        entry = f"$ {shlex.join(argv)}\n{self._tidy(ended.output)}\n[{how} after {ended.seconds:.2f} s]\n"
+        entry = f"$ {shlex.join(argv)}\n{self._outcomes.tidy(ended.output)}\n[{how} after {ended.seconds:.2f} s]\n"
         self.log.append(entry if sum(map(len, self.log)) < _LOG_CHARACTERS else tail(entry) + "\n")
         return ended
-
-    def _tidy(self, text: str) -> str:
-        return secrets.redact(plain(text)).replace(str(self._venv), "<venv>")
-
-    def _run_one(self, command: Command) -> Outcome:
-        ended = self._start(command.argv, {})
-        outcome = self._judge(command.test, ended.output, ended.code, ended.seconds, ended.timed_out)
-        if command.expected_error is not None:
-            return _as_expected(outcome, command.expected_error, self._tidy(ended.output))
-        if outcome.status == "pass":
-            printed = self._tidy(ended.stdout)
-            rest = printed[_KEPT_PRINTED:]
-            outcome.printed = printed[:_KEPT_PRINTED] + (f"\n[and more: {digest(rest)}]" if rest else "")
-        return outcome
-
-    def _judge(self, test: str, output: str, code: int, seconds: float, timed_out: bool = False) -> Outcome:
-        output = self._tidy(output)
-        outcome = Outcome(
-            test=test, status="pass", seconds=round(seconds, 4), text=tail(output, 40 if code else 8)
-        )
-        if (line := accuracy(output[-200_000:])) and accuracy(outcome.text) != line:
-            outcome.text = f"{line}\n…\n{outcome.text}"
-        if self._plan.match:
-            outcome.matched = bool(re.search(self._plan.match, output, re.MULTILINE))
-        if self._plan.metric:
-            outcome.metric = _metric(self._plan.metric, output, seconds if code == 0 else None)
-        if code == _UNTESTABLE:
-            outcome.status = "untestable"
-        elif code and not timed_out and (fault := machine_fault(output, code)):
-            outcome.status, outcome.details = "fault", {"fault": fault}
-        elif code or timed_out:
-            outcome.status, outcome.failure = "fail", read_failure(output, code, timed_out)
-        return outcome
 
     def _run_many(self, command: Command, tests: list[str] | None) -> list[Outcome]:
         """Start the command again after each test that kills it."""
@@ -218,7 +186,7 @@ class Execution:
                 if event["event"] == "start":
                     started.append(event["test"])
                 elif event["event"] == "result":
-                    done[event["test"]] = self._reported(event)
+                    done[event["test"]] = self._outcomes.of_event(event)
             cut_short = [test for test in started if test not in done]
             any_failed = any(outcome.status in ("fail", "fault") for outcome in done.values())
             if cut_short:
@@ -227,7 +195,7 @@ class Execution:
                     if len(cut_short) > 1:
                         done |= {outcome.test: outcome for outcome in self._run_many(command, [test])}
                     else:
-                        done[test] = self._judge(
+                        done[test] = self._outcomes.of_output(
                             test, ended.output, ended.code or 1, ended.seconds, ended.timed_out
                         )
             elif (
@@ -235,7 +203,7 @@ class Execution:
                 and not (ended.code == 1 and any_failed)
                 and not (ended.code == 5 and (done or tests))
             ):
-                done[WHOLE_RUN] = self._judge(
+                done[WHOLE_RUN] = self._outcomes.of_output(
                     WHOLE_RUN, ended.output, ended.code, ended.seconds, ended.timed_out
                 )
             if len(done) == known or not cut_short or (planned and done.keys() >= set(planned)):
@@ -246,33 +214,3 @@ class Execution:
             for line in stream:
                 with suppress(ValueError):  # a crash may cut the last line
                     yield json.loads(line)
-
-    def _reported(self, event: dict[str, Any]) -> Outcome:
-        code = event.get("code") or {"pass": 0, "untestable": _UNTESTABLE}.get(event["status"], 1)
-        seconds, hung = event.get("seconds", 0.0), event.get("hung", False)
-        outcome = self._judge(event["test"], event.get("output", ""), code, seconds, hung)
-        if outcome.failure and event.get("collection"):
-            outcome.failure.on_import = True
-        outcome.values = [Values(**values) for values in event.get("values", [])]
-        outcome.details |= event.get("details", {})
-        return outcome
-
-
-def _as_expected(outcome: Outcome, pattern: str, output: str) -> Outcome:
-    if outcome.status == "pass":
-        message = f"the expected error did not come: {pattern}".rstrip(": ")
-        outcome.status, outcome.failure = "fail", Failure(kind="exit", name="0", message=message)
-        outcome.text = f"{outcome.text}\n{message}".strip()
-    elif outcome.failure and outcome.failure.kind != "hang" and re.search(pattern, output, re.MULTILINE):
-        outcome.status, outcome.failure = "pass", None
-    return outcome
-
-
-def _metric(pattern: str, output: str, seconds: float | None) -> float | None:
-    if pattern == WALL_TIME:
-        return seconds
-    for found in reversed(list(re.finditer(pattern, output, re.MULTILINE))):
-        with suppress(ValueError, TypeError):
-            number = float(found[1] if found.re.groups else found[0])
-            return number if math.isfinite(number) else None
-    return None

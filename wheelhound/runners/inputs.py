@@ -13,7 +13,8 @@ from wheelhound.runners.plan import Plan
 _MOST_FILES = 20_000
 _HASHED_BYTES = 1 << 20
 _CODE = (".py", ".sh", ".toml", ".ini", ".cfg")
-_OUTPUT = (".log", ".pyc")
+_NEVER_READ = (".log", ".pyc")
+_AN_OUTPUT = "output"
 # A venv, a cache, Wheelhound's home, or one of its reports.
 _FOREIGN_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG", "journal.sqlite", OUTPUT_MARK}
 
@@ -42,7 +43,7 @@ def _walk(roots: list[Path]) -> Iterator[str]:
                     continue
                 if entry.is_dir(follow_symlinks=False) and entry.path not in seen:
                     queue.append(entry.path)
-                elif entry.is_file() and not entry.name.endswith(_OUTPUT):
+                elif entry.is_file() and not entry.name.endswith(_NEVER_READ):
                     yield entry.path
 
 
@@ -68,8 +69,16 @@ def _stamp(path: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
+def _filled_after(path: str, moment: float) -> bool:
+    """An empty file is most likely where the shell sends our own output."""
+    try:
+        return os.path.getsize(path) > 0 and os.path.getctime(path) > moment
+    except OSError:
+        return False
+
+
 class Inputs:
-    """A snapshot. Data files that change while tests run are their outputs, and leave it."""
+    """A snapshot. Data files that appear or change while tests run are their outputs."""
 
     def __init__(self, plan: Plan) -> None:
         self._stamps = {path: _stamp(path) for path in files(plan)}
@@ -81,15 +90,25 @@ class Inputs:
                     hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16] if small else stamp
                 )
 
-    def forget_outputs(self) -> bool:
-        written = [p for p in self.contents if not p.endswith(_CODE) and _stamp(p) != self._stamps[p]]
-        for path in written:
-            del self.contents[path]
+    def notice_outputs(self) -> bool:
+        """Tell whether there are new ones."""
+        data = (
+            path for path, mark in self.contents.items() if mark != _AN_OUTPUT and not path.endswith(_CODE)
+        )
+        written = [path for path in data if _stamp(path) != self._stamps[path]]
+        self.contents |= dict.fromkeys(written, _AN_OUTPUT)
         return bool(written)
 
-    def matches(self, earlier: dict[str, str]) -> bool:
-        return all(
-            earlier.get(path) == self.contents.get(path)
-            for path in earlier.keys() | self.contents.keys()
-            if path.endswith(_CODE) or (path in earlier and path in self.contents)
-        )
+    def continues(self, earlier: dict[str, str], idle_since: float | None) -> bool:
+        """Whether these are the same inputs, given when the last run ended. If so, its outputs stay known."""
+        outputs = {path for path in self.contents if earlier.get(path) == _AN_OUTPUT}
+        for path in (earlier.keys() | self.contents.keys()) - outputs:
+            if path.endswith(_CODE) or (path in earlier and path in self.contents):
+                if earlier.get(path) != self.contents.get(path):
+                    return False
+            elif path in self.contents:
+                if idle_since and _filled_after(path, idle_since):
+                    return False
+                outputs.add(path)
+        self.contents |= dict.fromkeys(outputs, _AN_OUTPUT)
+        return True

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from wheelhound._core.errors import WheelhoundError
 from wheelhound._core.model import Build
-from wheelhound.runners.lab import Lab, LocalLab
+from wheelhound.runners.lab import LocalLab
 from wheelhound.runners.machine import yield_to_tests
 from wheelhound.wheels.supply import Abandoned
 
@@ -23,26 +23,25 @@ class _Fetch:
 
 
 class Prefetcher:
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab if isinstance(lab, LocalLab) else None
+    def __init__(self, lab: LocalLab) -> None:
+        self._lab = lab
         self._pool = ThreadPoolExecutor(1, initializer=yield_to_tests)
         self._fetches: dict[str, _Fetch] = {}
         self._usual_seconds = 0.0
 
-    def _run(self, lab: LocalLab, fetch: _Fetch) -> None:
-        lab.spare_core.wait()
+    def _run(self, fetch: _Fetch) -> None:
+        self._lab.spare_core.wait()
         fetch.started = time.monotonic()
         # If the build is needed after all, its error comes up again then.
         with suppress(Abandoned, WheelhoundError, OSError):
             if not fetch.abandon.is_set():
-                lab.wheel(fetch.build, fetch.abandon)
+                self._lab.wheel(fetch.build, fetch.abandon)
                 self._usual_seconds = time.monotonic() - fetch.started
         fetch.done = True
 
     def expect(self, certain: list[Build], likely: list[Build]) -> None:
         """The `certain` builds run next, and then one of the `likely`. Other guesses leave the cache."""
-        if not (lab := self._lab):
-            return
+        lab = self._lab
         lab.spare_core.clear()
         for ref in self._fetches.keys() - {build.ref for build in certain + likely}:
             fetch = self._fetches.pop(ref)
@@ -59,7 +58,7 @@ class Prefetcher:
         for build in certain + (cached or likely):
             if build.wheel and build.ref not in self._fetches:
                 fetch = self._fetches[build.ref] = _Fetch(build, kept=build in certain + cached)
-                self._pool.submit(self._run, lab, fetch)
+                self._pool.submit(self._run, fetch)
 
     def is_fetching(self, build: Build) -> bool:
         return build.ref in self._fetches and not self._fetches[build.ref].done
@@ -73,6 +72,5 @@ class Prefetcher:
 
     def close(self) -> None:
         self.expect([], [])
-        if self._lab:
-            self._lab.spare_core.set()
+        self._lab.spare_core.set()
         self._pool.shutdown()

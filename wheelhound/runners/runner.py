@@ -14,10 +14,11 @@ from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.model import Build, Run
 from wheelhound._core.results import Setting
 from wheelhound._core.secrets import is_secret
-from wheelhound._core.text import digest
+from wheelhound._core.text import digest, shortened
 from wheelhound.runners import dependencies
 from wheelhound.runners.lab import Job, LocalLab
 from wheelhound.runners.plan import Plan
+from wheelhound.runners.requirements import requested
 from wheelhound.runners.workspace import Workspace
 from wheelhound.wheels.wheel import Outline
 
@@ -32,7 +33,7 @@ class Runner:
         self.environment = workspace.config.environments[environment]
         self.lab = workspace.lab(environment)
         self.python = self.lab.python()
-        self._requested = dependencies.requested(self.environment) + plan.needs
+        self._requested = requested(self.environment) + plan.needs
         self.selection = workspace.selections[environment, plan.name]
         self._fixed: list[str] | None = None
         self._resolved: dict[str, list[str]] = {}
@@ -140,7 +141,9 @@ class Runner:
         if printed := len(run.outcomes) == 1 and (run.outcomes[0].printed or "").strip():
             said += f", printed {printed.splitlines()[-1]}"
         place = f" in {self.name}" if self.name != "default" else ""
-        workspace.progress.say(f"{build.name}{place}: {said[:150] or 'no tests'} ({run.seconds:.1f} s)")
+        workspace.progress.say(
+            f"{build.name}{place}: {shortened(said, 150) or 'no tests'} ({run.seconds:.1f} s)"
+        )
         return run
 
     def setting(self, build: Build) -> Setting:
@@ -148,8 +151,10 @@ class Runner:
         variables = projects.project(wheel.name).env | environ.tuning() | environment.env
         variables = {key: value for key, value in variables.items() if not is_secret(key, value)}
         valued = [
-            *((f"--{key.replace('_', '-')}", getattr(environment, key)) for key in ("package", "index_url")),
-            *((f"--{key.replace('_', '-')}", getattr(environment, key)) for key in ("repo", "wheel_url")),
+            ("--package", environment.package),
+            ("--index-url", environment.index_url),
+            ("--repo", environment.repo),
+            ("--wheel-url", environment.wheel_url),
             ("--python", self.python.short),
             *(("--with", requirement) for requirement in environment.with_),
             *(("--requirements", path) for path in environment.requirements),

@@ -41,13 +41,12 @@ def bisect(
     good: str | None,
     bad: str | None,
     *,
-    environments: list[str] | None = None,
     tests: list[str] | None = None,
     scan: bool = False,
     fresh: bool = False,
 ) -> Result:
     parts = []
-    for name in workspace.config.chosen(environments):
+    for name in workspace.config.environments:
         catalogue = Catalogue(workspace, name)
         for plan in plans:
             descent = Descent(Runner(workspace, name, plan), catalogue, fresh)

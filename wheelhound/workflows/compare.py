@@ -7,9 +7,10 @@ from packaging.utils import canonicalize_name
 
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import UsageError
-from wheelhound._core.model import Build, Outcome
+from wheelhound._core.model import WHOLE_RUN, Build, Outcome
 from wheelhound._core.results import Change, Compared, Comparison, note
 from wheelhound._core.signatures import same
+from wheelhound._core.text import tail
 from wheelhound.bisect import kernel_cause
 from wheelhound.bisect.bench import ABSENT, Sheet, tests_in
 from wheelhound.bisect.catalogue import Catalogue
@@ -131,6 +132,27 @@ class _Pair:
             self._result.notes.append(note("no_upstream_change", package=package))
 
 
+def _require_a_verdict(result: Comparison) -> None:
+    """A comparison in which nothing ran must not pass for a clean one."""
+    started = [
+        c
+        for c in result.cases
+        if c.change != "not_run" and (c.test, c.change) != (WHOLE_RUN, "already_failing")
+    ]
+    started = [c for c in started if not all(o.failure and o.failure.on_import for o in (c.before, c.after))]
+    if started or result.findings:
+        return
+    outcomes = [outcome for case in result.cases for outcome in (case.after, case.before)]
+    if faults := [outcome for outcome in outcomes if outcome.status == "fault"]:
+        result.incomplete = faults[0].summary
+        return
+    why = next((tail(outcome.text, 8) for outcome in outcomes if outcome.text), "")
+    raise UsageError(
+        "No test ran on both builds, so nothing was compared. "
+        f"Check the command, and add what it imports with --with.\n{why}".rstrip()
+    )
+
+
 def compare(
     workspace: Workspace,
     plans: list[Plan],
@@ -165,10 +187,7 @@ def compare(
     if coverage:
         assert result.base and result.head
         result.coverage = patch_coverage(catalogue, result.base, result.head, reports)
-    # A comparison in which nothing ran must not pass for a clean one.
-    faults = [o for case in result.cases for o in (case.before, case.after) if o.status == "fault"]
-    if faults and all(case.change == "not_run" for case in result.cases):
-        result.incomplete = faults[0].summary
+    _require_a_verdict(result)
     result.stats = workspace.stats()
     result.id = workspace.journal.save("compare", result)
     return result

@@ -9,7 +9,7 @@ from filelock import Timeout
 from wheelhound._core.config import Config
 from wheelhound._core.errors import MachineError, UsageError, WheelhoundError
 from wheelhound._core.journal import now
-from wheelhound._core.results import Event, Result, Tick
+from wheelhound._core.results import Event, Tick
 from wheelhound._core.text import digest, plain
 from wheelhound._core.watching import SuiteState, TickLog, suite_key
 from wheelhound.bisect.catalogue import Catalogue
@@ -27,63 +27,26 @@ from wheelhound.workflows.bisection import merge_findings
 from wheelhound.workflows.watch_suite import SuiteWatch
 
 
-def _identity(config: Config) -> str:
+def identity(config: Config) -> str:
     """Not the configuration's path, so that a watch survives a move to another folder."""
     sources = {(e.repo or e.package, e.branch) for e in config.environments.values()}
     return digest(sorted(map(str, sources)))
 
 
-def _filings(workspace: Workspace) -> Filings:
+def open_filings(workspace: Workspace) -> Filings:
     return Filings(
         workspace.journal, trackers.connect(workspace.config.tracker), Words(workspace.config.lang)
     )
 
 
-def _lock_name(config: Config) -> str:
+def lock_name(config: Config) -> str:
     return f"watch-{digest(trackers.connect(config.tracker).name)}"
-
-
-def retract(workspace: Workspace, number: int) -> None:
-    with workspace.home.lock(_lock_name(workspace.config)):
-        filings = _filings(workspace)
-        filed = {filing.number: filing for filing in filings.all.values() if filing.number}
-        if number not in filed:
-            raise UsageError(
-                f"Wheelhound filed no issue {number}. It filed: {', '.join(map(str, filed)) or 'none'}."
-            )
-        filings.retract(filed[number])
-
-
-def set_muted(workspace: Workspace, pattern: str, muted: bool) -> None:
-    journal, kind = workspace.journal, f"mute {_identity(workspace.config)}"
-    if muted:
-        journal.put(kind, pattern, now())
-    elif journal.get(kind, pattern) is None:
-        raise UsageError(f"{pattern} is not muted. Muted: {', '.join(journal.latest(kind)) or 'nothing'}.")
-    else:
-        journal.forget(kind, pattern)
-
-
-def post(workspace: Workspace, result: Result, dry_run: bool) -> list[Event]:
-    """File the regressions of a saved bisection, as `watch` would."""
-    if dry_run:
-        workspace.journal.rehearse()
-    with workspace.home.lock(_lock_name(workspace.config)):
-        filings, events = _filings(workspace), list[Event]()
-        for finding in result.findings:
-            if finding.kind == "regression":
-                filings.add(finding, result, (result.bad or finding.after).ref)
-        if dry_run:
-            return filings.planned()
-        for filing in list(filings.all.values()):
-            filings.post(filing, events)
-        return events
 
 
 def tick(workspace: Workspace, plans: list[Plan], environments: list[str], dry_run: bool = False) -> Tick:
     if dry_run:
         workspace.journal.rehearse()
-    lock = workspace.home.lock(_lock_name(workspace.config))
+    lock = workspace.home.lock(lock_name(workspace.config))
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -97,8 +60,8 @@ def tick(workspace: Workspace, plans: list[Plan], environments: list[str], dry_r
 class _Tick:
     def __init__(self, workspace: Workspace, plans: list[Plan], dry_run: bool) -> None:
         self._workspace, self._config, self._journal = workspace, workspace.config, workspace.journal
-        self._plans, self._id = plans, _identity(workspace.config)
-        self._filings, self._result = _filings(workspace), Tick(dry_run=dry_run)
+        self._plans, self._id = plans, identity(workspace.config)
+        self._filings, self._result = open_filings(workspace), Tick(dry_run=dry_run)
         self._errors: list[WheelhoundError] = []
         last = next(map(TickLog.model_validate, self._journal.latest(f"tick {self._id}", 1).values()), None)
         self._log = (

@@ -1,0 +1,51 @@
+"""Keep the test from waiting for a download: fetch what the search will want, and fill the waits that remain."""
+
+from collections.abc import Mapping
+
+from wheelhound._core.model import Build
+from wheelhound.bisect.bench import Bench
+from wheelhound.bisect.search import PASS, SKIP, Field, Observation, Probe, Settled, decide, spare_run
+from wheelhound.runners.prefetch import Prefetcher
+
+Decided = Mapping[tuple[Observation, ...], Probe | Settled]  # the next step, for each history that a test has
+_SOME_FAILURE = "failure"
+_WORTH_FILLING_SECONDS = 0.3
+
+
+class Lookahead:
+    def __init__(self, bench: Bench, builds: list[Build], prefetcher: Prefetcher) -> None:
+        self._bench, self._builds, self._prefetcher = bench, builds, prefetcher
+
+    def close(self) -> None:
+        self._prefetcher.close()
+
+    def _wanted(self, history: list[Observation], known: Field) -> list[Build]:
+        step = decide(history, known)
+        return [self._builds[at] for at in step.positions] if isinstance(step, Probe) else []
+
+    def start(self, tests: list[str] | None, known: Field) -> None:
+        """Run the bad end first: the search repeats its failures anyway, which fills the wait for the good end."""
+        good, bad, last = self._builds[0], self._builds[-1], len(self._builds) - 1
+        expected = [(0, PASS), (last, _SOME_FAILURE), (last, _SOME_FAILURE)]
+        self._prefetcher.expect([good], self._wanted(expected, known))
+        count = len(self._bench.sheets)
+        self._bench.run([(bad, tests)])
+        for sheet in self._bench.sheets[count:]:
+            failing = [outcome.test for outcome in sheet.run.outcomes if outcome.failure]
+            if failing and self._prefetcher.is_fetching(good):
+                self._bench.run([(bad, failing)])
+
+    def before(self, position: int, decided: Decided, known: Field) -> int:
+        """The search wants this position. Return it, or another to run while its build arrives."""
+        probes = [(history, step) for history, step in decided.items() if isinstance(step, Probe)]
+        asking = [(history, step) for history, step in probes if position in step.positions]
+        if not asking:  # a judge wants it, to learn what an end prints
+            return position
+        history, probe = asking[0]
+        failure = next((label for _, label in history if label not in (PASS, SKIP)), _SOME_FAILURE)
+        labels = [label for at, label in history if at == position][:1] or [failure, PASS]
+        likely = [build for label in labels for build in self._wanted([*history, (position, label)], known)]
+        self._prefetcher.expect([self._builds[position]], likely)
+        late = self._prefetcher.seconds_until(self._builds[position]) > _WORTH_FILLING_SECONDS
+        spare = spare_run(history, known, probe) if late and len(probes) == 1 else None
+        return position if spare is None else spare
