@@ -7,16 +7,39 @@ import sys
 from pathlib import Path
 
 import pytest
-from world import CHECK, CLI, breaks_at, free_port, listening, prs, wait_for
+from world import CHECK, CLI, breaks_at, free_port, listening, need, prs, wait_for
 
 DASK = [sys.executable, "-m", "dask"]
 
 
+def tls_options(folder, monkeypatch):
+    """As docs/cluster.md gives them, with one self-signed certificate for every party."""
+    cert, key = str(folder / "cert.pem"), str(folder / "cert.key")
+    request = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=dask",
+        "-out",
+        cert,
+        "-keyout",
+        key,
+    ]
+    subprocess.run([need("openssl"), *request], check=True, capture_output=True)
+    for name, path in {"CA_FILE": cert, "CLIENT__CERT": cert, "CLIENT__KEY": key}.items():
+        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{name}", path)
+    return ["--tls-ca-file", cert, "--tls-cert", cert, "--tls-key", key]
+
+
 @pytest.fixture
-def cluster(tmp_path):
-    port, processes = free_port(), []
-    address = f"tcp://127.0.0.1:{port}"
+def cluster(request, tmp_path, monkeypatch):
+    port, processes, scheme = free_port(), [], getattr(request, "param", "tcp")
+    address = f"{scheme}://127.0.0.1:{port}"
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += tls_options(tmp_path, monkeypatch) if scheme == "tls" else []
 
     def worker(name, *options):
         env = os.environ | {"WHEELHOUND_HOME": str(tmp_path / name), "CUDA_TEST_WORKER": name}
@@ -61,6 +84,7 @@ def test_a_worker_killed_mid_search_changes_nothing(project, server, cluster, tm
     assert not list((tmp_path / "home/cache/objects").iterdir())
 
 
+@pytest.mark.parametrize("cluster", ["tls"], indirect=True)
 def test_one_search_spans_environments_chosen_by_resources(project, server, cluster):
     address, start = cluster
     for name in ("cuda11", "cuda12"):

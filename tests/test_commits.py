@@ -244,6 +244,16 @@ def test_bad_input_names_the_remedy(project, options, remedy):
     assert remedy in project.grow(2, breaks_at(1)).bisect(*options, code=2)
 
 
+def test_a_bug_of_ours_is_not_read_as_a_verdict():
+    broken = "import wheelhound._core.config as c, wheelhound.cli; del c.load; wheelhound.cli.main()"
+    done = subprocess.run([sys.executable, "-c", broken, "bisect"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.endswith("that is a bug. Please report it.\n")) == (3, True)
+
+
+def test_a_wrong_size_names_its_own_flag():
+    assert "--max-size" in wheelhound("cache", "--max-size", "lots", code=2).stderr
+
+
 def test_a_terminal_gets_bars_and_an_estimate(project, server, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     # Wheels that take several slow requests, so that a redraw falls within a download.

@@ -21,7 +21,10 @@ class Lookahead:
 
     def _wanted(self, history: list[Observation], known: Field) -> list[Build]:
         step = decide(history, known)
-        return [self._builds[at] for at in step.positions] if isinstance(step, Probe) else []
+        tested = {position for position, _ in history}
+        return (
+            [self._builds[at] for at in step.positions if at not in tested] if isinstance(step, Probe) else []
+        )
 
     def start(self, tests: list[str] | None, known: Field) -> None:
         """Run the bad end first: the search repeats its failures anyway, which fills the wait for the good end."""

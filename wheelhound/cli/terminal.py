@@ -10,6 +10,7 @@ from wheelhound._core.config import Config
 from wheelhound._core.errors import UsageError
 from wheelhound._core.home import Home
 from wheelhound._core.progress import Progress
+from wheelhound._core.results import Result, Triage
 from wheelhound._core.secrets import redact
 from wheelhound.cli.options import Out
 from wheelhound.runners.workspace import Workspace
@@ -83,7 +84,7 @@ def workspace(config: Config, output: Out | None = None, quiet: bool = False) ->
         yield opened
 
 
-def deliver(result: Any, output: Out, lang: str | None, home: Home) -> None:
+def deliver(result: Result, output: Out, lang: str | None, home: Home) -> None:
     from wheelhound.reports.output import Output
 
     forms = Output(result, lang)
@@ -91,7 +92,7 @@ def deliver(result: Any, output: Out, lang: str | None, home: Home) -> None:
         forms.write(output.out, home.logs)
     if text := forms.json() if output.json else forms.verdict():
         print(text)
-    if output.out or result.id:
+    if text and not output.json and (output.out or result.id):
         where = output.out / "report.md" if output.out else f"wheelhound report {result.id}"
-        if text and not output.json:
-            print(f"Report: {where}")
+        # Triage's verdict is a reply, to be pasted or piped whole.
+        print(f"Report: {where}", file=sys.stderr if isinstance(result, Triage) else sys.stdout)

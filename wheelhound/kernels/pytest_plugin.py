@@ -9,6 +9,7 @@ from typing import Any
 from . import protocol
 
 _KEPT_CHARACTERS = 20000
+_RUNNERS = ("/_pytest/", "/pluggy/", "/unittest/case.py")
 
 
 def pytest_configure(config: Any) -> None:
@@ -36,7 +37,7 @@ class _Selector:
 
 def _traceback(excinfo: Any) -> str:
     lines = traceback.format_exception(excinfo.type, excinfo.value, excinfo.tb)
-    own = [line for line in lines if "/_pytest/" not in line[:500] and "/pluggy/" not in line[:500]]
+    own = [line for line in lines if not any(runner in line[:500] for runner in _RUNNERS)]
     return "".join(line[:_KEPT_CHARACTERS] for line in own[-80:])
 
 

@@ -31,12 +31,13 @@ class Prefetcher:
 
     def _run(self, fetch: _Fetch) -> None:
         self._lab.spare_core.wait()
-        fetch.started = time.monotonic()
+        fetch.started, is_new = time.monotonic(), not self._lab.has(fetch.build)
         # If the build is needed after all, its error comes up again then.
         with suppress(Abandoned, WheelhoundError, OSError):
             if not fetch.abandon.is_set():
                 self._lab.wheel(fetch.build, fetch.abandon)
-                self._usual_seconds = time.monotonic() - fetch.started
+                if is_new:
+                    self._usual_seconds = time.monotonic() - fetch.started
         fetch.done = True
 
     def expect(self, certain: list[Build], likely: list[Build]) -> None:

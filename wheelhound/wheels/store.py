@@ -223,7 +223,7 @@ class Store:
     def _sizes(self) -> dict[str, int]:
         known = self._known_sizes
         sizes = {name: known.get(name, 0) for name in os.listdir(self._objects)}
-        for name in sizes.keys() - known.keys():
+        for name in [name for name, size in sizes.items() if not size]:
             with suppress(FileNotFoundError):
                 sizes[name] = os.stat(self.path(name)).st_size
         self._known_sizes = sizes
