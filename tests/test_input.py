@@ -49,6 +49,14 @@ def test_curly_quotes():
     assert (config.load().package, config.load().with_) == ("paddlepaddle", ["a", "b"])
 
 
+def test_stray_spaces_and_wide_letters_in_names():
+    Path("wheelhound.toml").write_text(
+        'package = "ｐａｄｄｌｅ "\nbranch = " main\u3000"\nrepo = "https://a.test/b "'
+    )
+    loaded = config.load().environments["default"]
+    assert (loaded.package, loaded.branch, loaded.repo) == ("paddle", "main", "https://a.test/b")
+
+
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
 def test_bug_reports(save):
     original = (Path(__file__).parent / "data/issues/paddle_unfenced_chinese.md").read_text()

@@ -23,6 +23,7 @@ from pydantic import (
 from wheelhound._core import secrets
 from wheelhound._core.errors import UsageError
 from wheelhound._core.projects import PRESETS
+from wheelhound._core.text import half_width
 from wheelhound._core.toml import read_toml
 
 FILE_NAME = "wheelhound.toml"
@@ -51,6 +52,8 @@ def _check_python(value: object) -> object:
     return value
 
 
+Name = Annotated[str, AfterValidator(lambda v: half_width(v).strip())]
+Place = Annotated[str, AfterValidator(str.strip)]  # a path may well hold full-width characters
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
 Command = Annotated[list[str], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)]
 Words = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
@@ -78,16 +81,16 @@ class Table(BaseModel):
 class Environment(Table):
     """Where builds come from and what they run in. The top level gives every environment's defaults."""
 
-    package: str | None = None
-    index_url: str | None = None
+    package: Name | None = None
+    index_url: Place | None = None
     pre: bool = False
-    repo: str | None = None
-    branch: str | None = None
-    wheel_url: str | None = None
+    repo: Place | None = None
+    branch: Place | None = None
+    wheel_url: Place | None = None
     build: bool = False
-    preset: Annotated[str, AfterValidator(_check_preset)] | None = None
+    preset: Annotated[Name, AfterValidator(_check_preset)] | None = None
     verify_wheels: bool = False
-    python: Annotated[str, BeforeValidator(_check_python)] | None = None
+    python: Annotated[Place, BeforeValidator(_check_python)] | None = None
     with_: Words = []
     requirements: Words = []
     env: dict[str, Variable] = {}

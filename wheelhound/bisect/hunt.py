@@ -115,7 +115,13 @@ class Hunt:
             # Tests that pass at both ends are rerun for a rare failure only if nothing else differs.
             self._settle(tests, hunting=False)
             if all(step.reason in ("passes", "fails", "untestable") for step in self.settled.values()):
-                self._settle([test for test in tests if self.settled[test].reason == "passes"], hunting=True)
+                quiet = [test for test in tests if self.settled[test].reason == "passes"]
+                if quiet and not self._plan.metric:
+                    runs = self._field(len(quiet)).hunt_runs
+                    self._workspace.progress.say(
+                        f"nothing differs so far; running the bad end {runs} times in all, in case the failure is rare"
+                    )
+                self._settle(quiet, hunting=True)
         finally:
             if self._ahead:
                 self._ahead.close()
