@@ -117,14 +117,18 @@ def test_a_shared_failure_is_bisected_over_the_upstream_package(project, server)
 
 
 def test_the_checkouts_own_source_does_not_hide_the_base(project, monkeypatch):
-    test = "import pkg\ndef test_value(): assert pkg.value() == 1\n"
+    test = (
+        "import pkg, subprocess, sys\ndef test_value():\n"
+        "    said = subprocess.check_output([sys.executable, '-c', 'import pkg; print(pkg.value())'], env={})\n"
+        "    assert (pkg.value(), int(said)) == (1, 1)\n"
+    )
     project.commit(returns(1), tree=BUILDABLE | {"tests/__init__.py": "", "tests/test_a.py": test})
     project.git("reset", "-q", "--hard")
     monkeypatch.chdir(project.repo)
     Path("pkg/__init__.py").write_text(returns(2))
     options = ["--repo", ".", "--build", "--base", "main", "--head", ".", "--", "python", "-m", "pytest"]
     assert compare(*options, code=1)[1] == {"tests/test_a.py::test_value": "new_failure"}
-    Path("pkg/test_inside.py").write_text(test)
+    Path("pkg/inside_test.py").write_text(test)
     assert "shadows the wheel" in wheelhound("compare", *options, code=2).stderr
 
 

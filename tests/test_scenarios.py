@@ -5,7 +5,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from world import BUILDABLE, CHECK, CLI, Project, alive, bisect, breaks_at, prs, returns, spans, wait_for
+from world import (
+    BUILDABLE,
+    CHECK,
+    CLI,
+    Project,
+    alive,
+    bisect,
+    breaks_at,
+    prs,
+    returns,
+    spans,
+    wait_for,
+    wheelhound,
+)
 
 SEGFAULT = "import ctypes\ndef value():\n    ctypes.string_at(0)\n"
 PYTEST = ["--", "python", "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider"]
@@ -331,7 +344,16 @@ def test_a_new_data_file_is_an_input_unless_a_run_or_the_shell_made_it(project):
     Path("redirected.txt").touch()
     assert project.bisect(check=check)["stats"]["runs"] == 0
     Path("weights.bin").write_text("new")
+    project.bisect(check=check, good=1)  # another search in between hides nothing
     assert project.bisect(check=check)["stats"]["reused_runs"] == 0
+
+
+def test_a_known_output_that_another_command_rewrites_costs_no_outcome(project):
+    project.grow(4, breaks_at(2))
+    check = "import uuid\nopen('out.csv', 'w').write(uuid.uuid4().hex)\n" + CHECK
+    project.bisect(check=check)
+    wheelhound("run", project.wheel(0), "--", "python", "check.py")
+    assert project.bisect(check=check)["stats"]["runs"] == 0
 
 
 def test_two_different_missing_modules_are_two_failures(project):

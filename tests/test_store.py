@@ -143,6 +143,7 @@ def test_the_venv_equals_pips_install(tmp_path):
         "pkg/tool.bin": "x",
         "pkg-0.0.0.data/scripts/raw": "#!python\nimport pkg; print('raw')\n",
         "pkg-0.0.0.data/data/share/pkg/note.txt": "note",
+        "pkg-0.0.0.data/data/lib64/libpkg.txt": "lib",
         "pkg-0.0.0.data/headers/pkg.h": "int x;",
         "pkg-0.0.0.data/platlib/extra.py": "",
         "pkg-0.0.0.dist-info/entry_points.txt": "[console_scripts]\nentry = pkg:main\n",
@@ -165,7 +166,7 @@ def test_the_venv_equals_pips_install(tmp_path):
     subprocess.run([tmp_path / "pip/bin/pip", "install", "-q", "--no-index", wheel], check=True, umask=0o022)
     theirs = json.loads(subprocess.check_output([tmp_path / "pip/bin/python", "survey.py"]))
     assert json.loads(wheelhound("run", wheel, "--", "python", "survey.py").stdout) == theirs
-    assert len(theirs) == 12
+    assert len(theirs) == 13
 
 
 def test_bytecode_is_shared_and_never_stale(project):
@@ -187,6 +188,7 @@ def test_whatever_a_test_leaves_in_the_venv_is_gone_for_the_next(project):
     files = {
         "pkg/a/b/deep.py": "",
         "pkg/gone.py": "",
+        "pkg/data/own.txt": "",
         "pkg/moved/inner.py": "",
         "pkg/swapped.py": "OURS = 1\n",
     }
@@ -198,6 +200,9 @@ os.chdir(pkg.__path__[0])
 found = [str(p) for p in pathlib.Path().rglob("*") if p.name == "stray" or p.name.startswith(("only", "else"))]
 assert len(found) == 1 and not os.path.islink("moved"), found
 open("a/b/stray", "w")
+assert os.listdir("data") == ["own.txt"]
+os.system("cp -a only*/. data/")
+os.chmod("a", 0o500)
 os.remove("gone.py")
 os.rename("moved", "elsewhere")
 os.symlink("elsewhere", "moved")

@@ -1,6 +1,5 @@
 """The runs of one search: replayed from the journal, and appended to it as they end."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -55,15 +54,12 @@ class Bench:
         self.gaps: dict[str, str] = {}
         self._key, self._inputs = digest(runner.identity(), question), Inputs(runner.plan)
         earlier = self._journal.get("inputs", self._key) or {"round": 0, "files": None}
-        idle_since = self._journal.get("inputs", runner.plan.cwd)
-        same = (
-            not fresh
-            and earlier["files"] is not None
-            and self._inputs.continues(earlier["files"], idle_since)
-        )
+        killed = bool(self._journal.get("inputs", f"{self._key} running"))
+        same = not fresh and earlier["files"] is not None and self._inputs.continues(earlier["files"], killed)
         self._round = earlier["round"] + (not same)
         self._series = f"{self._key}-{self._round}"
         self._remember_inputs()
+        self._journal.forget("inputs", f"{self._key} running")
         by_ref = {build.ref: build for build in builds}
         self.sheets = [
             Sheet(run, replayed=True)
@@ -105,7 +101,7 @@ class Bench:
             self._journal.append(self._series, runner.name, runner.plan.name, run)
 
     def run(self, jobs: list[tuple[Build, list[str] | None]], width: int = 1) -> None:
-        self._journal.put("inputs", self.runner.plan.cwd, None)
+        self._journal.put("inputs", f"{self._key} running", True)
         try:
             if width == 1 or len(jobs) == 1:
                 for job in jobs:
@@ -113,9 +109,9 @@ class Bench:
             else:
                 self._run_together(jobs, width)
         finally:
-            self._journal.put("inputs", self.runner.plan.cwd, time.time())
             if self._inputs.notice_outputs():
                 self._remember_inputs()
+            self._journal.forget("inputs", f"{self._key} running")
 
     def _run_together(self, jobs: list[tuple[Build, list[str] | None]], width: int) -> None:
         try:

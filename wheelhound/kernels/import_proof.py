@@ -18,19 +18,27 @@ def _places(spec: ModuleSpec) -> list[str]:
     return [os.path.abspath(place) for place in places]
 
 
-def _may_be_passed_over(spec: ModuleSpec) -> bool:
+def _is_a_test(name: str) -> bool:
+    return name.endswith(".py") and (
+        name.startswith(("test_", "tests.", "conftest.")) or name.endswith("_test.py")
+    )
+
+
+def _may_be_passed_over(spec: ModuleSpec, checkout: str) -> bool:
     """The repository under test has the package's source. Tests that lie inside it cannot run on a wheel."""
-    checkout = os.environ.get("WHEELHOUND_CHECKOUT")
     if not checkout or not os.path.realpath(_places(spec)[0]).startswith(checkout + os.sep):
         return False
     folders = spec.submodule_search_locations or ()
-    names = (name for folder in folders for _, _, files in os.walk(folder) for name in files)
-    return not any(name.endswith(".py") and name.startswith(("test_", "conftest.")) for name in names)
+    return not any(
+        _is_a_test(name) for folder in folders for _, _, files in os.walk(folder) for name in files
+    )
 
 
 class _Witness:
-    def __init__(self, modules: list[str], path: str) -> None:
-        self._modules, self._path = modules, path
+    def __init__(self, exchange: str) -> None:
+        self._path = os.path.join(exchange, "proof")
+        with open(os.path.join(exchange, "watched"), "rb") as stream:
+            self._checkout, *self._modules = os.fsdecode(stream.read()).split("\0")
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self._modules:
@@ -40,7 +48,7 @@ class _Witness:
         spec, ours = PathFinder.find_spec(name), None
         if spec is not None:
             shadows = not any(place.startswith(sys.prefix) for place in _places(spec))
-            if shadows and _may_be_passed_over(spec):
+            if shadows and _may_be_passed_over(spec, self._checkout):
                 ours = PathFinder.find_spec(
                     name, [entry for entry in sys.path if entry.startswith(sys.prefix)]
                 )
@@ -49,10 +57,10 @@ class _Witness:
         return ours
 
 
-if os.environ.get("WHEELHOUND_PROOF"):
-    sys.meta_path.insert(
-        0, _Witness(os.environ["WHEELHOUND_MODULES"].split(), os.environ["WHEELHOUND_PROOF"])
-    )
+# Beside the venv and not in variables, which a test need not pass to its children. A sandbox hides it.
+_EXCHANGE = os.path.join(os.path.dirname(sys.prefix), "exchange")
+if os.path.exists(os.path.join(_EXCHANGE, "watched")):
+    sys.meta_path.insert(0, _Witness(_EXCHANGE))
 
 if os.environ.get("COVERAGE_PROCESS_START"):
     __import__("coverage").process_startup()

@@ -39,16 +39,16 @@ class Execution:
             self._exchange / n for n in ("proof", "events", "selection")
         )
         self._proof.touch()
+        checkout = (
+            os.path.realpath(environment.repo) if environment.repo and not is_url(environment.repo) else ""
+        )
+        (self._exchange / "watched").write_bytes(os.fsencode("\0".join([checkout, *wheel.modules])))
         env = {"PYTHONUNBUFFERED": "1", "PYTHONNOUSERSITE": "1", "PYTHONUTF8": "1"}
         env |= projects.project(wheel.name).env | environ.inherited() | environment.env | variables
         self._env = env | {
             "PATH": f"{venv}/bin{os.pathsep}{env['PATH']}",
             "VIRTUAL_ENV": str(venv),
-            "WHEELHOUND_PROOF": str(self._proof),
-            "WHEELHOUND_MODULES": " ".join(wheel.modules),
         }
-        if environment.repo and not is_url(environment.repo):
-            self._env["WHEELHOUND_CHECKOUT"] = os.path.realpath(environment.repo)
         if plan.spec is not None:
             # An op call that takes a minute has hung, unless the suite says otherwise.
             quick = "calls" in plan.spec and not plan.timeout

@@ -69,18 +69,11 @@ def _stamp(path: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
-def _filled_after(path: str, moment: float) -> bool:
-    """An empty file is most likely where the shell sends our own output."""
-    try:
-        return os.path.getsize(path) > 0 and os.path.getctime(path) > moment
-    except OSError:
-        return False
-
-
 class Inputs:
     """A snapshot. Data files that appear or change while tests run are their outputs."""
 
     def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._stamps = {path: _stamp(path) for path in files(plan)}
         self.contents: dict[str, str] = {}
         for path, stamp in self._stamps.items():
@@ -92,22 +85,21 @@ class Inputs:
 
     def notice_outputs(self) -> bool:
         """Tell whether there are new ones."""
-        data = (
-            path for path, mark in self.contents.items() if mark != _AN_OUTPUT and not path.endswith(_CODE)
-        )
-        written = [path for path in data if _stamp(path) != self._stamps[path]]
+        data = (p for p in files(self._plan) if not p.endswith(_CODE) and self.contents.get(p) != _AN_OUTPUT)
+        written = [path for path in data if _stamp(path) != self._stamps.get(path)]
         self.contents |= dict.fromkeys(written, _AN_OUTPUT)
         return bool(written)
 
-    def continues(self, earlier: dict[str, str], idle_since: float | None) -> bool:
-        """Whether these are the same inputs, given when the last run ended. If so, its outputs stay known."""
-        outputs = {path for path in self.contents if earlier.get(path) == _AN_OUTPUT}
+    def continues(self, earlier: dict[str, str], killed_in_a_run: bool) -> bool:
+        """Whether these are the same inputs. If so, what was known to be output stays known."""
+        outputs = {path for path, mark in earlier.items() if mark == _AN_OUTPUT}
         for path in (earlier.keys() | self.contents.keys()) - outputs:
             if path.endswith(_CODE) or (path in earlier and path in self.contents):
                 if earlier.get(path) != self.contents.get(path):
                     return False
             elif path in self.contents:
-                if idle_since and _filled_after(path, idle_since):
+                # A new empty file is most likely where the shell sends our own output.
+                if not (killed_in_a_run or self._stamps[path].startswith("0 ")):
                     return False
                 outputs.add(path)
         self.contents |= dict.fromkeys(outputs, _AN_OUTPUT)

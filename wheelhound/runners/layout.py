@@ -36,8 +36,13 @@ class Layout:
         self.wheel, self._store, self._python, self._site = wheel, store, python, python.site_packages
         self.stored = {self._destination(path): name for path, name in wheel.files.items()}
         self.scripts = self._scripts(str(root / "bin/python"))
+        self._outside = [path for path in (*self.stored, *self.scripts) if not path.startswith(self._site)]
         installer, record = (f"{self._site}/{wheel.dist_info}/{name}" for name in ("INSTALLER", "RECORD"))
         self.records = {installer: b"wheelhound\n", record: self._record([*self.scripts, installer, record])}
+
+    def claims(self, path: str) -> bool:
+        """Whether the wheel has a file or a folder there, outside site-packages."""
+        return any(own == path or own.startswith(f"{path}/") for own in self._outside)
 
     def _destination(self, path: str) -> str:
         top, _, inner = path.partition("/")

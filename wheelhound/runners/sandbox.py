@@ -72,7 +72,6 @@ def confine(argv: list[str], venv: Path, cwd: Path, env: dict[str, str]) -> tupl
         command += ["--ro-bind", str(file), f"{_WORK}/{file.name}"]
     command += ["--remount-ro", "/", "--remount-ro", "/dev", "--chdir", _WORK]
     inside = {key: value for key, value in env.items() if not key.lower().endswith("_proxy")}
-    inside.pop("WHEELHOUND_PROOF")  # no file of the host's is writable, not even that one
     inside |= {
         "HOME": "/tmp",
         "TMPDIR": "/tmp",

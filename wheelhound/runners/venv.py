@@ -35,9 +35,9 @@ def _by_folder(files: dict[str, str]) -> dict[str, Listing]:
 
 
 def _seal(path: str) -> tuple[int, ...]:
-    """Changes when an entry is added to the folder, removed or renamed."""
+    """Changes with the folder's mode, and when an entry is added, removed or renamed."""
     status = os.lstat(path)
-    return status.st_ino, status.st_mode, status.st_mtime_ns
+    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Venv:
@@ -56,7 +56,10 @@ class Venv:
     def assemble(self, base: Layer, wheel: Wheel, copy: bool) -> None:
         """Make the folder hold exactly these files. With `copy`, the run gets its own, and may write to them."""
         if self._layout is None or self._layout.wheel is not wheel:
-            self._layout = Layout(self._store, wheel, self._python, self.root)
+            try:
+                self._layout = Layout(self._store, wheel, self._python, self.root)
+            except FileNotFoundError:
+                raise Damaged from None
         layout, held = self._layout, self._store.inodes()
         files, self._uncompiled = base.files | layout.stored, {}
         for path in [path for path in files if path.endswith(".py")]:
@@ -65,7 +68,9 @@ class Venv:
             else:
                 self._uncompiled[path] = files[path]
         written = layout.scripts | layout.records
-        folders = _by_folder(dict.fromkeys(base.links, _OWN) | files | dict.fromkeys(written, _OWN))
+        # A wheel's own data may take the place of a link, such as lib64.
+        links = [link for link in base.links if link not in files and not layout.claims(link)]
+        folders = _by_folder(files | dict.fromkeys([*links, *written], _OWN))
         replaced = {name for name, _ in self._inodes.items() - held.items()}
         sealed, self._sealed, self._inodes = {} if copy else self._sealed, {}, {}
         self.root.mkdir(exist_ok=True)
@@ -78,7 +83,7 @@ class Venv:
                 # A time long past, so that even a change within this tick of the clock shows.
                 os.utime(place, (STAMP, STAMP))
                 self._sealed[folder] = listing, _seal(place)
-        for path in base.links.keys() - files.keys() - written.keys():
+        for path in links:
             os.symlink(base.links[path], self.root / path)
         for path, data in written.items():
             (self.root / path).write_bytes(data)
@@ -91,10 +96,11 @@ class Venv:
     def _mend(self, place: str, listing: Listing, held: dict[str, int], copy: bool) -> bool:
         """Delete what does not belong, and add what lacks. Tell whether all its files are now links."""
         lacking = dict(listing)
+        os.chmod(place, 0o755)  # a test may have locked it
         for entry in list(os.scandir(place)):
             name = listing.get(entry.name, "")
             if entry.is_dir(follow_symlinks=False):
-                if name == _FOLDER and os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):
+                if name == _FOLDER:
                     del lacking[entry.name]
                 else:
                     remove_tree(Path(entry.path))
