@@ -1,5 +1,6 @@
 """Histories as messy as real ones, each a generated repository with real wheels."""
 
+import json
 import signal
 import subprocess
 from pathlib import Path
@@ -143,6 +144,20 @@ def test_a_test_file_that_stops_importing_fails_its_tests(project):
         [[104]],
         ["test_a.py::test_one", "test_a.py::test_two"],
     )
+
+
+@pytest.mark.parametrize(("fatal", "blamed"), [(1, 1), (7, 8)])
+def test_a_file_that_kills_the_interpreter_on_import_fails_only_its_tests(project, fatal, blamed):
+    """With too many such files, the whole run shares their fate."""
+    project.grow(2, breaks_at(1))
+    for number in range(fatal):
+        Path(f"test_{number}.py").write_text(
+            "import os, pkg\nif pkg.value() != 1: os._exit(255)\ndef test_it(): pass"
+        )
+    Path("test_sound.py").write_text("def test_it(): pass")
+    options = ["--base", project.wheel(0), "--head", project.wheel(1), "--json", "--", "pytest"]
+    changes = [case["change"] for case in json.loads(wheelhound("compare", *options, code=1).stdout)["cases"]]
+    assert sorted(changes) == ["new_failure"] * blamed + ["passing"] * (fatal + 1 - blamed)
 
 
 def test_a_crash_after_the_last_test_is_a_finding(project):

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def emit(event: str, **fields: Any) -> None:
-    """`planned` lists the tests; each then has a `start` and a `result`."""
+    """`collecting` names each file; `planned` lists the tests; each then has a `start` and a `result`."""
     line = json.dumps(dict(fields, event=event)) + "\n"
     path = os.environ.get("WHEELHOUND_EVENTS")
     if path:
@@ -16,15 +16,26 @@ def emit(event: str, **fields: Any) -> None:
             stream.write(line)
 
 
-def wanted(tests: list[str]) -> list[str]:
-    """Those of the tests that this run is for, and that an earlier process has not already run."""
+def _selection() -> dict[str, Any]:
     path = os.environ.get("WHEELHOUND_SELECTION")
     if not path:
-        return tests
+        return {"only": None, "done": []}
     with open(path) as stream:
-        selection = json.load(stream)
-    done, only = set(selection["done"]), selection["only"] and set(selection["only"])
-    return [t for t in tests if t not in done and (only is None or t in only or t.partition("::")[0] in only)]
+        return dict(json.load(stream))
+
+
+def done() -> set[str]:
+    """What an earlier process of this run has dealt with."""
+    return set(_selection()["done"])
+
+
+def wanted(tests: list[str]) -> list[str]:
+    """Those of the tests that this run is for, and that are not done."""
+    only, skipped = _selection()["only"], done()
+    only = only and set(only)
+    return [
+        t for t in tests if t not in skipped and (only is None or t in only or t.partition("::")[0] in only)
+    ]
 
 
 def spec() -> dict[str, Any]:

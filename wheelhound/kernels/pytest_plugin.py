@@ -25,6 +25,17 @@ def pytest_configure(config: Any) -> None:
 
 
 class _Selector:
+    def __init__(self) -> None:
+        self._done = protocol.done()
+
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """A file that killed an earlier process on import is not imported again."""
+        if not (collector.nodeid.endswith(".py") and collector.nodeid in self._done):
+            return None
+        from _pytest.reports import CollectReport  # public only since pytest 7
+
+        return CollectReport(collector.nodeid, "passed", None, [])
+
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         wanted = set(protocol.wanted([item.nodeid for item in items]))
         items[:] = [item for item in items if item.nodeid in wanted]
@@ -48,7 +59,12 @@ class _Reporter:
     def pytest_collection_finish(self, session: Any) -> None:
         protocol.emit("planned", tests=[item.nodeid for item in session.items])
 
+    def pytest_collectstart(self, collector: Any) -> None:
+        # Anything else, such as a folder with its conftest.py, cannot be left out.
+        protocol.emit("collecting", file=collector.nodeid if collector.nodeid.endswith(".py") else None)
+
     def pytest_collectreport(self, report: Any) -> None:
+        protocol.emit("collecting", file=None)
         if report.failed and report.nodeid:
             output = report.longreprtext[-_KEPT_CHARACTERS:]
             protocol.emit("result", test=report.nodeid, status="fail", output=output, collection=True)

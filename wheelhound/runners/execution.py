@@ -23,6 +23,7 @@ from wheelhound.runners.plan import Command, Plan
 from wheelhound.wheels.wheel import Wheel
 
 _LOG_CHARACTERS = 32 << 20
+_MOST_FATAL_FILES = 5  # beyond that it is the package that dies on import, and every file would
 
 
 class Execution:
@@ -171,43 +172,42 @@ class Execution:
         return ended
 
     def _run_many(self, command: Command, tests: list[str] | None) -> list[Outcome]:
-        """Start the command again after each test that kills it."""
+        """Start the command again after each test, or file of tests, that kills it."""
         done: dict[str, Outcome] = {}
         variables = {"WHEELHOUND_EVENTS": str(self._events), "WHEELHOUND_SELECTION": str(self._selection)}
+        fatal_files = 0
         while True:
             self._events.write_bytes(b"")
             self._selection.write_text(json.dumps({"only": tests, "done": list(done)}))
-            ended = self._start(command.argv, variables)
-            planned: list[str] = []
-            started: list[str] = []
-            known = len(done)
-            for event in self._read_events():
-                planned += event.get("tests", [])
-                if event["event"] == "start":
-                    started.append(event["test"])
-                elif event["event"] == "result":
-                    done[event["test"]] = self._outcomes.of_event(event)
-            cut_short = [test for test in started if test not in done]
+            ended, known = self._start(command.argv, variables), len(done)
+            planned, cut_short, importing = self._take_events(done)
             any_failed = any(outcome.status in ("fail", "fault") for outcome in done.values())
-            if cut_short:
-                # Under xdist several tests were running; each then has its own process to itself.
+            as_usual = (ended.code == 1 and any_failed) or (ended.code == 5 and (done or tests))
+            if importing and importing not in done:
+                fatal_files += 1
+                if fatal_files > _MOST_FATAL_FILES:
+                    return [self._outcomes.of_death(WHOLE_RUN, ended)]
+                cut_short = [importing]
+            if len(cut_short) > 1:  # under xdist; each of them then has a process to itself
                 for test in cut_short:
-                    if len(cut_short) > 1:
-                        done |= {outcome.test: outcome for outcome in self._run_many(command, [test])}
-                    else:
-                        done[test] = self._outcomes.of_output(
-                            test, ended.output, ended.code or 1, ended.seconds, ended.timed_out
-                        )
-            elif (
-                ended.code
-                and not (ended.code == 1 and any_failed)
-                and not (ended.code == 5 and (done or tests))
-            ):
-                done[WHOLE_RUN] = self._outcomes.of_output(
-                    WHOLE_RUN, ended.output, ended.code, ended.seconds, ended.timed_out
-                )
-            if len(done) == known or not cut_short or (planned and done.keys() >= set(planned)):
+                    done |= {outcome.test: outcome for outcome in self._run_many(command, [test])}
+            elif cut_short or (ended.code and not as_usual):
+                test = cut_short[0] if cut_short else WHOLE_RUN
+                done[test] = self._outcomes.of_death(test, ended)
+            if len(done) == known or not cut_short or (planned and done.keys() >= planned):
                 return list(done.values())
+
+    def _take_events(self, done: dict[str, Outcome]) -> tuple[set[str], list[str], str | None]:
+        """Add the results to `done`. Return the planned tests, those cut short, and the file that was importing."""
+        planned, started, importing = set[str](), [], None
+        for event in self._read_events():
+            planned.update(event.get("tests", []))
+            importing = event.get("file")
+            if event["event"] == "start":
+                started.append(event["test"])
+            elif event["event"] == "result":
+                done[event["test"]] = self._outcomes.of_event(event)
+        return planned, [test for test in started if test not in done], importing
 
     def _read_events(self) -> Iterator[dict[str, Any]]:
         with self._events.open(encoding="utf-8", errors="replace") as stream:

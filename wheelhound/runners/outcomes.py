@@ -25,7 +25,7 @@ class Outcomes:
         return secrets.redact(plain(text)).replace(str(self._venv), "<venv>")
 
     def of_command(self, command: Command, ended: Exit) -> Outcome:
-        outcome = self.of_output(command.test, ended.output, ended.code, ended.seconds, ended.timed_out)
+        outcome = self._of_output(command.test, ended.output, ended.code, ended.seconds, ended.timed_out)
         if command.expected_error is not None:
             return _as_expected(outcome, command.expected_error, self.tidy(ended.output))
         if outcome.status == "pass":
@@ -34,7 +34,11 @@ class Outcomes:
             outcome.printed = printed[:_KEPT_PRINTED] + (f"\n[and more: {digest(rest)}]" if rest else "")
         return outcome
 
-    def of_output(
+    def of_death(self, test: str, ended: Exit) -> Outcome:
+        """The process ended before it had reported on this test."""
+        return self._of_output(test, ended.output, ended.code or 1, ended.seconds, ended.timed_out)
+
+    def _of_output(
         self, test: str, output: str, code: int, seconds: float, timed_out: bool = False
     ) -> Outcome:
         output = self.tidy(output)
@@ -58,7 +62,7 @@ class Outcomes:
     def of_event(self, event: dict[str, Any]) -> Outcome:
         code = event.get("code") or {"pass": 0, "untestable": _UNTESTABLE}.get(event["status"], 1)
         seconds, hung = event.get("seconds", 0.0), event.get("hung", False)
-        outcome = self.of_output(event["test"], event.get("output", ""), code, seconds, hung)
+        outcome = self._of_output(event["test"], event.get("output", ""), code, seconds, hung)
         if outcome.failure and event.get("collection"):
             outcome.failure.on_import = True
         outcome.values = [Values(**values) for values in event.get("values", [])]

@@ -132,15 +132,15 @@ class _Pair:
             self._result.notes.append(note("no_upstream_change", package=package))
 
 
+def _never_started(case: Compared) -> bool:
+    is_file_or_suite = case.test == WHOLE_RUN or (case.command is None and case.test.endswith(".py"))
+    on_import = all(outcome.failure and outcome.failure.on_import for outcome in (case.before, case.after))
+    return case.change == "not_run" or (case.change == "already_failing" and (is_file_or_suite or on_import))
+
+
 def _require_a_verdict(result: Comparison) -> None:
     """A comparison in which nothing ran must not pass for a clean one."""
-    started = [
-        c
-        for c in result.cases
-        if c.change != "not_run" and (c.test, c.change) != (WHOLE_RUN, "already_failing")
-    ]
-    started = [c for c in started if not all(o.failure and o.failure.on_import for o in (c.before, c.after))]
-    if started or result.findings:
+    if result.findings or not all(map(_never_started, result.cases)):
         return
     outcomes = [outcome for case in result.cases for outcome in (case.after, case.before)]
     if faults := [outcome for outcome in outcomes if outcome.status == "fault"]:
