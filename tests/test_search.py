@@ -88,6 +88,12 @@ def test_a_spare_run_is_offered_only_while_it_would_save_one():
     assert sum(row[3] for row in rows) / 30 <= 16
 
 
+def test_after_spare_runs_the_parent_still_passes_three_times():
+    early = [(0, PASS), *[(256, "x")] * 12, (128, PASS), (130, "x"), (129, "x"), (129, "x"), (128, PASS)]
+    assert decide(early, Field(257)).positions == (128,)
+    assert edges(decide([*early, (128, PASS)], Field(257))) == [(128, 129)]
+
+
 @pytest.mark.parametrize("rates", [(0, 0.5), (0, 0.3), (0.1, 0.7)])
 def test_flaky_failures_are_placed(rates):
     rows = [simulate.trial((simulate.wheelhound, rates, seed, 0.99)) for seed in range(30)]

@@ -53,7 +53,7 @@ def test_repeats_of_a_failure_fill_the_wait_for_a_slow_download(project, server)
     order = [trial["position"] for trial in result["findings"][0]["trials"]]
     assert prs(result) == [[164]]
     assert 64 in order[order.index(0) : order.index(63)]
-    assert len(order) <= 16
+    assert len(order) <= 17
 
 
 def test_a_wrong_guess_leaves_the_cache_unless_it_was_there_before(project):

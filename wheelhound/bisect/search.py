@@ -212,6 +212,9 @@ class _Search:
 
         if probe := self._repeat((low, high), repeats):
             return probe
+        # Spare runs all failed, and must not crowd out the passes that tell "always" from "usually".
+        if self._had_spare_runs() and (probe := self._repeat((high if start > stop else low,), 3)):
+            return probe
         reached = confidence()
         if reached >= self.field.confidence:
             return Change(low, high, self.label[low], self.label[high], reached)
@@ -220,6 +223,11 @@ class _Search:
             wide = high - low > 1
             return Change(low, high, self.label[low], self.label[high], reached) if wide else None
         return Probe(tuple(sorted((low, high), key=confidence, reverse=True)[: self.field.width]))
+
+    def _had_spare_runs(self) -> bool:
+        """Whether anything but the bad end's one early repeat was run again before the last new build."""
+        order = [position for position, _ in self.seen]
+        return order.index(list(self.runs)[-1]) + 1 - len(self.runs) > 1
 
     def _split(self, low: int, high: int) -> tuple[int, ...]:
         """The untested builds that best divide the stretch between two tested ones."""
