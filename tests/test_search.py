@@ -89,7 +89,7 @@ def test_a_spare_run_is_offered_only_while_it_would_save_one():
 
 
 def test_after_spare_runs_the_parent_still_passes_three_times():
-    early = [(0, PASS), *[(256, "x")] * 12, (128, PASS), (130, "x"), (129, "x"), (129, "x"), (128, PASS)]
+    early = [(0, PASS), *[(256, "x")] * 12, (128, PASS), (130, "x"), *[(129, "x")] * 3, (128, PASS)]
     assert decide(early, Field(257)).positions == (128,)
     assert edges(decide([*early, (128, PASS)], Field(257))) == [(128, 129)]
 

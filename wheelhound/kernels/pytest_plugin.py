@@ -28,13 +28,10 @@ class _Selector:
     def __init__(self) -> None:
         self._done = protocol.done()
 
-    def pytest_make_collect_report(self, collector: Any) -> Any:
+    def pytest_collectstart(self, collector: Any) -> None:
         """A file that killed an earlier process on import is not imported again."""
-        if not (collector.nodeid.endswith(".py") and collector.nodeid in self._done):
-            return None
-        from _pytest.reports import CollectReport  # public only since pytest 7
-
-        return CollectReport(collector.nodeid, "passed", None, [])
+        if collector.nodeid.endswith(".py") and collector.nodeid in self._done:
+            collector.collect = list
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         wanted = set(protocol.wanted([item.nodeid for item in items]))
