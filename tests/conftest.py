@@ -2,6 +2,7 @@ import os
 import uuid
 from importlib.metadata import distribution
 
+import dask_cluster
 import hosts
 import pytest
 from world import Project, Server
@@ -61,6 +62,12 @@ def server(project):
     serving.index = ["--package", "pkg", "--index-url", f"{serving.url}/index"]
     yield serving
     serving.close()
+
+
+@pytest.fixture
+def cluster(request, tmp_path, monkeypatch):
+    with dask_cluster.running(getattr(request, "param", "tcp"), tmp_path, monkeypatch) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")
