@@ -35,11 +35,13 @@ class World:
         return self.streams[commit].random() < self.rates[commit >= self.culprit]
 
 
-def wheelhound(world, confidence=0.99, waits=False):
+def wheelhound(world, confidence=0.99, waits=False, leads=None):
     """With `waits`, the build after each pass is late, as when a prefetch guessed wrong."""
     seen = []
     while True:
-        field = Field(world.size, confidence=confidence, out_of_runs=len(seen) >= DEFAULT_MAX_RUNS)
+        field = Field(
+            world.size, confidence=confidence, leads=leads, out_of_runs=len(seen) >= DEFAULT_MAX_RUNS
+        )
         step = decide(seen, field)
         if not isinstance(step, Probe):
             named = [change for change in step.changes if change.far - change.near == 1]
@@ -51,6 +53,18 @@ def wheelhound(world, confidence=0.99, waits=False):
 
 def waiting(world, confidence=0.99):
     return wheelhound(world, confidence, waits=True)
+
+
+def led(world, confidence=0.99):
+    """Three leads, of which one is the culprit."""
+    leads = {world.culprit, *random.Random(f"leads {world.seed}").sample(range(1, world.size), 2)}
+    return wheelhound(world, confidence, leads=dict.fromkeys(leads, 1 / len(leads)))
+
+
+def misled(world, confidence=0.99):
+    """Three leads, drawn at random."""
+    leads = random.Random(f"leads {world.seed}").sample(range(1, world.size), 3)
+    return wheelhound(world, confidence, leads=dict.fromkeys(leads, 1 / 3))
 
 
 def plain(world, confidence=None):
@@ -106,7 +120,7 @@ def main():
 
         print("| Rates | Search | Names a PR | Named PR is right | Builds | Runs |\n" + "| --- " * 6 + "|")
         for rates in CASES if args.table != "calibration" else ():
-            for strategy in [wheelhound, waiting, *peers]:
+            for strategy in [wheelhound, waiting, led, misled, *peers]:
                 rows = trials(strategy, rates, 0.99)
                 named = [row[0] for row in rows if row[0] is not None]
                 print(

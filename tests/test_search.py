@@ -71,6 +71,31 @@ def test_a_spent_budget_never_names_one_commit_without_confidence(budget):
     assert all(c.near < 20 <= c.far and (c.far - c.near > 1 or c.confidence >= 0.99) for c in step.changes)
 
 
+def test_a_spent_budget_widens_an_unconfirmed_culprit_to_a_range():
+    step, seen = search(lambda p: "x" if p >= 20 else PASS, 64, budget=5, leads={20: 1.0})
+    assert {19, 20} <= dict(seen).keys()
+    assert edges(step) == [(0, 20)]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_leads_change_the_order_of_runs_and_not_the_result(seed):
+    rng = random.Random(seed)
+    size = rng.randrange(8, 300)
+    culprit, led = rng.randrange(1, size), rng.sample(range(1, size), rng.randrange(1, 6))
+    leads = dict.fromkeys(led, 1 / len(led))
+    step, seen = search(lambda p: "x" if p >= culprit else PASS, size, leads=leads, width=rng.randrange(1, 4))
+    assert edges(step) == [(culprit - 1, culprit)]
+    assert decide(seen, Field(size)) == step  # as sure as it would be without them
+
+
+def test_a_right_lead_saves_builds_and_a_wrong_one_costs_few():
+    def builds(culprit, lead):
+        return len(dict(search(lambda p: "x" if p >= culprit else PASS, 129, leads={lead: 1.0})[1]))
+
+    assert max(builds(culprit, culprit) for culprit in range(1, 129)) <= 5
+    assert max(builds(culprit, 1 + (culprit * 37) % 128) for culprit in range(1, 129)) <= 13
+
+
 def test_a_cached_build_near_the_middle_is_preferred():
     seen = [(0, PASS), (100, "x"), (100, "x")]
     assert decide(seen, Field(101, ready=frozenset({5, 51}))).positions == (51,)

@@ -96,6 +96,8 @@ class Project:
     def __init__(self, root):
         self.root, self.repo, self.store, self.index = root, root / "repo", root / "store", root / "index"
         self.commits, self._files, self._releases = [], [], {}
+        # Otherwise each commit flips the mode of the package's files, so that no lead shortens a search.
+        self.gives_leads = False
         self.template = f"{self.store}/{{commit}}/{WHEEL}"
         self.repo.mkdir(parents=True)
         self.git("init", "-q", "-b", "main")
@@ -123,7 +125,8 @@ class Project:
                 stream += f"M 160000 {text[0]} {path}\n".encode()
             else:
                 data = text if isinstance(text, bytes) else text.encode()
-                stream += b"M 644 inline %s\ndata %d\n%s\n" % (path.encode(), len(data), data)
+                mode = 755 if number % 2 and path in files and not self.gives_leads else 644
+                stream += b"M %d inline %s\ndata %d\n%s\n" % (mode, path.encode(), len(data), data)
         stream = stream.replace(b"\ncommitter", b"\nmark :1\ncommitter", 1) + b"\nget-mark :1\n"
         sha = self.git("fast-import", "--quiet", "--force", input=stream)
         self.commits.append(sha)

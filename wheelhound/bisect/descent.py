@@ -10,6 +10,7 @@ from wheelhound.bisect.bench import Bench
 from wheelhound.bisect.catalogue import Catalogue, Timeline
 from wheelhound.bisect.history import Entry, Repository
 from wheelhound.bisect.hunt import Hunt, Question
+from wheelhound.bisect.leads import Leads
 from wheelhound.bisect.stride import step_back
 from wheelhound.runners.runner import Runner
 
@@ -35,7 +36,7 @@ class Descent:
             timeline = self._catalogue.with_wheels_at_ends(timeline)
         if len(timeline.builds) < 2:
             raise UsageError(f"No build comes before {timeline.builds[0].name}. Give a later --bad.")
-        hunt = self._hunt(bench, timeline, question)
+        hunt = self._hunt(bench, timeline, question, self._catalogue.repository)
         tested = {sheet.run.build.ref: sheet.run.build for sheet in hunt.bench.sheets}
         result.good, result.bad = tested[hunt.builds[0].ref], tested[hunt.builds[-1].ref]
         result.settings = [self._runner.setting(hunt.builds[-1])]
@@ -58,8 +59,10 @@ class Descent:
         ends = (open_ended or timeline.builds[0].ref, timeline.builds[-1].ref)
         return Bench(self._runner, (self._key, ends), timeline.builds, self._fresh)
 
-    def _hunt(self, bench: Bench, timeline: Timeline, question: Question) -> Hunt:
-        hunt = Hunt(bench, timeline.good_first, question)
+    def _hunt(
+        self, bench: Bench, timeline: Timeline, question: Question, repository: Repository | None
+    ) -> Hunt:
+        hunt = Hunt(bench, timeline.good_first, question, Leads(self._runner, timeline, repository))
         hunt.run()
         gaps, faults = findings.untested(hunt)
         self._result.gaps |= gaps
@@ -138,7 +141,7 @@ class Descent:
         """Search a finer timeline for the same change. What it cannot place stays in the coarse finding."""
         goods = [(case.test, (case.after if timeline.fix else case.before).failure) for case in finding.cases]
         question = Question(finding.tests, normal={test: failure for test, failure in goods if failure})
-        hunt = self._hunt(self._open_bench(timeline), timeline, question)
+        hunt = self._hunt(self._open_bench(timeline), timeline, question, repository)
         closer = self._explain(hunt, timeline, repository)
         left = [case for case in finding.cases if not hunt.settled[case.test].changes]
         if closer and left:

@@ -10,6 +10,7 @@ from wheelhound._core.errors import MachineError, UsageError
 from wheelhound._core.model import Build, Failure, Outcome, Run
 from wheelhound.bisect.bench import Bench, tests_in
 from wheelhound.bisect.judge import Judge, Sighting
+from wheelhound.bisect.leads import Leads
 from wheelhound.bisect.lookahead import Decided, Lookahead
 from wheelhound.bisect.search import (
     HUNT_RUNS,
@@ -44,9 +45,9 @@ def _machine_failed(run: Run, outcome: Outcome) -> MachineError:
 
 
 class Hunt:
-    def __init__(self, bench: Bench, builds: list[Build], question: Question) -> None:
+    def __init__(self, bench: Bench, builds: list[Build], question: Question, leads: Leads) -> None:
         """`builds` runs from the good end to the bad end."""
-        self.bench, self.builds, self._question = bench, builds, question
+        self.bench, self.builds, self._question, self._leads = bench, builds, question, leads
         self._workspace, self._plan = bench.runner.workspace, bench.runner.plan
         self._position = {build.ref: position for position, build in enumerate(builds)}
         self.last = len(builds) - 1
@@ -92,7 +93,13 @@ class Hunt:
         labelled = self.judge(test).label(raw)
         return labelled if isinstance(labelled, list) else raw
 
-    def _field(self, open_tests: int) -> Field:
+    def _suspicion(self, tests: list[str]) -> dict[int, float]:
+        sheets = [sheet for sheet in self.bench.sheets if sheet.run.build.ref == self.builds[-1].ref]
+        if self._question.scan or not sheets:
+            return {}
+        return self._leads.suspicion(filter(None, map(sheets[0].outcome, tests)))
+
+    def _field(self, open_tests: list[str]) -> Field:
         runs = [sheet.run for sheet in self.bench.sheets if sheet.run.build.ref in self._position]
         seconds = max(median(run.seconds for run in runs), 0.01)
         return Field(
@@ -104,9 +111,10 @@ class Hunt:
             confidence=self._workspace.config.confidence,
             scan=self._question.scan,
             width=self._width,
-            alone=open_tests == 1,
+            alone=len(open_tests) <= 1,
             hunt_runs=max(2, min(HUNT_RUNS, int(_HUNT_SECONDS / seconds))),
             out_of_runs=len(runs) >= self._workspace.config.max_runs,
+            leads=self._suspicion(open_tests),
         )
 
     def run(self) -> None:
@@ -117,7 +125,7 @@ class Hunt:
             if all(step.reason in ("passes", "fails", "untestable") for step in self.settled.values()):
                 quiet = [test for test in tests if self.settled[test].reason == "passes"]
                 if quiet and not self._plan.metric:
-                    runs = self._field(len(quiet)).hunt_runs
+                    runs = self._field(quiet).hunt_runs
                     self._workspace.progress.say(
                         f"nothing differs so far; running the bad end {runs} times in all, in case the failure is rare"
                     )
@@ -134,7 +142,7 @@ class Hunt:
             return any(all(map(s.outcome, wanted)) if wanted else s.whole for s in sheets)
 
         if self._ahead and not any(map(covered, ends)):
-            self._ahead.start(wanted, Field(len(self.builds), ready=self._cached))
+            self._ahead.start(wanted, self._field)
         self.bench.run(
             [(end, wanted) for end in ends if not (covered(end) or end.ref in self.bench.gaps)], self._width
         )
@@ -146,7 +154,7 @@ class Hunt:
 
     def _settle(self, tests: list[str], hunting: bool) -> None:
         while tests:
-            known = self._field(len(tests))
+            known = self._field(tests)
             known = known if hunting else replace(known, hunt_runs=1)
             decided: dict[tuple[Observation, ...], Probe | Settled] = {}  # tests often share a history
             probes: dict[str, Probe] = {}

@@ -1,6 +1,6 @@
 """Keep the test from waiting for a download: fetch what the search will want, and fill the waits that remain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from wheelhound._core.model import Build
 from wheelhound.bisect.bench import Bench
@@ -26,15 +26,16 @@ class Lookahead:
             [self._builds[at] for at in step.positions if at not in tested] if isinstance(step, Probe) else []
         )
 
-    def start(self, tests: list[str] | None, known: Field) -> None:
+    def start(self, tests: list[str] | None, known: Callable[[list[str]], Field]) -> None:
         """Run the bad end first: the search repeats its failures anyway, which fills the wait for the good end."""
         good, bad, last = self._builds[0], self._builds[-1], len(self._builds) - 1
         expected = [(0, PASS), (last, _SOME_FAILURE), (last, _SOME_FAILURE)]
-        self._prefetcher.expect([good], self._wanted(expected, known))
+        self._prefetcher.expect([good], [])
         count = len(self._bench.sheets)
         self._bench.run([(bad, tests)])
         for sheet in self._bench.sheets[count:]:
             failing = [outcome.test for outcome in sheet.run.outcomes if outcome.failure]
+            self._prefetcher.expect([good], self._wanted(expected, known(failing)))
             if failing and self._prefetcher.is_fetching(good):
                 self._bench.run([(bad, failing)])
 
@@ -46,9 +47,13 @@ class Lookahead:
             return position
         history, probe = asking[0]
         failure = next((label for _, label in history if label not in (PASS, SKIP)), _SOME_FAILURE)
-        labels = [label for at, label in history if at == position][:1] or [failure, PASS]
+        guesses = [failure, PASS] if known.likely_fails(position, probe.window) else [PASS, failure]
+        labels = [label for at, label in history if at == position][:1] or guesses
         likely = [build for label in labels for build in self._wanted([*history, (position, label)], known)]
         self._prefetcher.expect([self._builds[position]], likely)
         late = self._prefetcher.seconds_until(self._builds[position]) > _WORTH_FILLING_SECONDS
         spare = spare_run(history, known, probe) if late and len(probes) == 1 else None
-        return position if spare is None else spare
+        if spare is not None:
+            return spare
+        self._prefetcher.hurry(self._builds[position])
+        return position

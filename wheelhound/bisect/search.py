@@ -6,9 +6,10 @@ position and a label: PASS, SKIP (untestable there), or the name of one kind of 
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from functools import cached_property
+from itertools import accumulate, groupby, pairwise
 from typing import Literal
 
 import numpy as np
@@ -47,6 +48,18 @@ class Field:
     alone: bool = True  # no other test shares the builds
     hunt_runs: int = HUNT_RUNS
     out_of_runs: bool = False
+    leads: Mapping[int, float] | None = None  # likely first bad positions, in shares that add up to 1
+
+    @cached_property
+    def _led(self) -> list[float]:
+        return list(accumulate((self.leads or {}).get(position, 0.0) for position in range(self.size)))
+
+    def likely_fails(self, position: int, window: tuple[int, int]) -> bool:
+        return 2 * self.weight(position) > sum(map(self.weight, window))
+
+    def weight(self, position: int) -> float:
+        """Of all positions up to this one. Leads get half, so wrong ones cost about one build."""
+        return position + (self.size - 1) * self._led[position] if self.leads else position
 
 
 @dataclass(frozen=True)
@@ -94,7 +107,7 @@ def spare_run(observations: Sequence[Observation], field: Field, probe: Probe) -
             if not isinstance(step := decide(seen, field), Probe):
                 return count
             at = step.positions[0]
-            seen = [*seen, (at, label.get(at, label[high] if 2 * at > low + high else PASS))]
+            seen = [*seen, (at, label.get(at, label[high] if field.likely_fails(at, probe.window) else PASS))]
         return _MOST_IMAGINED_RUNS
 
     return high if runs_left([*observations, (high, label[high])]) < runs_left([*observations]) else None
@@ -212,19 +225,21 @@ class _Search:
 
         if probe := self._repeat((low, high), repeats):
             return probe
-        # Spare runs all failed, and must not crowd out the passes that tell "always" from "usually".
-        if self._had_spare_runs() and (probe := self._repeat((high if start > stop else low,), 3)):
+        # Early repeats, such as spare runs, must not crowd out the passes that tell "always" from "usually".
+        if self._had_early_repeats() and (probe := self._repeat((high if start > stop else low,), 3)):
             return probe
         reached = confidence()
         if reached >= self.field.confidence:
             return Change(low, high, self.label[low], self.label[high], reached)
         if self.field.out_of_runs:
             # A range blames nobody, so it may be given with the confidence that it has.
+            if high - low == 1:  # the pass is what is in doubt, so fall back on the one beyond it
+                low, high = (low, far[:2][-1]) if start > stop else (near[-2:][0], high)
             wide = high - low > 1
-            return Change(low, high, self.label[low], self.label[high], reached) if wide else None
+            return Change(low, high, self.label[low], self.label[high], confidence()) if wide else None
         return Probe(tuple(sorted((low, high), key=confidence, reverse=True)[: self.field.width]))
 
-    def _had_spare_runs(self) -> bool:
+    def _had_early_repeats(self) -> bool:
         """Whether anything but the bad end's one early repeat was run again before the last new build."""
         order = [position for position, _ in self.seen]
         return order.index(list(self.runs)[-1]) + 1 - len(self.runs) > 1
@@ -245,15 +260,18 @@ class _Search:
                 shares = [k / parts for k in range(1, parts)]
                 if parts == 2 and self.field.alone and not self.field.scan:
                     shares = [_LEAN]
-                aims = [start + (stop - start) * share for share in shares]
-                slack = (stop - start) / parts / 5
+                before = self.field.weight(start)
+                inside = self.field.weight(stop) - before
+                aims, slack = [before + inside * share for share in shares], inside / parts / 5
                 return tuple(dict.fromkeys(self._nearest(options, aim, slack) for aim in aims))
         return ()
 
     def _nearest(self, options: list[int], aim: float, slack: float) -> int:
         """A cached build that splits 3:7 still yields 0.88 bits, and saves a download."""
-        cached = options[bisect_left(options, aim - slack) : bisect_left(options, aim + slack)]
-        return min([p for p in cached if p in self.field.ready] or options, key=lambda p: abs(p - aim))
+        weight = self.field.weight
+        first, last = (bisect_left(options, edge, key=weight) for edge in (aim - slack, aim + slack))
+        cached = [p for p in options[first:last] if p in self.field.ready]
+        return min(cached or options[max(first - 1, 0) : last + 1], key=lambda p: abs(weight(p) - aim))
 
     def _flaky(self) -> Probe | Settled:
         failures = [(position, label) for position, label in self.seen if label != PASS]

@@ -31,8 +31,8 @@ def done() -> set[str]:
 
 def wanted(tests: list[str]) -> list[str]:
     """Those of the tests that this run is for, and that are not done."""
-    only, skipped = _selection()["only"], done()
-    only = only and set(only)
+    selection = _selection()
+    only, skipped = selection["only"] and set(selection["only"]), set(selection["done"])
     return [
         t for t in tests if t not in skipped and (only is None or t in only or t.partition("::")[0] in only)
     ]

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,8 +22,16 @@ def yield_to_tests() -> None:
     """Lower the priority of this thread and of those it starts, and keep them off one core. Only Linux can."""
     if sys.platform == "linux":
         with suppress(OSError):
-            os.nice(10)
-            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:])
+            os.setpriority(os.PRIO_PROCESS, 0, os.getpriority(os.PRIO_PROCESS, os.getpid()) + 10)
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(os.getpid()))[1:])
+
+
+def use_every_core() -> None:
+    """Let the threads that yielded back onto that core, while no test runs."""
+    if sys.platform == "linux":
+        for thread in threading.enumerate():
+            with suppress(OSError):  # it has ended
+                os.sched_setaffinity(thread.native_id or 0, os.sched_getaffinity(os.getpid()))
 
 
 def _nvidia_smi(*arguments: str) -> str:

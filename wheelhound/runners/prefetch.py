@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from wheelhound._core.errors import WheelhoundError
 from wheelhound._core.model import Build
 from wheelhound.runners.lab import LocalLab
-from wheelhound.runners.machine import yield_to_tests
+from wheelhound.runners.machine import use_every_core, yield_to_tests
 from wheelhound.wheels.supply import Abandoned
 
 
@@ -25,12 +25,13 @@ class _Fetch:
 class Prefetcher:
     def __init__(self, lab: LocalLab) -> None:
         self._lab = lab
-        self._pool = ThreadPoolExecutor(1, initializer=yield_to_tests)
+        self._pool = ThreadPoolExecutor(1)
         self._fetches: dict[str, _Fetch] = {}
         self._usual_seconds = 0.0
 
     def _run(self, fetch: _Fetch) -> None:
         self._lab.spare_core.wait()
+        yield_to_tests()
         fetch.started, is_new = time.monotonic(), not self._lab.has(fetch.build)
         # If the build is needed after all, its error comes up again then.
         with suppress(Abandoned, WheelhoundError, OSError):
@@ -40,6 +41,10 @@ class Prefetcher:
                     self._usual_seconds = time.monotonic() - fetch.started
         fetch.done = True
 
+    def _discard(self, build: Build) -> None:
+        self._lab.spare_core.wait()  # it holds a lock that the next run needs to start
+        self._lab.discard(build)
+
     def expect(self, certain: list[Build], likely: list[Build]) -> None:
         """The `certain` builds run next, and then one of the `likely`. Other guesses leave the cache."""
         lab = self._lab
@@ -48,7 +53,7 @@ class Prefetcher:
             fetch = self._fetches.pop(ref)
             fetch.abandon.set()
             if not fetch.kept:
-                self._pool.submit(lab.discard, fetch.build)
+                self._pool.submit(self._discard, fetch.build)
         for build in certain:
             if build.ref in self._fetches:
                 self._fetches[build.ref].kept = True
@@ -60,6 +65,11 @@ class Prefetcher:
             if build.wheel and build.ref not in self._fetches:
                 fetch = self._fetches[build.ref] = _Fetch(build, kept=build in certain + cached)
                 self._pool.submit(self._run, fetch)
+
+    def hurry(self, build: Build) -> None:
+        """The next run waits for this build."""
+        if self.is_fetching(build):
+            use_every_core()
 
     def is_fetching(self, build: Build) -> bool:
         return build.ref in self._fetches and not self._fetches[build.ref].done

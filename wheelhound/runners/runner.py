@@ -85,11 +85,11 @@ class Runner:
 
         # Errors here are not read: those that matter come up again.
         with ThreadPoolExecutor(2) as pool:
-            if isinstance(self.lab, LocalLab) and not build.checkout:
-                with suppress(NoBuild):
-                    pool.submit(install, self.lab, self.lab.outline(build))
-                    pool.submit(self.lab.wheel, build, abandon)
             try:
+                if isinstance(self.lab, LocalLab) and not build.checkout:
+                    pool.submit(self.lab.wheel, build, abandon)
+                    with suppress(NoBuild):
+                        pool.submit(install, self.lab, self.lab.outline(build))
                 yield
                 pool.shutdown()
             finally:

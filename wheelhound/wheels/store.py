@@ -213,8 +213,9 @@ class Store:
 
     def write_back(self, layer: Layer) -> None:
         """Send the layer's large files to the disk now, gently."""
+        sizes = self._sizes()
         for name in layer.files.values():
-            if self._known_sizes.get(name, 0) > writeback.PIECE:
+            if sizes.get(name, 0) > writeback.PIECE:
                 writeback.pace(self.path(name))
 
     def usage(self) -> Usage:
