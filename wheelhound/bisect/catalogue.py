@@ -154,8 +154,8 @@ class Catalogue:
     def _is_newer(self, good: str, good_sha: str, bad: str | None, bad_sha: str) -> bool:
         assert self.repository
         is_ancestor = self.repository.is_ancestor
-        if is_ancestor(good_sha, bad_sha) or is_ancestor(bad_sha, good_sha):
-            return is_ancestor(bad_sha, good_sha)
+        if (base := self.repository.merge_base(good_sha, bad_sha)) in (good_sha, bad_sha):
+            return base == bad_sha
         # On two branches. Dates mislead here, because release branches get backports for months.
         versions = [as_version(ref) for ref in (good, bad) if ref and "." in ref]
         if len(versions) == 2 and versions[0] and versions[1]:

@@ -139,6 +139,9 @@ class Repository:
             )
         return "Check the spelling, or fetch it first."
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._ask("merge-base", one, other)
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self._ask("merge-base", "--is-ancestor", older, newer) is not None
 

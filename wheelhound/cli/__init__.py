@@ -3,6 +3,7 @@
 Commands import what they call only when they run, so that `--help` is quick.
 """
 
+import gc
 import signal
 import sqlite3
 import sys
@@ -62,6 +63,7 @@ for _module in (bisect, compare, triage, run, watch, schedule, mark, doctor, rep
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(50_000)  # imports and long histories make many objects and no garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="wheelhound")
