@@ -291,6 +291,7 @@ def test_code_or_environment(project, server, cause):
 
 
 def test_why_lists_files_and_ranks_suspects(project):
+    project.gives_leads = True
     files = {"pkg/__init__.py": "from .ops import value\n", "pkg/ops.py": returns(1)}
     project.commit(files)
     project.commit({"README": "docs"}, wheel=False)

@@ -225,6 +225,16 @@ def test_a_damaged_cache_file_is_fetched_again(project, home):
     assert prs(project.bisect("--fresh")) == [[102]]
 
 
+def test_a_cache_file_that_vanishes_in_mid_search_is_fetched_again(project, home):
+    entry_points = {"pkg-0.0.0.dist-info/entry_points.txt": "[console_scripts]\nvanishing = pkg:value\n"}
+    project.grow(6, lambda i: entry_points | {"pkg/__init__.py": breaks_at(4)(i)})
+    check = (
+        f"import os, pathlib\nos.system('echo >> runs.log')\nif os.path.getsize('runs.log') == 4:\n"
+        f"    for path in pathlib.Path('{home}/cache/objects').iterdir():\n        path.unlink()\n"
+    )
+    assert prs(project.bisect(check=check + CHECK)) == [[104]]
+
+
 def test_a_second_bisection_downloads_nothing_that_it_has(project, server):
     project.grow(9, heavy(4))
     assert project.bisect()["stats"]["bytes_downloaded"] > 6 * MB

@@ -16,6 +16,7 @@ from pydantic import (
     ByteSize,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
     model_validator,
 )
@@ -219,6 +220,13 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
     for environment in config.environments.values():
         secrets.register(environment.env)
     return config
+
+
+def parse_size(text: str, flag: str) -> int:
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(text))
+    except ValidationError as error:
+        raise UsageError(f"{flag}: {explain(error)}. Write it like 10GB.") from None
 
 
 def _validate(data: Mapping[str, Any], source: str, prefix: str) -> Config:

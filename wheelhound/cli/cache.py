@@ -3,7 +3,6 @@ from typing import Annotated
 
 from typer import Option
 
-from wheelhound._core.errors import UsageError
 from wheelhound.cli.options import ConfigFile, Json
 
 
@@ -14,15 +13,13 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show the cache's size, or shrink it."""
-    from wheelhound._core.config import load
+    from wheelhound._core.config import load, parse_size
     from wheelhound._core.home import Home
     from wheelhound._core.results import SCHEMA
     from wheelhound.wheels.store import Store
 
-    try:
-        cap, home = load(config, {"cache_size": "0" if clear else max_size}).cache_size, Home()
-    except UsageError as error:
-        raise UsageError(str(error).replace("--cache-size", "--max-size")) from None
+    cap = 0 if clear else load(config).cache_size if max_size is None else parse_size(max_size, "--max-size")
+    home = Home()
     home.sweep()
     store = Store(home)
     store.evict(cap)
