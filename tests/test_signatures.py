@@ -36,6 +36,22 @@ def test_real_failures(stem, code, expected):
     assert machine_fault(log(stem), code) is None
 
 
+@pytest.mark.parametrize(
+    ("detail", "headline"),
+    [
+        ("-1 != 1", "-1 != 1"),
+        ("--loud gave False", "--loud gave False"),
+        (
+            "\n---\nC++ Traceback\n---\nError Message Summary:\n------\nInvalidArgumentError: no",
+            "InvalidArgumentError: no",
+        ),
+    ],
+)
+def test_a_message_keeps_its_own_dashes(detail, headline):
+    traceback = 'Traceback (most recent call last):\n  File "check.py", line 1, in <module>\n'
+    assert read_failure(f"{traceback}ValueError: {detail}").message == f"ValueError: {headline}"
+
+
 def test_a_timeout_is_a_hang_although_paddle_prints_its_crash_block():
     assert read_failure(log("segfault_index_add"), -15, timed_out=True).kind == "hang"
 

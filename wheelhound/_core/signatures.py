@@ -100,7 +100,7 @@ def read_failure(output: str, code: int = 1, timed_out: bool = False) -> Failure
     own = [frame for frame in frames if not re.search(r"site-packages|/lib/python3|^<(?!string>)", frame[0])]
     error_class, operator = projects.ERROR_CLASS.search(detail), projects.OPERATOR.search(detail)
     # With FLAGS_call_stack_level=2 the message starts with a C++ traceback.
-    headline = detail.rpartition("Error Message Summary:")[2].lstrip("-\n ").partition("\n")[0]
+    headline = re.split(r"Error Message Summary:[-\s]*", detail)[-1].lstrip("\n ").partition("\n")[0]
     missed = name == "AssertionError" and (accuracy(detail) or _TOLERANCE.search(detail))
     return Failure(
         kind="tolerance" if missed else "exception",
