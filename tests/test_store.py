@@ -235,6 +235,11 @@ def test_a_cache_file_that_vanishes_in_mid_search_is_fetched_again(project, home
     assert prs(project.bisect(check=check + CHECK)) == [[104]]
 
 
+@pytest.mark.parametrize("shrink", [["--clear"], ["--max-size", "1GB"]])
+def test_shrinking_the_cache_refuses_a_missing_configuration(shrink):
+    assert "absent.toml" in wheelhound("cache", *shrink, "--config", "absent.toml", code=2).stderr
+
+
 def test_a_second_bisection_downloads_nothing_that_it_has(project, server):
     project.grow(9, heavy(4))
     assert project.bisect()["stats"]["bytes_downloaded"] > 6 * MB

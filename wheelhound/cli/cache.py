@@ -18,7 +18,8 @@ def command(
     from wheelhound._core.results import SCHEMA
     from wheelhound.wheels.store import Store
 
-    cap = 0 if clear else load(config).cache_size if max_size is None else parse_size(max_size, "--max-size")
+    configured = load(config).cache_size
+    cap = 0 if clear else configured if max_size is None else parse_size(max_size, "--max-size")
     home = Home()
     home.sweep()
     store = Store(home)
