@@ -15,10 +15,11 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
+import simulate
+
 from wheelhound._core.home import Home
 from wheelhound.bisect.history import Repository
 from wheelhound.bisect.leads import Changes, used_names
-from wheelhound.bisect.search import PASS, Field, Probe, decide
 
 COMMITS, PLACES = 256, 10
 
@@ -36,11 +37,10 @@ def reproducer(repository, fix):
 
 
 def builds(culprit, leads):
-    seen = []
-    while isinstance(step := decide(seen, Field(COMMITS + 1, leads=leads)), Probe):
-        seen += [(position, "fail" if position >= culprit else PASS) for position in step.positions]
-    assert step.changes[0].far == culprit
-    return len(dict(seen))
+    world = simulate.World(0, 1, seed=0, size=COMMITS + 1)
+    world.culprit = culprit
+    assert simulate.wheelhound(world, leads=leads)[0] == culprit
+    return len(world.streams)
 
 
 def searches(package, repository, fix, culprit):

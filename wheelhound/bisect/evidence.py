@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from wheelhound._core.errors import NoBuild
 from wheelhound._core.results import Finding, note
@@ -10,6 +9,7 @@ from wheelhound.bisect.bench import Sheet
 from wheelhound.bisect.history import Repository
 from wheelhound.bisect.hunt import Hunt
 from wheelhound.bisect.judge import Sighting
+from wheelhound.bisect.leads import file_name
 from wheelhound.bisect.search import SKIP
 from wheelhound.wheels.wheel import differing_files
 
@@ -112,9 +112,9 @@ def examine(hunt: Hunt, finding: Finding) -> list[Finding]:
 def rank(finding: Finding, repository: Repository, base: str) -> None:
     """Hint at the suspects whose changed paths are in the traceback. A hint never replaces a run."""
     failures = (outcome.failure for case in finding.cases for outcome in (case.before, case.after))
-    traced = {PurePosixPath(path).parts[-2:] for failure in failures if failure for path in failure.paths}
+    traced = {file_name(path) for failure in failures if failure for path in failure.paths}
     if traced and 1 < len(finding.suspects) <= _MOST_RANKED:
         changed = repository.changed_paths(base, finding.suspects[-1].commit)
         for suspect in finding.suspects:
-            paths = [PurePosixPath(path).parts for path in changed.get(suspect.commit, [])]
-            suspect.hint = sum(parts[-2:] in traced or parts[-1:] in traced for parts in paths)
+            names = map(file_name, changed.get(suspect.commit, []))
+            suspect.hint = sum(name in traced or name.rpartition("/")[2] in traced for name in names)

@@ -38,9 +38,9 @@ def used_names(code: str, modules: Sequence[str]) -> set[str]:
     return names - {"", "py"}
 
 
-def _file_name(path: str) -> str:
+def file_name(path: str) -> str:
     """With its folder: the repository, the wheel and the machine that compiled it each have another root."""
-    return "/".join(path.split("/")[-2:])
+    return "/".join(PurePosixPath(path).parts[-2:])
 
 
 def _names_of(path: str, source: str) -> set[str]:
@@ -48,7 +48,7 @@ def _names_of(path: str, source: str) -> set[str]:
     words = PurePosixPath(path).name.partition(".")[0].lower().split("_")[:12]
     runs = {"_".join(words[start:stop]) for stop in range(1, len(words) + 1) for start in range(stop)}
     defined = (name for pattern in _DEFINITIONS for name in pattern.findall(source))
-    return runs | set(map(str.lower, (_file_name(path), *defined)))
+    return runs | set(map(str.lower, (file_name(path), *defined)))
 
 
 class Changes:
@@ -91,7 +91,7 @@ class Leads:
         for outcome, failure in islice(failed, _MOST_TESTS):
             code += [outcome.test, outcome.text]
             names |= {*re.findall(r"\btest_(\w+)", outcome.test), *failure.frames, failure.operator}
-            names |= set(map(_file_name, failure.paths))
+            names |= set(map(file_name, failure.paths))
         return self._changes.suspicion(names - {""} | used_names("\n".join(code), self._wheel.modules))
 
     @cached_property
