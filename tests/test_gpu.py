@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from world import CHECK, need, prs, spans, wheelhound
+from world import CHECK, gpus_taken_in_turn, need, prs, spans, wheelhound
 
 from wheelhound.runners import machine
 
@@ -21,11 +21,9 @@ LOGGED = (
 
 
 def assert_each_gpu_had_one_run_at_a_time(log):
-    events = log.read_text().split()
-    assert events
-    for gpu in {event[1:] for event in events}:
-        assert gpu in machine.gpus()
-        assert not "".join(event[0] for event in events if event[1:] == gpu).replace("+-", "")
+    taken = gpus_taken_in_turn(log)
+    assert taken
+    assert taken <= set(machine.gpus())
 
 
 def test_doctor_runs_its_kernel():

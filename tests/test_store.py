@@ -9,7 +9,20 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from world import CHECK, CLI, WHEEL, breaks_at, free_port, listening, need, prs, returns, wait_for, wheelhound
+from world import (
+    CHECK,
+    CLI,
+    WHEEL,
+    breaks_at,
+    free_port,
+    gpus_taken_in_turn,
+    listening,
+    need,
+    prs,
+    returns,
+    wait_for,
+    wheelhound,
+)
 
 from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.home import Home
@@ -295,7 +308,4 @@ def test_jobs_give_each_gpu_to_one_run_at_a_time(project, monkeypatch):
         "print('+' + gpu, file=log); time.sleep(0.4); print('-' + gpu, file=log)\n"
     )
     assert prs(project.grow(30, breaks_at(17)).bisect("--jobs", 4, check=check + CHECK)) == [[117]]
-    events = Path("gpus.log").read_text().split()
-    assert set(events) == {"+0", "-0", "+1", "-1"}
-    for gpu in "01":
-        assert set("".join(event[0] for event in events if event[1] == gpu).split("+-")) == {""}
+    assert gpus_taken_in_turn("gpus.log") == {"0", "1"}

@@ -72,6 +72,15 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def gpus_taken_in_turn(log):
+    """The GPUs in a log of +N and -N, each of which must have had one run at a time."""
+    events = Path(log).read_text().split()
+    gpus = {event[1:] for event in events}
+    for gpu in gpus:
+        assert not "".join(event[0] for event in events if event[1:] == gpu).replace("+-", "")
+    return gpus
+
+
 def alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
