@@ -1,6 +1,5 @@
 """What goes on beside a test: compiling bytecode, prefetching, and repeats that fill a wait."""
 
-import os
 import time
 from pathlib import Path
 
@@ -11,11 +10,12 @@ from wheelhound._core.config import Environment
 from wheelhound._core.home import Home
 from wheelhound._core.model import Build
 from wheelhound._core.progress import Progress
+from wheelhound.runners import machine
 from wheelhound.runners.lab import LocalLab
 from wheelhound.runners.prefetch import Prefetcher
 from wheelhound.wheels.store import Store
 
-needs_a_spare_core = pytest.mark.skipif(os.cpu_count() == 1, reason="there is no spare core")
+needs_a_spare_core = pytest.mark.skipif(machine.cores() == 1, reason="there is no spare core")
 LARGE = "".join(f"name_{i} = {i}\n" for i in range(20_000))
 
 

@@ -15,8 +15,11 @@ _WORTH_FILLING_SECONDS = 0.3
 class Lookahead:
     def __init__(self, bench: Bench, builds: list[Build], prefetcher: Prefetcher) -> None:
         self._bench, self._builds, self._prefetcher = bench, builds, prefetcher
+        self._head_starts = bench.runner.head_starts
 
     def close(self) -> None:
+        if self._head_starts:
+            self._head_starts.close()
         self._prefetcher.close()
 
     def _wanted(self, history: list[Observation], known: Field) -> list[Build]:
@@ -51,6 +54,10 @@ class Lookahead:
         labels = [label for at, label in history if at == position][:1] or guesses
         likely = [build for label in labels for build in self._wanted([*history, (position, label)], known)]
         self._prefetcher.expect([self._builds[position]], likely)
+        if self._head_starts and len(labels) == 1:
+            following = decide([*history, (position, labels[0])], known)
+            if isinstance(following, Probe):
+                self._head_starts.expect(self._builds[following.positions[0]])
         late = self._prefetcher.seconds_until(self._builds[position]) > _WORTH_FILLING_SECONDS
         spare = spare_run(history, known, probe) if late and len(probes) == 1 else None
         if spare is not None:

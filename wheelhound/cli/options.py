@@ -27,7 +27,9 @@ Tests = Annotated[
     list[str] | None, Option("--test", metavar="ID", help="Only this test of the suite. Repeatable.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would be posted; post and remember nothing.")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Test this many builds at once.")]
+Jobs = Annotated[
+    int | None, Option(metavar="N", help="Test this many builds at once. With 1, not even imports overlap.")
+]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send runs to this Dask scheduler.")]
 
 

@@ -1,6 +1,6 @@
 """Loaded at every start of the venv's Python: record where the package under test is imported from.
 
-It also starts coverage.py, when `compare --coverage` has installed it.
+It also starts coverage.py, when `compare --coverage` has installed it, and the gate of a head start.
 """
 
 from __future__ import annotations
@@ -61,6 +61,11 @@ class _Witness:
 _EXCHANGE = os.path.join(os.path.dirname(sys.prefix), "exchange")
 if os.path.exists(os.path.join(_EXCHANGE, "watched")):
     sys.meta_path.insert(0, _Witness(_EXCHANGE))
+
+if os.path.exists(os.path.join(_EXCHANGE, "imports")):
+    from . import gate
+
+    gate.install(_EXCHANGE)
 
 if os.environ.get("COVERAGE_PROCESS_START"):
     __import__("coverage").process_startup()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wheelhound import kernels
 from wheelhound._core import process
+from wheelhound.runners import machine
 
 # Less than this compiles in about the time that another Python takes to start.
 _LEAST_BYTES = 200_000
@@ -15,7 +16,7 @@ _MOST_SECONDS = 600
 def compile_until(ended: threading.Event, sources: list[str], python: str, scratch: Path) -> None:
     """Each file's bytecode appears beside it, whole, for the test to use. The largest come first."""
     sizes = {source: os.path.getsize(source) for source in sources}
-    if sum(sizes.values()) < _LEAST_BYTES or os.cpu_count() == 1:
+    if sum(sizes.values()) < _LEAST_BYTES or machine.cores() == 1:
         return
     scratch.mkdir(exist_ok=True)
     listing = scratch / "sources"

@@ -18,6 +18,7 @@ from wheelhound._core.home import empty_folder
 from wheelhound._core.model import WHOLE_RUN, Outcome
 from wheelhound._core.text import tail
 from wheelhound.runners import sandbox
+from wheelhound.runners.gate import Gate
 from wheelhound.runners.outcomes import Outcomes
 from wheelhound.runners.plan import Command, Plan
 from wheelhound.wheels.wheel import Wheel
@@ -67,8 +68,11 @@ class Execution:
             )
             self._env |= dict.fromkeys(("COVERAGE_PROCESS_START", "COVERAGE_RCFILE"), str(settings))
         self.log: list[str] = []
+        self._gate: Gate | None = None
+        self.held_seconds = 0.0
 
-    def outcomes(self, tests: list[str] | None) -> list[Outcome]:
+    def outcomes(self, tests: list[str] | None, gate: Gate | None = None) -> list[Outcome]:
+        self._gate = gate
         found = list(self._run(tests))
         blind = [o for o in found if o.status == "fail" and projects.ASYNC_CUDA_ERROR.search(o.text)]
         if blind:
@@ -145,13 +149,15 @@ class Execution:
         self._check_program(argv[0])
         limits, cwd, env = self._plan.sandbox, Path(self._plan.cwd), self._env | variables
         command, env = sandbox.confine(argv, self._venv, cwd, env) if limits else (argv, env)
-        warden = sandbox.Warden(limits) if limits else None
+        warden, gate = sandbox.Warden(limits) if limits else None, self._gate
+        if gate:
+            gate.arm(self._exchange)
         try:
             ended = process.run(
                 command,
                 cwd=cwd,
                 env=env,
-                oversteps=warden,
+                oversteps=gate.should_end if gate else warden,
                 timeout=self._timeout,
                 scratch=self._venv.parent,
                 heartbeat=lambda: variables and self._events.stat().st_size,
@@ -161,6 +167,10 @@ class Execution:
             if error.filename != argv[0]:
                 raise
             raise UsageError(f"Cannot start {argv[0]}: {error.strerror}. Check its first line.") from None
+        finally:
+            held = gate.disarm() if gate else 0.0
+        self.held_seconds += held
+        ended = replace(ended, seconds=ended.seconds - held)
         if warden and warden.broken:
             ended = replace(
                 ended, timed_out=False, stderr=f"{ended.stderr}\nMemoryError: past the sandbox's limits"

@@ -14,6 +14,7 @@ from wheelhound._core.model import Build, Run
 from wheelhound._core.progress import Progress
 from wheelhound.runners import base_layer, bytecode, dependencies, machine
 from wheelhound.runners.execution import Execution
+from wheelhound.runners.gate import Gate
 from wheelhound.runners.plan import Plan
 from wheelhound.runners.venv import Venv
 from wheelhound.wheels import interpreter
@@ -169,7 +170,7 @@ class LocalLab:
         self._supply.distrust()
         self._bases = {}
 
-    def run(self, job: Job) -> tuple[Run, str]:
+    def run(self, job: Job, gate: Gate | None = None) -> tuple[Run, str]:
         for _ in range(_ATTEMPTS):
             try:
                 with self._prepared(job, copy=job.plan.name in self._writers) as (wheel, venv, execution):
@@ -178,8 +179,8 @@ class LocalLab:
                         execution.compile_imports()
                     with self._chores(wheel, venv, timed=bool(job.plan.metric)):
                         started = time.monotonic()
-                        outcomes = execution.outcomes(job.tests)
-                        seconds = time.monotonic() - started
+                        outcomes = execution.outcomes(job.tests, gate)
+                        seconds = time.monotonic() - started - execution.held_seconds
                     if venv.was_written_to():
                         # The write may have reached a run beside this one, or come from it: trust neither.
                         self._writers.add(job.plan.name)

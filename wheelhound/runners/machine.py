@@ -18,6 +18,11 @@ from filelock import Timeout
 from wheelhound._core.home import Home
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(os.getpid())) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def yield_to_tests() -> None:
     """Lower the priority of this thread and of those it starts, and keep them off one core. Only Linux can."""
     if sys.platform == "linux":

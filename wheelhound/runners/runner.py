@@ -16,6 +16,7 @@ from wheelhound._core.results import Setting
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.text import digest, shortened
 from wheelhound.runners import dependencies
+from wheelhound.runners.head_start import HeadStarts, script_of
 from wheelhound.runners.lab import Job, LocalLab
 from wheelhound.runners.plan import Plan
 from wheelhound.runners.requirements import requested
@@ -38,6 +39,11 @@ class Runner:
         self._fixed: list[str] | None = None
         self._resolved: dict[str, list[str]] = {}
         self._lock = threading.Lock()
+        self.head_starts: HeadStarts | None = None
+        # Whoever says how many jobs to run gets no more processes than that.
+        may_overlap = "jobs" not in workspace.config.model_fields_set
+        if isinstance(self.lab, LocalLab) and may_overlap and (script := script_of(plan, self.environment)):
+            self.head_starts = HeadStarts(self.lab, script, plan.timeout or self.environment.timeout)
         for test, reason in plan.left_out.items():
             workspace.progress.say(f"{test} is not run: {reason}")
 
@@ -122,12 +128,12 @@ class Runner:
             raise OutOfTime("The time budget ran out. The next run continues from here.")
         job = Job(build, self.pins(build), self.plan, tests)
         if not self.plan.per_test or self.plan.spec is not None:
-            return self._start(job)
+            return self._start(job, self.head_starts)
         return self.selection.run(lambda chosen: self._start(replace(job, tests=chosen)), tests)
 
-    def _start(self, job: Job) -> Run:
+    def _start(self, job: Job, head_starts: HeadStarts | None = None) -> Run:
         workspace, build = self.workspace, job.build
-        run, log = self.lab.run(job)
+        run, log = (head_starts or self.lab).run(job)
         run.log = workspace.keep_log(log)
         with self._lock:
             workspace.runs += 1

@@ -8,7 +8,7 @@ from wheelhound._core.signatures import same
 _REMEMBERED_BUILDS = 4
 
 
-def _agree(a: Outcome, b: Outcome) -> bool:
+def agree(a: Outcome, b: Outcome) -> bool:
     return same(a.failure, b.failure) if a.failure and b.failure else a.status == b.status
 
 
@@ -27,7 +27,7 @@ class Selection:
 
     def _contradicted(self, run: Run) -> set[str]:
         whole = self._whole.get(run.build.ref, {})
-        return {o.test for o in run.outcomes if o.test in whole and not _agree(o, whole[o.test])}
+        return {o.test for o in run.outcomes if o.test in whole and not agree(o, whole[o.test])}
 
     def run(self, start: Callable[[list[str] | None], Run], tests: list[str] | None) -> Run:
         first = start(None if self._needs_all else tests)
