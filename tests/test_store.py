@@ -260,6 +260,15 @@ def test_a_second_bisection_downloads_nothing_that_it_has(project, server):
     assert (prs(second), second["stats"]["bytes_downloaded"]) == ([[104]], 0)
 
 
+@pytest.mark.parametrize("culprit", [3, 6])
+def test_a_second_bisection_of_the_range_repeats_no_wrong_guess(project, server, culprit):
+    project.grow(7, heavy(culprit))
+    slow = "import time\ntime.sleep(0.2)\n"  # time for a guess to be fetched
+    project.bisect(check=slow + CHECK)
+    second = project.bisect(check=slow + "# another test\n" + CHECK)
+    assert (prs(second), second["stats"]["bytes_downloaded"]) == ([[100 + culprit]], 0)
+
+
 def test_a_wheel_replaced_at_its_url_is_noticed(project, server):
     project.grow(4, breaks_at(2)).bisect()
     write_wheel(project.wheel(2), {"pkg/__init__.py": returns(1)})

@@ -52,7 +52,10 @@ class Lookahead:
         failure = next((label for _, label in history if label not in (PASS, SKIP)), _SOME_FAILURE)
         guesses = [failure, PASS] if known.likely_fails(position, probe.window) else [PASS, failure]
         labels = [label for at, label in history if at == position][:1] or guesses
-        likely = [build for label in labels for build in self._wanted([*history, (position, label)], known)]
+        branches = [self._wanted([*history, (position, label)], known) for label in labels]
+        likely = [build for branch in branches for build in branch]
+        if position in known.ready and not all(branches):  # an earlier search may have needed no more
+            likely = [build for build in likely if self._bench.is_cached(build)]
         self._prefetcher.expect([self._builds[position]], likely)
         if self._head_starts and len(labels) == 1:
             following = decide([*history, (position, labels[0])], known)
