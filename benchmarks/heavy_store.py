@@ -18,6 +18,7 @@ import threading
 import time
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -146,6 +147,10 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     store: HeavyStore
 
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a client hangs up on a prefetch that it no longer wants
+            super().handle()
+
     def do_GET(self) -> None:
         time.sleep(0.02)
         commit, _, name = self.path.lstrip("/").partition("/")
@@ -170,10 +175,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(stop - start))
         self.end_headers()
         if self.command == "GET":
-            try:
-                self._send(pieces, start, stop)
-            except ConnectionError:
-                self.close_connection = True
+            self._send(pieces, start, stop)
 
     do_HEAD = do_GET
 

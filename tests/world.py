@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -216,6 +217,10 @@ class Server:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        with suppress(ConnectionError):  # a client hangs up on a prefetch that it no longer wants
+            super().handle()
+
     def do_GET(self):
         owner = self.owner
         owner.requests.append(self.path)
