@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -161,7 +162,7 @@ def test_a_range_mentions_nobody_and_a_wheel_not_yet_built_is_waited_for(broken)
     project.wheel(2).unlink()
     project.commit(returns(2), wheel=False)
     assert prs(tick()) == [[102, 103]]
-    assert "@" not in filed()["1"]
+    assert not re.search(r"@\w", filed()["1"])  # a processor's name may hold "@ 2.00GHz"
 
 
 def test_a_dry_run_posts_and_remembers_nothing(broken):
