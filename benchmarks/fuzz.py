@@ -15,12 +15,12 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["wheelhound", "zipfile"]):
-    from wheelhound._core import signatures
+    from wheelhound._core import faults, signatures
     from wheelhound._core.errors import NoBuild
+    from wheelhound._core.retry import Transient
+    from wheelhound.builds import archive
     from wheelhound.kernels import calls
-    from wheelhound.wheels import archive
-    from wheelhound.wheels.transport import Transient
-    from wheelhound.workflows import reading
+    from wheelhound.workflows.triage import reading
 
 ROOT = Path(__file__).parents[1]
 
@@ -49,7 +49,7 @@ def log(data):
     text = data.decode(errors="replace")
     failure = signatures.read_failure(text, 1)
     assert signatures.same(failure, failure)
-    signatures.machine_fault(text)
+    faults.machine_fault(text)
 
 
 def wheel(data):

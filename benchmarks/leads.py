@@ -18,8 +18,8 @@ from statistics import mean
 import simulate
 
 from wheelhound._core.home import Home
-from wheelhound.bisect.history import Repository
 from wheelhound.bisect.leads import Changes, used_names
+from wheelhound.builds.git import Repository
 
 COMMITS, PLACES = 256, 10
 

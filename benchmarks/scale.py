@@ -14,15 +14,15 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from world import CHECK, CLI, WHEEL, Project, Server, breaks_at, prs, returns
 
 from wheelhound._core.config import load
 from wheelhound._core.home import Home
 from wheelhound._core.journal import Journal
 from wheelhound._core.watching import TickLog
-from wheelhound.workflows import watch
 from wheelhound.workflows.sample import write_wheel
+from wheelhound.workflows.watch.tick import identity
 
 # Reports the orchestrator's own peak, without that of the tests that it starts.
 MEASURED = (
@@ -98,7 +98,7 @@ def ticks(project, count):
         f'repo = "{project.repo}"\nwheel-url = "{project.template}"\n[suites.ops]\ncommand = "pytest -q"'
     )
     subprocess.run([*CLI, "watch"], check=True, capture_output=True)
-    journal, kind, rng = Journal(Home()), f"tick {watch._identity(load())}", random.Random(0)
+    journal, kind, rng = Journal(Home()), f"tick {identity(load())}", random.Random(0)
     first = TickLog.model_validate(journal.get(kind, "0"))
     spells = {f"test_many.py::test_op[{rng.randrange(2000)}]": rng.randrange(90) for _ in range(150)}
     for number in range(1, count):

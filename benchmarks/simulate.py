@@ -15,8 +15,8 @@ from itertools import product
 from statistics import mean
 
 from wheelhound._core.config import DEFAULT_MAX_RUNS
-from wheelhound.bisect import posterior
-from wheelhound.bisect.search import PASS, Field, Probe, decide, spare_run
+from wheelhound.bisect.search import posterior
+from wheelhound.bisect.search.decision import PASS, Conditions, Observation, Probe, decide
 
 COMMITS = 256
 CASES = [(0, 1), (0, 0.5), (0, 0.3), (0.1, 0.7), (0.3, 0.3)]
@@ -35,24 +35,18 @@ class World:
         return self.streams[commit].random() < self.rates[commit >= self.culprit]
 
 
-def wheelhound(world, confidence=0.99, waits=False, leads=None):
-    """With `waits`, the build after each pass is late, as when a prefetch guessed wrong."""
+def wheelhound(world, confidence=0.99, leads=None):
     seen = []
     while True:
-        field = Field(
+        conditions = Conditions(
             world.size, confidence=confidence, leads=leads, out_of_runs=len(seen) >= DEFAULT_MAX_RUNS
         )
-        step = decide(seen, field)
+        step = decide(seen, conditions)
         if not isinstance(step, Probe):
             named = [change for change in step.changes if change.far - change.near == 1]
             return (named[0].far, named[0].confidence) if named else None
-        spare = spare_run(seen, field, step) if waits and seen and seen[-1][1] == PASS else None
-        positions = step.positions if spare is None else [spare]
-        seen += [(p, "fail" if world.fails(p) else PASS) for p in positions]
-
-
-def waiting(world, confidence=0.99):
-    return wheelhound(world, confidence, waits=True)
+        label = "fail" if world.fails(step.position) else PASS
+        seen.append(Observation(step.position, label, step.confirms))
 
 
 def led(world, confidence=0.99):
@@ -120,7 +114,7 @@ def main():
 
         print("| Rates | Search | Names a PR | Named PR is right | Builds | Runs |\n" + "| --- " * 6 + "|")
         for rates in CASES if args.table != "calibration" else ():
-            for strategy in [wheelhound, waiting, led, misled, *peers]:
+            for strategy in [wheelhound, led, misled, *peers]:
                 rows = trials(strategy, rates, 0.99)
                 named = [row[0] for row in rows if row[0] is not None]
                 print(

@@ -29,7 +29,7 @@ def wheelhouse(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, tmp_path_factory, monkeypatch, wheelhouse):
-    """Each test has its own home and working directory. Only Paddle's tests see the real index."""
+    """Each test has its own folders. Only Paddle's tests see the real index."""
     (tmp_path / "cwd").mkdir()
     monkeypatch.chdir(tmp_path / "cwd")
     if request.node.get_closest_marker("paddle"):
@@ -38,6 +38,12 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch, wheelhouse):
     for name in [name for name in os.environ if name.startswith(("PIP_", "UV_")) or name.endswith("_TOKEN")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("WHEELHOUND_HOME", str(tmp_path / "home"))
+    # What other programs write meanwhile in the real ones would pass for a run's leftovers.
+    monkeypatch.setenv("PYENV_ROOT", os.environ.get("PYENV_ROOT", os.path.expanduser("~/.pyenv")))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    for name, folder in {"HOME": tmp_path / "user", "TMPDIR": tmp_path_factory.mktemp("t")}.items():
+        folder.mkdir(exist_ok=True)
+        monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_DEFAULT_INDEX", wheelhouse.as_uri())
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))

@@ -53,7 +53,7 @@ def test_the_reference_has_every_flag_and_key():
     ]
     tables = (
         config.Config,
-        config.Suite,
+        config.SuiteSettings,
         config.TrackerSettings,
         config.WatchSettings,
         config.TriageSettings,

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from world import CHECK, gpus_taken_in_turn, need, prs, spans, wheelhound
+from world import CHECK, DATA, gpus_taken_in_turn, need, prs, spans, wheelhound
 
 from wheelhound.runners import machine
 
@@ -12,7 +12,7 @@ pytestmark = [
     pytest.mark.skipif(not machine.gpus(), reason="there is no GPU"),
     pytest.mark.xdist_group("gpu"),
 ]
-PACKAGE = (Path(__file__).parent / "data/cuda_package.py").read_text()
+PACKAGE = (DATA / "cuda_package.py").read_text()
 WRONG, STRAY, GREEDY = (f"{PACKAGE}{line}\n" for line in ("NUMBER = 2", "STRAY = True", "BYTES = 1 << 44"))
 LOGGED = (
     "import atexit, os\ngpu = os.environ['CUDA_VISIBLE_DEVICES']\nlog = open(os.environ['LOG'], 'a', buffering=1)\n"

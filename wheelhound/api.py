@@ -9,9 +9,9 @@ from wheelhound._core import config as _config
 from wheelhound._core.errors import MachineError, UsageError, WheelhoundError
 from wheelhound._core.results import Finding, Result
 from wheelhound.reports.output import Output as _Output
-from wheelhound.runners.plan import choose as _choose
+from wheelhound.runners.suites.choose import choose as _choose
 from wheelhound.runners.workspace import Workspace as _Workspace
-from wheelhound.workflows import bisection as _bisection
+from wheelhound.workflows.bisect import bisect as _bisect
 
 __all__ = ["Finding", "MachineError", "Result", "UsageError", "WheelhoundError", "bisect"]
 
@@ -41,9 +41,9 @@ def bisect(
         key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in settings.items()
     }
     loaded = _config.load(Path(config) if config else None, given)
-    plans = _choose(loaded, [suite] if suite else [], list(command), match=match, metric=metric)
+    suites = _choose(loaded, [suite] if suite else [], list(command), match=match, metric=metric)
     with _Workspace(loaded) as workspace:
-        result = _bisection.bisect(workspace, plans, good, bad, scan=scan, fresh=fresh)
+        result = _bisect(workspace, suites, good, bad, scan=scan, fresh=fresh)
         if out:
             _Output(result, loaded.lang).write(Path(out), workspace.home.logs)
     if result.incomplete:

@@ -23,9 +23,10 @@ from pydantic import (
 
 from wheelhound._core import secrets
 from wheelhound._core.errors import UsageError
-from wheelhound._core.projects import PRESETS
+from wheelhound._core.model import Record
 from wheelhound._core.text import half_width
 from wheelhound._core.toml import read_toml
+from wheelhound.projects import PRESETS
 
 FILE_NAME = "wheelhound.toml"
 DEFAULT_MAX_RUNS = 400
@@ -53,19 +54,29 @@ def _check_python(value: object) -> object:
     return value
 
 
+def _words(command: str) -> list[str]:
+    """Split a command as a shell would, and also at the odd spaces that come with pasted text."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace += "\xa0\u2007\u202f\u3000"
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return list(lexer)
+
+
 Name = Annotated[str, AfterValidator(lambda v: half_width(v).strip())]
 Place = Annotated[str, AfterValidator(str.strip)]  # a path may well hold full-width characters
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
-Command = Annotated[list[str], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)]
+Command = Annotated[list[str], BeforeValidator(lambda v: _words(v) if isinstance(v, str) else v)]
 Words = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Variable = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 
 
-class Table(BaseModel):
+class Table(Record):
+    """A table of the configuration. It cannot be edited: `but` gives a changed copy."""
+
     model_config = ConfigDict(
         alias_generator=lambda name: name.rstrip("_").replace("_", "-"),
         populate_by_name=True,
-        defer_build=True,
+        frozen=True,
     )
 
     @model_validator(mode="before")
@@ -104,7 +115,7 @@ class Environment(Table):
 Backend = Literal["cpu", "onednn", "gpu", "trt_fp32", "trt_fp16", "trt_int8"]
 
 
-class Suite(Table):
+class SuiteSettings(Table):
     command: Command | None = None
     ops: bool | str = False  # a file of op calls, or true for the built-in ones
     accuracy: bool | str = False  # an exported model, or true for the built-in models and probes
@@ -170,7 +181,7 @@ class TriageSettings(Table):
 
 class Config(Environment):
     environments: dict[str, Environment] = {}
-    suites: dict[str, Suite] = {}
+    suites: dict[str, SuiteSettings] = {}
     tracker: TrackerSettings = Field(default_factory=TrackerSettings)
     watch: WatchSettings = Field(default_factory=WatchSettings)
     triage: TriageSettings = Field(default_factory=TriageSettings)
@@ -183,15 +194,20 @@ class Config(Environment):
     cache_size: ByteSize = ByteSize(30 * 10**9)
 
     def on_this_machine(self) -> Self:
-        """For commands that have no --jobs or --cluster."""
-        return self.model_copy(update={"cluster": None, "jobs": 1})
+        """Return the configuration for a command that has no --jobs or --cluster."""
+        return self.but(cluster=None, jobs=1)
 
     def chosen(self, names: list[str] | None = None) -> dict[str, Environment]:
-        """The named environments, or all of them."""
+        """Return the named environments, or all of them."""
         for name in names or ():
             if name not in self.environments:
                 raise UsageError(f"No environment is named {name}. Known: {', '.join(self.environments)}.")
         return {name: self.environments[name] for name in names or self.environments}
+
+    @property
+    def first(self) -> tuple[str, Environment]:
+        """The first environment and its name, for commands that use only one."""
+        return next(iter(self.environments.items()))
 
 
 def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Config:
@@ -202,24 +218,26 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
     given = {key: value for key, value in (flags or {}).items() if value not in (None, [], {})}
     flagged = _validate(given, "", "--")
     here, folder = Path.cwd(), path.absolute().parent if path else Path.cwd()
-    config = written.model_copy(update=_set(flagged))
-    config.environments = {
+    config = written.but(**_set(flagged))
+    environments = {
         name: _combine(_anchor(written, folder), _anchor(own, folder), _anchor(flagged, here))
         for name, own in (written.environments or {"default": Environment()}).items()
     }
-    paths: list[tuple[Table, str]] = [
-        (config.tracker, "folder"),
-        (config.tracker, "token_file"),
-        (config.watch, "site"),
-    ]
-    for table, key in paths + [(suite, "cwd") for suite in config.suites.values()]:
-        if value := getattr(table, key):
-            setattr(table, key, str(folder / Path(value).expanduser()))
-    if config.tracker.token_env:
-        secrets.register({"TOKEN": os.environ.get(config.tracker.token_env, "")})
-    for environment in config.environments.values():
+    tracker = config.tracker
+    if tracker.token_env:
+        secrets.register({"TOKEN": os.environ.get(tracker.token_env, "")})
+    for environment in environments.values():
         secrets.register(environment.env)
-    return config
+
+    def absolute(place: str | None) -> str | None:
+        return place and str(folder / Path(place).expanduser())
+
+    return config.but(
+        environments=environments,
+        tracker=tracker.but(folder=absolute(tracker.folder), token_file=absolute(tracker.token_file)),
+        watch=config.watch.but(site=absolute(config.watch.site)),
+        suites={name: suite.but(cwd=absolute(suite.cwd)) for name, suite in config.suites.items()},
+    )
 
 
 def parse_size(text: str, flag: str) -> int:

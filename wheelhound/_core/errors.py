@@ -1,8 +1,15 @@
 """Errors that end a command with a message and an exit code, never a traceback."""
 
+from wheelhound._core.secrets import redact
+
 
 class WheelhoundError(Exception):
+    """Its message is for a person, so secrets are masked in it."""
+
     exit_code = 3
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redact(message))
 
 
 class UsageError(WheelhoundError):
@@ -13,6 +20,10 @@ class UsageError(WheelhoundError):
 
 class MachineError(WheelhoundError):
     """The machine, network or store failed. The same command continues later."""
+
+
+class OutOfTime(MachineError):
+    """A tick's time budget is spent."""
 
 
 class NoBuild(UsageError):

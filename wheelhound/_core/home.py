@@ -20,7 +20,18 @@ CACHE_VERSION = 1
 OUTPUT_MARK = ".wheelhound"
 
 
+def unreadable(journal: Path, reason: str) -> MachineError:
+    """Return the error for a journal that cannot be used."""
+    return MachineError(
+        f"Cannot use the journal {journal}: {reason}. If the disk is full, free some space. If the file is "
+        "damaged, restore it from a backup, or move it aside with its -wal and -shm files: the cache and the "
+        "filed issues stay, and `watch` starts from a new baseline."
+    )
+
+
 class Home:
+    """The state and cache folders, made if need be. One that a newer release wrote is refused."""
+
     def __init__(self, root: Path | None = None) -> None:
         chosen = root or os.environ.get("WHEELHOUND_HOME")
         self.state = Path(chosen).absolute() if chosen else platformdirs.user_data_path("wheelhound")
@@ -40,9 +51,7 @@ class Home:
                 with closing(sqlite3.connect(self.journal, timeout=60)) as database:
                     newer |= database.execute("PRAGMA user_version").fetchone()[0] > JOURNAL_VERSION
             except sqlite3.Error as error:
-                raise MachineError(
-                    f"Cannot read {self.journal}: {error}. Free disk space; if it is damaged, move it aside."
-                ) from None
+                raise unreadable(self.journal, str(error)) from None
         if newer:
             raise UsageError(
                 f"{self.state} was written by a newer Wheelhound, and is left untouched. "

@@ -4,15 +4,18 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
+from wheelhound._core import healing
 from wheelhound._core.errors import UsageError
-from wheelhound._core.home import JOURNAL_VERSION, Home
+from wheelhound._core.home import JOURNAL_VERSION, Home, unreadable
 from wheelhound._core.model import Record, Run
-from wheelhound._core.secrets import redact
+from wheelhound._core.results import Comparison, Result, Tick, Triage
 
+R = TypeVar("R", bound=Record)
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
@@ -26,6 +29,7 @@ CREATE TABLE IF NOT EXISTS state (
 PRAGMA user_version = {JOURNAL_VERSION};
 COMMIT;
 """
+_RESULTS: dict[str, type[Result]] = {"bisect": Result, "watch": Tick, "compare": Comparison, "triage": Triage}
 
 
 def now() -> str:
@@ -34,95 +38,130 @@ def now() -> str:
 
 @dataclass(frozen=True)
 class Saved:
+    """A saved result, with the command that made it and the time."""
+
     id: int
     command: str
     at: str
-    json: str
+    result: Result
 
 
 class Journal:
-    def __init__(self, home: Home) -> None:
-        self._lock, self._rehearsing = threading.Lock(), False
+    """The home's SQLite file. Whatever keeps it from being read or written is a MachineError."""
+
+    def __init__(self, home: Home, dry_run: bool = False) -> None:
+        """In a dry run, no run is kept, and changes to the state go to a private copy."""
+        self._path, self._lock, self._dry_run = home.journal, threading.Lock(), dry_run
         # SQLite does not wait for another process while it switches to WAL.
-        with home.lock("journal"):
-            self._db = sqlite3.connect(
-                home.journal, timeout=60, isolation_level=None, check_same_thread=False
-            )
+        with home.lock("journal"), self._guarded():
+            self._db = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
             # A power cut may lose the last runs, which are then made again. It cannot corrupt the file.
             self._db.execute("PRAGMA synchronous = NORMAL")
             if self._db.execute("PRAGMA user_version").fetchone()[0] < JOURNAL_VERSION:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(_SCHEMA)
-
-    def rehearse(self) -> None:
-        """From now on, change a private copy of the state, and leave the real one as it is."""
-        self._db.executescript(
-            "CREATE TEMP TABLE state (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key));"
-            "INSERT INTO temp.state SELECT * FROM main.state ORDER BY rowid;"
-        )
-        self._rehearsing = True
+            if dry_run:
+                self._db.executescript(
+                    "CREATE TEMP TABLE state (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key));"
+                    "INSERT INTO temp.state SELECT * FROM main.state ORDER BY rowid;"
+                )
 
     def close(self) -> None:
         self._db.close()
 
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise unreadable(self._path, str(error)) from None
+
     def _sql(self, statement: str, *values: object) -> list[Any]:
-        with self._lock:
+        with self._lock, self._guarded():
             return self._db.execute(statement, values).fetchall()
 
+    def _parse(self, model: type[R], text: str) -> R:
+        try:
+            return healing.parse(model, text)
+        except (ValueError, TypeError):
+            raise unreadable(self._path, "an entry is malformed") from None
+
     def append(self, series: str, environment: str, suite: str, run: Run) -> None:
-        """`series` names runs that are comparable: the same test, command and environment."""
-        if self._rehearsing:
-            return
-        text = redact(run.model_dump_json(exclude_defaults=True))
-        self._sql("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", series, environment, suite, now(), text)
+        """Keep a run. `series` names the search that made it."""
+        if not self._dry_run:
+            text = run.model_dump_json(exclude_defaults=True)
+            self._sql(
+                "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", series, environment, suite, now(), text
+            )
 
     def runs(self, series: str) -> list[Run]:
+        """Return one search's runs, oldest first."""
         rows = self._sql("SELECT run FROM runs WHERE series = ? ORDER BY id", series)
-        return [Run.model_validate_json(text) for (text,) in rows]
+        return [self._parse(Run, text) for (text,) in rows]
 
     def every_run(self) -> Iterator[tuple[str, str, str, Run]]:
-        """Time, environment, suite and run, one at a time."""
-        for at, environment, suite, text in self._db.execute("SELECT at, environment, suite, run FROM runs"):
-            yield at, environment, suite, Run.model_validate_json(text)
+        """Yield time, environment, suite and run, one run at a time."""
+        with self._guarded():
+            for at, environment, suite, text in self._db.execute(
+                "SELECT at, environment, suite, run FROM runs"
+            ):
+                yield at, environment, suite, self._parse(Run, text)
 
-    def save(self, command: str, result: Record) -> int:
-        text = redact(result.model_dump_json())
-        with self._lock:
+    def save(self, command: str, result: Result) -> int:
+        """Keep a result as it is shown, since its secrets may be unknown when it is shown again. Return its id."""
+        text = result.public_json()
+        with self._lock, self._guarded():
             added = self._db.execute("INSERT INTO results VALUES (NULL, ?, ?, ?)", (command, now(), text))
             return added.lastrowid or 0
 
-    def results(self, limit: int = -1) -> list[Saved]:
-        return [Saved(*row) for row in self._sql("SELECT * FROM results ORDER BY id DESC LIMIT ?", limit)]
+    def _saved(self, condition: str, value: object) -> list[Saved]:
+        return [
+            Saved(number, command, at, self._parse(_RESULTS.get(command, Result), text).but(id=number))
+            for number, command, at, text in self._sql(f"SELECT * FROM results {condition}", value)
+        ]
 
-    def result(self, number: int | None) -> Saved:
-        """One saved result; the newest when no number is given."""
-        if number is None:
-            found = self.results(1)
-        else:
-            found = [Saved(*row) for row in self._sql("SELECT * FROM results WHERE id = ?", str(number))]
+    def results(self, limit: int = -1) -> list[Saved]:
+        """Return the saved results, newest first."""
+        return self._saved("ORDER BY id DESC LIMIT ?", limit)
+
+    def result(self, number: int | None) -> Result:
+        """Return one saved result, or the newest when no number is given."""
+        found = self.results(1) if number is None else self._saved("WHERE id = ?", str(number))
         if not found:
             raise UsageError(f"There is no saved result {number or 'yet'}. `wheelhound runs` lists them.")
-        return found[0]
+        return found[0].result
 
     def get(self, kind: str, key: str) -> Any:
+        """Return a plain value of the state, or None."""
         rows = self._sql("SELECT value FROM state WHERE kind = ? AND key = ?", kind, key)
-        return json.loads(rows[0][0]) if rows else None
+        try:
+            return json.loads(rows[0][0]) if rows else None
+        except ValueError:
+            raise unreadable(self._path, "an entry is malformed") from None
 
-    def put(self, kind: str, key: str, value: Any) -> None:
+    def record(self, kind: str, key: str, model: type[R]) -> R | None:
+        """Return a record of the state, or None."""
+        rows = self._sql("SELECT value FROM state WHERE kind = ? AND key = ?", kind, key)
+        return self._parse(model, rows[0][0]) if rows else None
+
+    def records(self, kind: str, model: type[R], limit: int = -1) -> dict[str, R]:
+        """Return the records of one kind that were written last, oldest first."""
+        rows = self._sql(
+            "SELECT key, value FROM state WHERE kind = ? ORDER BY rowid DESC LIMIT ?", kind, limit
+        )
+        return {key: self._parse(model, text) for key, text in reversed(rows)}
+
+    def keys(self, kind: str) -> list[str]:
+        return [key for (key,) in self._sql("SELECT key FROM state WHERE kind = ? ORDER BY rowid", kind)]
+
+    def put(self, kind: str, key: str, value: object, durable: bool = True) -> None:
+        """Set an entry of the state. A durable one, such as what was posted, is on the disk when this returns."""
         text = (
             value.model_dump_json(exclude_defaults=True) if isinstance(value, Record) else json.dumps(value)
         )
-        # State records what was posted, so it must be on the disk before anything else happens.
-        self._sql(f"PRAGMA synchronous = {'NORMAL' if kind == 'inputs' else 'FULL'}")
-        self._sql("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", kind, key, redact(text))
+        self._sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self._sql("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", kind, key, text)
         self._sql("PRAGMA synchronous = NORMAL")
 
     def forget(self, kind: str, key: str) -> None:
         self._sql("DELETE FROM state WHERE kind = ? AND key = ?", kind, key)
-
-    def latest(self, kind: str, limit: int = -1) -> dict[str, Any]:
-        """The entries of one kind that were written last, oldest first."""
-        rows = self._sql(
-            "SELECT key, value FROM state WHERE kind = ? ORDER BY rowid DESC LIMIT ?", kind, limit
-        )
-        return {key: json.loads(value) for key, value in reversed(rows)}

@@ -1,18 +1,28 @@
 """A build and a suite make a run; a run yields one outcome per test."""
 
 import re
-from typing import Literal
+from enum import IntEnum, StrEnum
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypedDict
 
 WHOLE_RUN = "*"  # the outcome of a suite that died before any of its tests
 
 
 class Record(BaseModel):
+    """A value that can be stored and sent."""
+
     model_config = ConfigDict(defer_build=True, ser_json_inf_nan="strings")
+
+    def but(self, **changes: object) -> Self:
+        """Return a copy with these fields changed."""
+        return self.model_copy(update=changes)
 
 
 class Commit(Record):
+    """A commit as reports name it."""
+
     commit: str
     pr: int | None = None
     subject: str = ""
@@ -31,6 +41,8 @@ class Checkout(Record):
 
 
 class Build(Record):
+    """One version of the package under test, and where its wheel comes from."""
+
     ref: str
     commit: str | None = None
     wheel: str | None = None  # a wheel, or a folder or page that lists it
@@ -69,7 +81,33 @@ class Values(Record):
     layer: bool = False  # an inner result: it explains a difference, and never is one
 
 
+class Fault(StrEnum):
+    """A way in which the machine, and not the build, ends a run."""
+
+    OUT_OF_MEMORY = "out_of_memory"
+    NO_GPU = "no_gpu"
+    OLD_DRIVER = "old_driver"
+    WRONG_ARCHITECTURE = "wrong_architecture"
+    MISSING_LIBRARY = "missing_library"
+    FULL_DISK = "full_disk"
+    KILLED = "killed"
+
+
+class Details(TypedDict, total=False):
+    """What else is known of an outcome."""
+
+    fault: Fault
+    library: str  # the missing one
+    synchronous: str  # the output of a rerun with synchronous CUDA launches
+    call: str  # the smallest op call that fails alike
+    script: str
+    workaround: str
+    first_layer: str
+
+
 class Outcome(Record):
+    """What one test did in one run."""
+
     test: str
     status: Literal["pass", "fail", "untestable", "fault"]  # fault: the machine's, not the build's
     failure: Failure | None = None
@@ -79,7 +117,7 @@ class Outcome(Record):
     matched: bool | None = None
     metric: float | None = None
     values: list[Values] = []
-    details: dict[str, str] = {}  # script, workaround, first_layer, synchronous, command
+    details: Details = {}
 
     @property
     def summary(self) -> str:
@@ -89,15 +127,40 @@ class Outcome(Record):
             return "pass"
         return self.text.rsplit("\n", 1)[-1] or self.status
 
+    @property
+    def brief(self) -> "Outcome":
+        """The outcome as results keep it."""
+        return self.but(values=[], printed=None)
+
+
+class Isolation(IntEnum):
+    """Which of the files that earlier runs left behind a run must not rest on."""
+
+    NONE = 0
+    CACHES = 1  # those of other builds, unless they look like downloads
+    ALL = 2
+
 
 class Run(Record):
+    """One suite, run once on one build."""
+
     build: Build
     outcomes: list[Outcome]
     asked: list[str] | None = None  # None: the whole suite
     version: str = ""
-    content: str = ""  # a digest of the wheel's files
+    key: str = ""  # a digest of all that the outcomes depend on; they are reused under no other
     pins: list[str] = []
     seconds: float = 0.0
     log: str = ""  # file name under the home's logs
     coverage: str = ""  # coverage.py's XML report, when asked for
     imported: bool = True  # whether the package under test was imported at all
+    isolation: Isolation = Isolation.NONE
+    confirms: bool = False  # made to confirm a change, and never reused
+    hidden: list[str] = []  # leftovers that the suite reads, and that were kept from this run
+    own_temp: bool = False  # leftovers in the temporary folder were kept from it
+    borrowed: list[str] = []  # leftovers that it read all the same
+
+    @property
+    def is_all_faults(self) -> bool:
+        """Whether the machine kept every test from a verdict."""
+        return {outcome.status for outcome in self.outcomes} == {"fault"}

@@ -1,32 +1,39 @@
-"""Run a command in its own process group, with its output on disk and nothing left behind."""
+"""Run a command with its output on disk, and leave no process of its behind."""
 
+import marshal
 import os
 import selectors
 import signal
+import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 # Of each stream, this much is kept from the start and from the end.
 KEPT_BYTES = 4 << 20
-# When its input closes, which even `kill -9` of us brings about, the guard kills the group that it
-# was told of, or else its own.
-_GUARD = 'read group; read _; kill -s KILL -- "-${group:-$$}"'
-# While this is set, commands that other threads wait for are ended, and yield no result.
-interrupted = threading.Event()
+_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
+
+
+class Cancelled(Exception):
+    """Whoever asked for the work no longer wants it."""
 
 
 @dataclass(frozen=True)
 class Exit:
+    """How a command ended, and what it printed."""
+
     code: int  # negative for a signal
     timed_out: bool
     seconds: float
     stdout: str
     stderr: str
+    overstepped: bool = False
 
     @property
     def output(self) -> str:
@@ -62,11 +69,6 @@ class _Capped:
         return (head + (b"\n[%d bytes left out]\n" % cut if cut else b"") + end).decode(errors="replace")
 
 
-def _kill_group(group: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
-
-
 def run(
     argv: Sequence[str],
     *,
@@ -76,46 +78,58 @@ def run(
     scratch: Path,
     heartbeat: Callable[[], object] = lambda: None,
     oversteps: Callable[[int], bool] | None = None,
+    cancel: threading.Event | None = None,
     attached: bool = False,
 ) -> Exit:
-    """The timeout starts again whenever `heartbeat` changes, and comes at once if `oversteps(pid)`.
+    """Run `argv` to its end, and kill whatever it started.
 
-    `attached` leaves our own streams in place.
+    The timeout starts again whenever `heartbeat` changes. The command is ended if `oversteps(pid)`, where pid is
+    the parent of all its processes. Setting `cancel` raises Cancelled. `attached` leaves our own streams in place.
     """
-    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+    pipe = None if attached else subprocess.PIPE
     with ExitStack() as stack:
         logs = [_Capped(scratch / name) for name in ("stdout", "stderr")]
         for log in logs:
             stack.callback(log.close)
-        guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD], stdin=pipe, stdout=nothing, stderr=nothing, env={}, process_group=0
-        )
-        stack.enter_context(guard)
-        assert guard.stdin
-        started = time.monotonic()
-        if attached:  # in a session of its own, or reading the terminal would stop it
-            child = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=True)
-            os.write(guard.stdin.fileno(), b"%d\n" % child.pid)
-        else:  # in the guard's group from its first instant
-            child = subprocess.Popen(
-                argv, cwd=cwd, env=env, stdin=nothing, stdout=pipe, stderr=pipe, process_group=guard.pid
+        ours, theirs = socket.socketpair()
+        with theirs:
+            stack.enter_context(ours)
+            supervisor = subprocess.Popen(
+                [sys.executable, "-I", "-S", _SUPERVISOR, str(theirs.fileno())],
+                cwd=cwd,
+                env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
+                stdin=None if attached else subprocess.DEVNULL,
+                stdout=pipe,
+                stderr=pipe,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
             )
-        group = child.pid if attached else guard.pid
-        stack.enter_context(child)
-        stack.callback(child.kill)  # it may have left the group
-        stack.callback(_kill_group, group)
+        stack.enter_context(supervisor)
+        stack.callback(_let_go, ours, supervisor)
+        ours.sendall(marshal.dumps((list(argv), dict(env))))
         streams = stack.enter_context(selectors.DefaultSelector())
-        for stream, log in zip((child.stdout, child.stderr), logs, strict=True):
+        for stream, log in zip((supervisor.stdout, supervisor.stderr), logs, strict=True):
             if stream:
                 streams.register(stream, selectors.EVENT_READ, log)
-        timed_out = _wait(child, streams, timeout, heartbeat, oversteps)
-        seconds = time.monotonic() - started
-        _kill_group(group)
-        # A process that left the group may hold the pipes open for ever.
+        started = time.monotonic()
+        ending = _wait(supervisor, streams, timeout, heartbeat, oversteps, cancel)
+        _let_go(ours, supervisor)
+        # A process that we may not kill, such as one under sudo, may hold the pipes open for ever.
         drained_by = time.monotonic() + 1
         while streams.get_map() and time.monotonic() < drained_by:
             _pump(streams)
-    return Exit(child.returncode, timed_out, seconds, logs[0].text(), logs[1].text())
+        error, code, seconds = 0, -signal.SIGKILL.value, time.monotonic() - started
+        with suppress(OSError, EOFError):  # the supervisor itself was killed
+            error, code, seconds = marshal.loads(ours.recv(256))
+    if error:
+        raise OSError(error, os.strerror(error), argv[0])
+    return Exit(code, ending == "timeout", seconds, logs[0].text(), logs[1].text(), ending == "overstep")
+
+
+def _let_go(channel: socket.socket, supervisor: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        channel.shutdown(socket.SHUT_WR)
+    supervisor.wait()
 
 
 def _pump(streams: selectors.BaseSelector) -> None:
@@ -132,17 +146,20 @@ def _wait(
     timeout: float,
     heartbeat: Callable[[], object],
     oversteps: Callable[[int], bool] | None,
-) -> bool:
+    cancel: threading.Event | None,
+) -> Literal["exit", "timeout", "overstep"]:
     beat, deadline = heartbeat(), time.monotonic() + timeout
     while child.poll() is None:
-        if interrupted.is_set():
-            raise KeyboardInterrupt
+        if cancel and cancel.is_set():
+            raise Cancelled
         if streams.get_map():
             _pump(streams)
         else:
             time.sleep(0.002)
         if (latest := heartbeat()) != beat:
             beat, deadline = latest, time.monotonic() + timeout
-        if time.monotonic() > deadline or (oversteps and oversteps(child.pid)):
-            return True
-    return False
+        if time.monotonic() > deadline:
+            return "timeout"
+        if oversteps and oversteps(child.pid):
+            return "overstep"
+    return "exit"

@@ -8,5 +8,8 @@ class Progress:
     def download(self, name: str, done: int, total: int) -> None:
         """`done == total` ends a download."""
 
+    def stop(self) -> None:
+        """Another program is about to use the terminal."""
+
     def remaining(self, builds: int, seconds: float) -> None:
         """An estimate for the search in hand."""

@@ -1,18 +1,27 @@
 """What a command concludes. These types are the JSON output and the input of every report."""
 
+import json
 from typing import Literal
 
 from pydantic import ConfigDict, Field
 
 from wheelhound._core.model import Build, Commit, Outcome, Record
+from wheelhound._core.notes import Note
+from wheelhound._core.secrets import redact_data
 
 SCHEMA = 1
 
 
 class Document(Record):
+    """What a command prints with --json."""
+
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 
     schema_version: int = Field(default=SCHEMA, alias="schema")
+
+    def public_json(self, indent: int | None = None) -> str:
+        """Return the JSON, with secrets masked."""
+        return json.dumps(redact_data(json.loads(self.model_dump_json())), indent=indent, ensure_ascii=False)
 
 
 class Setting(Record):
@@ -60,18 +69,9 @@ class Trial(Record):
     log: str = ""
 
 
-class Note(Record):
-    """A remark that reports word in the reader's language."""
-
-    code: str
-    values: dict[str, str] = {}
-
-
-def note(code: str, **values: object) -> Note:
-    return Note(code=code, values={key: str(value) for key, value in values.items()})
-
-
 class Finding(Record):
+    """A change in some tests between two builds, with the commits that may have caused it."""
+
     kind: Literal["regression", "fix"]
     tests: list[str]
     before: Build
@@ -93,16 +93,26 @@ class Finding(Record):
     def culprit(self) -> Commit | None:
         return self.suspects[0] if len(self.suspects) == 1 else None
 
-    def absorb(self, other: "Finding") -> None:
-        """Take in another sighting of the same change."""
+    def only(self, cases: list[Case]) -> "Finding":
+        """Return the finding for some of its cases."""
+        return self.but(cases=cases, tests=[case.test for case in cases])
+
+    def noting(self, *remarks: Note) -> "Finding":
+        """Return the finding with more notes."""
+        return self.but(notes=[*self.notes, *remarks])
+
+    def merged(self, other: "Finding") -> "Finding":
+        """Return the finding with another sighting of the same change taken in."""
         known = {(case.environment, case.suite, case.test) for case in self.cases}
-        self.cases += [case for case in other.cases if (case.environment, case.suite, case.test) not in known]
-        self.tests = list(dict.fromkeys(self.tests + other.tests))
-        self.confidence = min(self.confidence, other.confidence)
-        self.trials += [trial for trial in other.trials if trial not in self.trials]
-        self.notes += [note for note in other.notes if note not in self.notes]
-        self.doubts += [doubt for doubt in other.doubts if doubt not in self.doubts]
-        self.mention = list(dict.fromkeys(self.mention + other.mention))
+        return self.but(
+            cases=self.cases + [c for c in other.cases if (c.environment, c.suite, c.test) not in known],
+            tests=list(dict.fromkeys(self.tests + other.tests)),
+            confidence=min(self.confidence, other.confidence),
+            trials=self.trials + [trial for trial in other.trials if trial not in self.trials],
+            notes=self.notes + [note for note in other.notes if note not in self.notes],
+            doubts=self.doubts + [doubt for doubt in other.doubts if doubt not in self.doubts],
+            mention=list(dict.fromkeys(self.mention + other.mention)),
+        )
 
 
 class SetAside(Record):

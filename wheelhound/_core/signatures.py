@@ -4,12 +4,12 @@ import difflib
 import math
 import re
 import signal
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from wheelhound._core import projects
+from wheelhound import projects
 from wheelhound._core.model import Failure, Outcome
+from wheelhound.projects.project import LogFormat
 
 _READ_CHARACTERS = 200_000
 _TRACEBACK = "Traceback (most recent call last):"
@@ -17,6 +17,10 @@ _FRAME = re.compile(r'(?m)^ +File "([^"\n]{1,999})", line (\d+)(?:,? in (\S+))?'
 _EXCEPTION = re.compile(r"(?m)^(?:E +)?((?:[A-Za-z_][\w<>]{0,80}\.){0,9}[A-Za-z_]\w{0,80})(?:: ?(.*))?$")
 _EXCEPTION_NAME = re.compile(r"(Error|Exception|Warning|Exit|Failed|NotMet)$")
 _NAME_WHAT_IS_MISSING = ("ImportError", "ModuleNotFoundError", "NameError")
+# The built-in suites print it, as PaddleTest does. Any test may.
+ACCURACY_LINE = re.compile(
+    r"total: ?(\d+) diff count: ?(\d+) max: ?([\w.+-]+) delta: ?(\d[\d.]*(?:e[+-]?\d+)?)"
+)
 _QUOTED = re.compile(r"'([\w.]+)'")
 _TOLERANCE = re.compile(r"Not equal to tolerance|Mismatched elements|Arrays are not almost equal")
 # One heap corruption ends in any of these, by chance.
@@ -38,13 +42,13 @@ class Accuracy:
 
 
 def accuracy(text: str) -> Accuracy | None:
-    """The last failing line, else the last line."""
-    found = [Accuracy(int(n), int(c), x, d) for n, c, x, d in projects.ACCURACY_LINE.findall(text)]
+    """Return the text's last failing accuracy line, else its last one."""
+    found = [Accuracy(int(n), int(c), x, d) for n, c, x, d in ACCURACY_LINE.findall(text)]
     return next(reversed([line for line in found if line.count] or found), None)
 
 
 def measured(outcome: Outcome) -> tuple[float | None, float | None]:
-    """The metric or the largest difference, and the tolerance, where they are finite numbers."""
+    """Return the metric or the largest difference, and the tolerance, where they are finite numbers."""
     if outcome.metric is not None:
         return outcome.metric, None
     with suppress(ValueError):
@@ -53,7 +57,8 @@ def measured(outcome: Outcome) -> tuple[float | None, float | None]:
     return None, None
 
 
-def _signal_name(code: int) -> str | None:
+def signal_name(code: int) -> str | None:
+    """Return the signal that an exit code stands for, if any."""
     try:
         name = signal.Signals(-code if code < 0 else code - 128).name
     except ValueError:
@@ -82,14 +87,29 @@ def _last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:300]
 
 
-def read_failure(output: str, code: int = 1, timed_out: bool = False) -> Failure:
+def last_error(output: str) -> str:
+    """Return the exception that ends the output, or else its last lines."""
+    if exception := _exception(output[-_READ_CHARACTERS:]):
+        return f"{exception[0]}: {exception[1]}"
+    return "\n".join(output.strip().rsplit("\n", 3)[-3:])
+
+
+def first_group(pattern: re.Pattern[str], text: str) -> str:
+    """Return the group that matched at the pattern's first match, or nothing."""
+    found = pattern.search(text)
+    return next(filter(None, found.groups()), "") if found else ""
+
+
+def read_failure(output: str, code: int = 1, timed_out: bool = False, package: str | None = None) -> Failure:
+    """Return the signature of a failed run of this package."""
     text = output[-_READ_CHARACTERS:]
+    logs = projects.behind(text, package).logs
     if timed_out:  # first, because Paddle answers SIGTERM with the same block as a crash
         return Failure(kind="hang", message="timed out")
-    if name := _signal_name(code):
-        kernel = "".join(projects.NATIVE_KERNEL.findall(text)[:1])
+    if name := signal_name(code):
+        kernel = first_group(logs.crashed_kernel, text)
         message = f"killed by {name}" + (f" in {kernel}Kernel" if kernel else "")
-        return Failure(kind="signal", name=name, operator=kernel, message=message, paths=_paths(text))
+        return Failure(kind="signal", name=name, operator=kernel, message=message, paths=_paths(text, logs))
     if (exception := _exception(text)) is None:
         if (line := accuracy(text)) and line.count:
             return Failure(kind="tolerance", message=str(line))
@@ -98,19 +118,17 @@ def read_failure(output: str, code: int = 1, timed_out: bool = False) -> Failure
     frames = _FRAME.findall(stack)
     inner = [frame for frame in frames if "site-packages" in frame[0] and "/_wheelhound/" not in frame[0]]
     own = [frame for frame in frames if not re.search(r"site-packages|/lib/python3|^<(?!string>)", frame[0])]
-    error_class, operator = projects.ERROR_CLASS.search(detail), projects.OPERATOR.search(detail)
-    # With FLAGS_call_stack_level=2 the message starts with a C++ traceback.
-    headline = re.split(r"Error Message Summary:[-\s]*", detail)[-1].lstrip("\n ").partition("\n")[0]
+    headline = logs.headline.split(detail)[-1].lstrip("\n ").partition("\n")[0]
     missed = name == "AssertionError" and (accuracy(detail) or _TOLERANCE.search(detail))
     return Failure(
         kind="tolerance" if missed else "exception",
         name=name,
         message=f"{name}: {headline[:500]}".rstrip(": "),
-        error_class=error_class[1] if error_class else "",
-        operator=(operator[1] or operator[2]) if operator else "",
+        error_class=first_group(logs.error_class, detail),
+        operator=first_group(logs.operator, detail),
         frames=[function for _, _, function in inner[-3:]],
         site=",".join(f"{path.rpartition('/')[2]}:{line}" for path, line, _ in own[-2:]),
-        paths=_paths(stack + detail),
+        paths=_paths(stack + detail, logs),
         on_import=name in ("ImportError", "ModuleNotFoundError")
         or any(
             function in ("<module>", "") and not path.endswith("__main__.py") for path, _, function in inner
@@ -118,26 +136,12 @@ def read_failure(output: str, code: int = 1, timed_out: bool = False) -> Failure
     )
 
 
-def _paths(text: str) -> list[str]:
+def _paths(text: str, logs: LogFormat) -> list[str]:
     python = [
         path.rpartition("site-packages/")[2] for path, _, _ in _FRAME.findall(text) if "site-packages" in path
     ]
-    native = [path.replace("\\", "/") for path in projects.NATIVE_SOURCE.findall(text)]
+    native = [path.replace("\\", "/") for path in logs.native_source.findall(text)]
     return list(dict.fromkeys(python + native))[-12:]
-
-
-def machine_fault(output: str, code: int = 1) -> str | None:
-    """The kind of machine fault that ended a failed run, if one did."""
-    if _signal_name(code) in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT"):
-        return "killed"  # by the kernel for want of memory, or by a person: timeouts never come here
-    # Only the error itself counts: healthy runs warn about missing libraries too.
-    exception = _exception(output[-_READ_CHARACTERS:])
-    error = f"{exception[0]}: {exception[1]}" if exception else "\n".join(output.strip().rsplit("\n", 3)[-3:])
-    return next(machine_faults(error), None)
-
-
-def machine_faults(text: str) -> Iterator[str]:
-    return (name for name, pattern in projects.MACHINE_FAULTS.items() if pattern.search(text))
 
 
 def _wording(message: str) -> list[str]:
@@ -152,7 +156,7 @@ def reads_alike(a: str, b: str) -> bool:
 
 
 def same(a: Failure, b: Failure) -> bool:
-    """Loose enough to survive changed numbers, paths and wording."""
+    """Tell whether two failures are one, whatever became of its numbers, paths and wording."""
 
     def clash(x: str, y: str) -> bool:
         return bool(x and y and x != y)

@@ -1,11 +1,12 @@
 """Text from outside: files as people save them, and logs as programs write them."""
 
-import codecs
 import hashlib
 import json
+import math
 import re
-from contextlib import suppress
 from pathlib import Path
+
+from charset_normalizer import CharsetMatch, from_bytes
 
 from wheelhound._core.errors import UsageError
 
@@ -18,7 +19,7 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.make
 
 
 def read_text(path: Path, what: str, limit: int = MAX_INPUT_BYTES) -> str:
-    """Read UTF-8, UTF-16 or GBK, with any line ending."""
+    """Read UTF-8, UTF-16 or GBK, with any line ending. `what` names the file in errors."""
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -26,15 +27,20 @@ def read_text(path: Path, what: str, limit: int = MAX_INPUT_BYTES) -> str:
         raise UsageError(f"Cannot read {what} {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise UsageError(f"{path} is over the limit of {limit >> 20} MB for {what}. Cut it down.")
-    encodings = ["utf-8", "gb18030"]
-    if data.count(0) > len(data) / 50 or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        big_endian = data.startswith(codecs.BOM_UTF16_BE) or data[::2].count(0) > data[1::2].count(0)
-        encodings = ["utf-16-be" if big_endian and not data.startswith(codecs.BOM_UTF16_LE) else "utf-16-le"]
-    # In this order, and no guessing: a detector reads short UTF-8 files as GBK.
-    for encoding in encodings:
-        with suppress(UnicodeDecodeError):
-            return re.sub(r"\r\n?", "\n", data.decode(encoding).removeprefix("\ufeff"))
-    raise UsageError(f"{path} is not UTF-8, UTF-16 or GBK text. Save {what} as UTF-8.")
+    # Any bytes pass for UTF-16 without a byte order mark, but real text in it holds a zero byte.
+    unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in data else []
+    encodings = ["utf_8", "gb18030", "utf_16", *unmarked]
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    readings = [reading for match in matches for reading in (match, *match.submatch)]
+    if not readings:
+        raise UsageError(f"{path} is not UTF-8, UTF-16 or GBK text. Save {what} as UTF-8.")
+    return re.sub(r"\r\n?", "\n", str(max(readings, key=_plainness)).removeprefix("\ufeff"))
+
+
+def _plainness(reading: CharsetMatch) -> tuple[int, bool]:
+    """Rank a reading by its ASCII. The library's own ranking expects prose, and misreads logs and tables."""
+    text = str(reading)
+    return len(text.encode("ascii", errors="ignore")) - 20 * text.count("\0"), reading.encoding == "utf_8"
 
 
 def half_width(text: str) -> str:
@@ -49,6 +55,7 @@ def plain(text: str) -> str:
 
 
 def tail(text: str, lines: int = 40, width: int = 400) -> str:
+    """Return the last lines, each cut to `width`."""
     kept = text.strip("\n").rstrip().rsplit("\n", lines)[-lines:]
     return "\n".join(shortened(line, width) for line in kept)
 
@@ -58,4 +65,5 @@ def shortened(text: str, width: int) -> str:
 
 
 def digest(*parts: object) -> str:
+    """Return a short, stable hash of JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]

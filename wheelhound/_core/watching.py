@@ -3,7 +3,8 @@
 from typing import Literal
 
 from wheelhound._core.model import Build, Outcome, Record
-from wheelhound._core.results import Case, Note, Result
+from wheelhound._core.notes import Note
+from wheelhound._core.results import Case, Result
 
 
 class TestState(Record):

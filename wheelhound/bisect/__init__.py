@@ -1,1 +1,1 @@
-"""Private. History, the search, and the orchestrator that feeds it."""
+"""Private. The orchestrator, its run log, and the refining and explaining of a finding."""

@@ -1,19 +1,29 @@
-"""From a finished hunt to findings, with the runs that prove them."""
+"""From a finished search to findings, with the runs that prove them."""
 
 from collections import Counter
+from dataclasses import dataclass
 from statistics import median
 
-from wheelhound._core.model import Outcome
-from wheelhound._core.results import Case, Finding, SetAside, Trial, note
+from wheelhound._core import notes
+from wheelhound._core.notes import Note
+from wheelhound._core.results import Case, Finding, SetAside, Trial
 from wheelhound._core.signatures import accuracy, measured
-from wheelhound.bisect.hunt import Hunt
-from wheelhound.bisect.judge import Sighting
-from wheelhound.bisect.search import PASS, SKIP, Change
+from wheelhound.bisect.bisector import Bisection
+from wheelhound.bisect.search.decision import PASS, SKIP, Change
+from wheelhound.bisect.search.labels import Sighting
+from wheelhound.builds.timeline import Point
 
 
-def brief(outcome: Outcome) -> Outcome:
-    """An outcome as results keep it."""
-    return outcome.model_copy(update={"values": [], "printed": None})
+@dataclass(frozen=True)
+class Placed:
+    """A finding, with the two points on which it was seen."""
+
+    finding: Finding
+    before: Point
+    after: Point
+
+    def holding(self, finding: Finding) -> "Placed":
+        return Placed(finding, self.before, self.after)
 
 
 def _witness(seen: list[Sighting], position: int, label: str) -> Sighting:
@@ -22,10 +32,11 @@ def _witness(seen: list[Sighting], position: int, label: str) -> Sighting:
     return (alike or here)[-1]
 
 
-def trials(hunt: Hunt, tests: list[str], fix: bool) -> list[Trial]:
-    by_run: dict[int, list[Sighting]] = {id(sheet.run): [] for sheet in hunt.bench.sheets}
+def trials(bisection: Bisection, tests: list[str], environment: str) -> list[Trial]:
+    """Return the runs that these tests' verdicts rest on, in order."""
+    by_run: dict[int, list[Sighting]] = {id(run): [] for run in bisection.runs}
     for test in tests:
-        for sighting in hunt.sightings(test):
+        for sighting in bisection.verdicts[test].sightings:
             by_run[id(sighting.run)].append(sighting)
     found = []
     for seen in filter(None, by_run.values()):
@@ -38,8 +49,8 @@ def trials(hunt: Hunt, tests: list[str], fix: bool) -> list[Trial]:
         found.append(
             Trial(
                 build=run.build.name,
-                position=hunt.last - position if fix else position,
-                environment=hunt.bench.runner.name,
+                position=bisection.last - position if bisection.timeline.fix else position,
+                environment=environment,
                 passed=counts["pass"],
                 failed=counts["fail"],
                 untestable=counts["untestable"],
@@ -52,101 +63,133 @@ def trials(hunt: Hunt, tests: list[str], fix: bool) -> list[Trial]:
     return found
 
 
-def findings(hunt: Hunt, fix: bool) -> list[Finding]:
-    """One per place where any test changes, oldest first. Suspects are added later."""
-    groups: dict[tuple[int, int, bool], list[tuple[str, Change]]] = {}
-    for test, step in hunt.settled.items():
-        for change in step.changes:
+def findings(bisection: Bisection, environment: str, suite: str) -> list[Placed]:
+    """Return one for each place where any test changes, oldest first. They have no suspects yet."""
+    fix = bisection.timeline.fix
+    groups: dict[tuple[int, int, bool], dict[str, Change]] = {}
+    for test, verdict in bisection.verdicts.items():
+        for change in verdict.settled.changes:
             mends = (change.near_label if fix else change.far_label) == PASS
-            groups.setdefault((change.near, change.far, mends), []).append((test, change))
-    return [_finding(hunt, groups[key], key[2], fix) for key in sorted(groups, reverse=fix)]
+            groups.setdefault((change.near, change.far, mends), {})[test] = change
+    return [
+        _placed(bisection, groups[key], key[2], environment, suite) for key in sorted(groups, reverse=fix)
+    ]
 
 
-def _finding(hunt: Hunt, members: list[tuple[str, Change]], mends: bool, fix: bool) -> Finding:
-    runner, cases, flaky = hunt.bench.runner, [], False
-    for test, change in members:
-        seen = hunt.sightings(test)
+def _placed(
+    bisection: Bisection, changes: dict[str, Change], mends: bool, environment: str, suite: str
+) -> Placed:
+    cases, at_the_edge, flaky = [], list[Sighting](), False
+    for test, change in changes.items():
+        seen = bisection.verdicts[test].sightings
         sides = _witness(seen, change.near, change.near_label), _witness(seen, change.far, change.far_label)
-        before, after = sides[::-1] if fix else sides
+        before, after = sides[::-1] if bisection.timeline.fix else sides
+        at_the_edge += [s for s in seen if s.position in (change.near, change.far)]
         flaky |= any(
             {PASS} < {s.label for s in seen if s.position == side.position} - {SKIP} for side in sides
         )
         cases.append(
             Case(
                 test=test,
-                environment=runner.name,
-                suite=runner.plan.name,
-                before=brief(before.outcome),
-                after=brief(after.outcome),
+                environment=environment,
+                suite=suite,
+                before=before.outcome.brief,
+                after=after.outcome.brief,
                 before_wheel=before.run.build.wheel,
                 after_wheel=after.run.build.wheel,
                 pins=(before if mends else after).run.pins,
             )
         )
-    tests = [test for test, _ in members]
+    doubts: list[Note] = []
+    if all(case.before.failure and case.after.failure for case in cases):
+        doubts.append(notes.FAILURE_CHANGED)
+    if not (before.run.imported or after.run.imported):
+        doubts.append(notes.NOT_IMPORTED)
+    if bisection.verdicts[test].labeller.by_metric and _is_gradual(seen, change, bisection.last):
+        doubts.append(notes.GRADUAL)
+    if borrowed := sorted({name for s in at_the_edge if s.run.confirms for name in s.run.borrowed}):
+        doubts.append(notes.leftovers(borrowed))
+    ran_out = any(bisection.verdicts[test].settled.reason == "budget" for test in changes)
     finding = Finding(
         kind="fix" if mends else "regression",
-        tests=tests,
-        before=before.run.build.model_copy(),
-        after=after.run.build.model_copy(),
-        confidence=min(int(change.confidence * 10_000) / 10_000 for _, change in members),
-        stopped="budget" if any(hunt.settled[test].reason == "budget" for test in tests) else "confidence",
+        tests=list(changes),
+        before=before.run.build,
+        after=after.run.build,
+        confidence=min(int(change.confidence * 10_000) / 10_000 for change in changes.values()),
+        stopped="budget" if ran_out else "confidence",
         cases=cases,
-        trials=trials(hunt, tests, fix),
+        doubts=doubts,
+        notes=[notes.FLAKY] if flaky else [],
+        trials=trials(bisection, list(changes), environment),
     )
-    if flaky:
-        finding.notes.append(note("flaky"))
-    if all(case.before.failure and case.after.failure for case in cases):
-        finding.doubts.append(note("failure_changed"))
-    if not (before.run.imported or after.run.imported):
-        finding.doubts.append(note("not_imported"))
-    if runner.plan.metric and _is_gradual(seen, change, hunt.last):
-        finding.doubts.append(note("gradual"))
-    return finding
+    return Placed(finding, bisection.points[before.position], bisection.points[after.position])
 
 
 def _is_gradual(seen: list[Sighting], change: Change, last: int) -> bool:
-    def level(position: int) -> float:
-        return median(
-            s.outcome.metric for s in seen if s.position == position and s.outcome.metric is not None
-        )
+    """The step is taken from the confirming runs, which were made side by side."""
 
-    return abs(level(change.far) - level(change.near)) < abs(level(last) - level(0)) / 2
+    def level(position: int, confirming: bool) -> float:
+        here = [s for s in seen if s.position == position and s.outcome.metric is not None]
+        chosen = [s for s in here if s.run.confirms == confirming] or here
+        return median(s.outcome.metric or 0.0 for s in chosen)
+
+    return (
+        abs(level(change.far, True) - level(change.near, True))
+        < abs(level(last, False) - level(0, False)) / 2
+    )
 
 
-def set_aside(hunt: Hunt) -> list[SetAside]:
-    """Tests without a finding. Those that simply pass are listed only when few."""
+def set_aside(bisection: Bisection, environment: str) -> list[SetAside]:
+    """Return the tests without a finding. Those that simply pass are listed only when few."""
     aside = []
-    for test, step in hunt.settled.items():
-        if not step.changes and (step.reason != "passes" or len(hunt.settled) <= 3):
-            seen = hunt.sightings(test)
-            good, bad = (
-                max(
-                    (brief(s.outcome) for s in seen if s.position == end),
-                    key=lambda o: bool(o.failure),
-                    default=None,
-                )
-                for end in (0, hunt.last)
+    for test, verdict in bisection.verdicts.items():
+        reason: str = verdict.settled.reason
+        if verdict.settled.changes or (reason == "passes" and len(bisection.verdicts) > 3):
+            continue
+        good, bad = (
+            max(
+                (s.outcome.brief for s in verdict.sightings if s.position == end),
+                key=lambda outcome: bool(outcome.failure),
+                default=None,
             )
-            reason: str = step.reason
-            if reason == "fails" and good and bad and accuracy(good.text) != accuracy(bad.text):
-                reason = "fails_by_other_figures"
-            aside.append(
-                SetAside(test=test, environment=hunt.bench.runner.name, reason=reason, good=good, bad=bad)
-            )
+            for end in (0, bisection.last)
+        )
+        if reason == "fails" and good and bad and accuracy(good.text) != accuracy(bad.text):
+            reason = "fails_by_other_figures"
+        aside.append(SetAside(test=test, environment=environment, reason=reason, good=good, bad=bad))
     return aside
 
 
-def untested(hunt: Hunt) -> tuple[dict[str, str], dict[int, str]]:
-    """Why builds were stepped over, by name; and the machine's faults among them, by position."""
-    gaps = {build.name: hunt.bench.gaps[build.ref] for build in hunt.builds if build.ref in hunt.bench.gaps}
-    faults = {}
-    for test in [test for test, step in hunt.settled.items() if step.changes] or list(hunt.settled)[:1]:
-        seen = hunt.sightings(test)
-        judged = {s.position for s in seen if s.label != SKIP or s.outcome.status == "pass"} | {0, hunt.last}
-        for s in seen:
-            if s.position not in judged:
-                gaps[s.run.build.name] = s.outcome.summary
-                if s.outcome.status == "fault":
-                    faults[s.position] = s.outcome.summary
-    return gaps, faults
+def _unjudged(bisection: Bisection) -> list[Sighting]:
+    """Return the runs of builds on which a test that matters gave no verdict."""
+    verdicts, found = list(bisection.verdicts.values()), []
+    for verdict in [each for each in verdicts if each.settled.changes] or verdicts[:1]:
+        judged = {s.position for s in verdict.sightings if s.label != SKIP or s.outcome.status == "pass"}
+        found += [s for s in verdict.sightings if s.position not in {*judged, 0, bisection.last}]
+    return found
+
+
+def gaps(bisection: Bisection) -> dict[str, str]:
+    """Return why builds were stepped over, by name."""
+    missing = {bisection.points[at].build.name: why for at, why in sorted(bisection.missing.items())}
+    return missing | {s.run.build.name: s.outcome.summary for s in _unjudged(bisection)}
+
+
+def widening_fault(bisection: Bisection) -> str | None:
+    """Return the machine fault that kept a finding from being narrower, if one did."""
+    changes = [change for verdict in bisection.verdicts.values() for change in verdict.settled.changes]
+    for s in _unjudged(bisection):
+        if s.outcome.status == "fault" and any(change.near < s.position < change.far for change in changes):
+            return f"The machine failed on {s.run.build.name}: {s.outcome.summary}"
+    return None
+
+
+def remarks_on_no_finding(bisection: Bisection) -> list[Note]:
+    """Return what may explain a search that found nothing."""
+    remarks = [] if any(run.imported for run in bisection.runs) else [notes.NOT_IMPORTED]
+    believed = [s.run for verdict in bisection.verdicts.values() for s in verdict.sightings]
+    if borrowed := sorted({name for run in believed for name in run.borrowed}):
+        remarks.append(notes.leftovers(borrowed))
+    elif hidden := sorted({name for run in believed for name in run.hidden}):
+        remarks.append(notes.kept_apart(hidden))
+    return remarks

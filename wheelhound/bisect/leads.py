@@ -7,15 +7,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from wheelhound._core.errors import MachineError
 from wheelhound._core.model import Outcome
-from wheelhound.bisect.catalogue import Timeline
-from wheelhound.bisect.history import Repository
-from wheelhound.runners import inputs
+from wheelhound.builds.timeline import CommitTimeline, Timeline
+from wheelhound.builds.wheel import Outline
 from wheelhound.runners.runner import Runner
-from wheelhound.wheels.wheel import Wheel
 
 _MOST_COMMITS = 5000  # git lists their paths in seconds
 _MOST_TESTS = 20
@@ -27,7 +25,7 @@ _TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|test_)")
 
 
 def used_names(code: str, modules: Sequence[str]) -> set[str]:
-    """What code, or a traceback, calls or looks up, less what it takes from other packages and from Python."""
+    """Return what code or a traceback calls or looks up, less what it takes from other packages and from Python."""
     foreign = {alias or module for module, alias in _IMPORT.findall(code) if module not in modules}
     names = set()
     for defines, chain, calls in _USE.findall(code):
@@ -39,7 +37,7 @@ def used_names(code: str, modules: Sequence[str]) -> set[str]:
 
 
 def file_name(path: str) -> str:
-    """With its folder: the repository, the wheel and the machine that compiled it each have another root."""
+    """Return a file's name with its folder. The repository, the wheel and the compiler each have another root."""
     return "/".join(PurePosixPath(path).parts[-2:])
 
 
@@ -67,7 +65,7 @@ class Changes:
                 self._steps[name] |= steps
 
     def suspicion(self, names: Iterable[str]) -> dict[int, float]:
-        """Shares that add up to 1, or none. Each name has one vote, split among the steps that touch it."""
+        """Return shares that add up to 1, or none. Each name has one vote, split among the steps that touch it."""
         votes = [self._steps[name] for name in sorted(set(map(str.lower, names)) & self._steps.keys())]
         shares: dict[int, float] = defaultdict(float)
         for steps in votes:
@@ -79,12 +77,12 @@ class Changes:
 class Leads:
     """For one search, whose bad end has run."""
 
-    def __init__(self, runner: Runner, timeline: Timeline, repository: Repository | None) -> None:
-        self._runner, self._timeline, self._repository = runner, timeline, repository
+    def __init__(self, runner: Runner, timeline: Timeline) -> None:
+        self._runner, self._timeline = runner, timeline
 
     def suspicion(self, at_bad_end: Iterable[Outcome]) -> dict[int, float]:
-        """For `Field.leads`, from the outcomes of the tests that are sought."""
-        if not 2 < len(self._timeline.entries) <= _MOST_COMMITS:
+        """Return `Conditions.leads`, from the outcomes of the tests that are sought."""
+        if not self._changes:
             return {}
         code, names = [self._scripts], set[str]()
         failed = ((outcome, outcome.failure) for outcome in at_bad_end if outcome.failure)
@@ -95,33 +93,38 @@ class Leads:
         return self._changes.suspicion(names - {""} | used_names("\n".join(code), self._wheel.modules))
 
     @cached_property
-    def _wheel(self) -> Wheel:
-        return self._runner.lab.wheel(self._timeline.good_first[-1])
+    def _wheel(self) -> Outline:
+        return self._runner.outline(self._timeline.good_first[-1].build)
 
     @cached_property
     def _scripts(self) -> str:
         """A command's own code. In a suite of many tests, most of it is about other things."""
-        plan, texts = self._runner.plan, []
-        for path in [] if plan.per_test else inputs.named(plan):
+        suite, texts = self._runner.suite, []
+        for path in [] if suite.has_own_tests else suite.named_paths():
             with suppress(OSError):
-                if path.suffix == ".py":
-                    texts.append(path.read_text(encoding="utf-8", errors="replace")[:_READ_CHARACTERS])
+                if path.endswith(".py"):
+                    texts.append(Path(path).read_text(encoding="utf-8", errors="replace")[:_READ_CHARACTERS])
         return "\n".join(texts)
 
     @cached_property
-    def _changes(self) -> Changes:
-        entries, changed = self._timeline.entries, {}
-        with suppress(MachineError):  # a clone without trees, and no network: the search does without
-            if self._repository:
-                changed = self._repository.changed_paths(entries[0].sha, entries[-1].sha)
-        steps = entries[:0:-1] if self._timeline.fix else entries[1:]
-        return Changes({step: changed.get(entry.sha, ()) for step, entry in enumerate(steps, 1)}, self._read)
+    def _changes(self) -> Changes | None:
+        timeline = self._timeline
+        if not (isinstance(timeline, CommitTimeline) and 2 < len(timeline.entries) <= _MOST_COMMITS):
+            return None
+        entries = timeline.entries
+        try:
+            changed = timeline.repository.changed_paths(entries[0].sha, entries[-1].sha)
+        except MachineError:  # a clone without trees, and no network: the search does without
+            return None
+        # From the bad end's wheel, since our clones hold no files.
+        paths = {path for each in changed.values() for path in each if path.endswith(".py")}
+        in_wheel = {path: inner for path in paths if (inner := self._in_wheel(path))}
+        texts = self._runner.sources(timeline.good_first[-1].build, sorted(in_wheel.values()))
+        steps = entries[:0:-1] if timeline.fix else entries[1:]
+        by_step = {step: changed.get(entry.sha, ()) for step, entry in enumerate(steps, 1)}
+        return Changes(by_step, lambda path: texts.get(in_wheel.get(path, ""), ""))
 
-    def _read(self, path: str) -> str:
-        """From the bad end's wheel, since our clones hold no files. On a cluster only the workers have it."""
-        parts, files = path.split("/"), self._wheel.files
+    def _in_wheel(self, path: str) -> str | None:
+        parts = path.split("/")
         inner = ("/".join(parts[start:]) for start in range(len(parts)))
-        with suppress(OSError):
-            if name := next((files[each] for each in inner if each in files), None):
-                return self._runner.workspace.store.text(name)
-        return ""
+        return next((each for each in inner if each in self._wheel.files), None)

@@ -2,32 +2,36 @@
 
 import re
 
+from pathspec import GitIgnoreSpec
+
 from wheelhound._core.model import Commit
-from wheelhound.bisect.history import Repository
+from wheelhound.builds.git import Repository
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 _MOST_OWNERS = 5
 
 
-def _matches(pattern: str, path: str) -> bool:
-    anchored = "/" in pattern.rstrip("/")
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"\*{3,}", "**", pattern.strip("/")))
-    body = "".join(wildcards.get(part) or re.escape(part) for part in parts)
-    below = "/.*" if pattern.endswith("/") else "" if pattern.endswith("/*") else "(?:/.*)?"
-    return bool(re.fullmatch(("" if anchored else "(?:.*/)?") + body + below, path))
+def _matches(pattern: str, paths: list[str]) -> set[str]:
+    # As in .gitignore, except that `docs/*` does not reach into the folders of `docs`.
+    lines = [pattern, f"!{pattern}/**"] if pattern.endswith("/*") else [pattern]
+    try:
+        return set(GitIgnoreSpec.from_lines(lines).match_files(paths))
+    except ValueError:  # GitHub skips a line that is not valid
+        return set()
 
 
 def owners(codeowners: str, paths: list[str]) -> list[str]:
-    """The last rule that matches a path decides."""
-    rules = [words for line in codeowners.splitlines() if (words := line.partition("#")[0].split())]
-    found: list[str] = []
-    for path in paths:
-        found += next((rule[1:] for rule in reversed(rules) if _matches(rule[0], path)), [])
-    return [name[1:] for name in dict.fromkeys(found) if re.fullmatch(r"@[\w./-]+", name)][:_MOST_OWNERS]
+    """Return the accounts and teams that own these paths. The last rule that matches a path decides."""
+    by_path: dict[str, list[str]] = {path: [] for path in paths}
+    for line in codeowners.splitlines():
+        if words := line.partition("#")[0].split():
+            by_path |= dict.fromkeys(_matches(words[0], paths), words[1:])
+    found = dict.fromkeys(name for names in by_path.values() for name in names)
+    return [name[1:] for name in found if re.fullmatch(r"@[\w./-]+", name)][:_MOST_OWNERS]
 
 
 def people(repository: Repository, culprit: Commit, parent: str) -> list[str]:
+    """Return the culprit's author, where the address tells the account, and the owners of its paths."""
     author = re.findall(r"^(?:\d+\+)?([\w-]+)@users\.noreply\.github\.com$", culprit.email)
     codeowners = next(filter(None, (repository.read(culprit.commit, place) for place in _PLACES)), None)
     if not codeowners:

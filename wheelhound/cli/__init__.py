@@ -5,7 +5,6 @@ Commands import what they call only when they run, so that `--help` is quick.
 
 import gc
 import signal
-import sqlite3
 import sys
 import traceback
 from typing import Annotated
@@ -70,7 +69,7 @@ def main() -> None:
     except WheelhoundError as error:
         print(f"wheelhound: {redact(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)
-    except (OSError, sqlite3.OperationalError) as error:
+    except OSError as error:
         remedy = "Mend that (for space, see `wheelhound cache`), then run the same command again."
         print(f"wheelhound: the machine failed: {redact(str(error))}. {remedy}", file=sys.stderr)
         sys.exit(3)

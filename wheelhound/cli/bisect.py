@@ -35,14 +35,14 @@ def command(
     A REF is a version, tag, branch, hash or date. When --good is the newer one, the search finds the fix.
     """
     from wheelhound.cli import terminal
-    from wheelhound.runners.plan import choose
-    from wheelhound.workflows.bisection import bisect
+    from wheelhound.runners.suites.choose import choose
+    from wheelhound.workflows.bisect import bisect
 
     config = builds.load(
         lang=output.lang, confidence=confidence, max_runs=max_runs, jobs=jobs, cluster=cluster
     )
-    plans = choose(config, suite or [], argv or [], match=match, metric=metric)
+    suites = choose(config, suite or [], argv or [], match=match, metric=metric)
     with terminal.workspace(config, output) as workspace:
-        result = bisect(workspace, plans, good, bad, tests=test, scan=scan, fresh=fresh)
+        result = bisect(workspace, suites, good, bad, tests=test, scan=scan, fresh=fresh)
     terminal.deliver(result, output, config.lang, workspace.home)
     raise Exit(3 if result.incomplete else 0 if result.findings else 1)

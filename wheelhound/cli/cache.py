@@ -16,7 +16,7 @@ def command(
     from wheelhound._core.config import load, parse_size
     from wheelhound._core.home import Home
     from wheelhound._core.results import SCHEMA
-    from wheelhound.wheels.store import Store
+    from wheelhound.builds.store import Store
 
     configured = load(config).cache_size
     cap = 0 if clear else configured if max_size is None else parse_size(max_size, "--max-size")

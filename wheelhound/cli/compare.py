@@ -24,19 +24,19 @@ def command(
     cluster: Cluster = None,
 ) -> None:
     """Tell a PR's own failures from those of its base."""
+    from wheelhound import trackers
     from wheelhound.cli import terminal
-    from wheelhound.reports import trackers
     from wheelhound.reports.output import Output
-    from wheelhound.reports.trackers.base import comment_once
-    from wheelhound.runners.plan import choose
-    from wheelhound.workflows.compare import compare
+    from wheelhound.runners.suites.choose import choose
+    from wheelhound.trackers.base import comment_once
+    from wheelhound.workflows.compare.job import compare
 
     if post and not pr:
         raise UsageError("--post needs to know the PR. Add --pr NUMBER.")
     config = builds.load(lang=output.lang, cluster=cluster)
-    plans = choose(config, suite or [], argv or [])
+    suites = choose(config, suite or [], argv or [])
     with terminal.workspace(config, output) as workspace:
-        result = compare(workspace, plans, base, head, tests=test, coverage=coverage, upstream=upstream)
+        result = compare(workspace, suites, base, head, tests=test, coverage=coverage, upstream=upstream)
     terminal.deliver(result, output, config.lang, workspace.home)
     if post and pr:
         comment_once(trackers.connect(config.tracker), pr, "compare", Output(result, config.lang).markdown())

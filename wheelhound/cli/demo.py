@@ -11,9 +11,9 @@ def command(output: Out) -> None:
     """Bisect a generated sample project. Needs no network."""
     from wheelhound._core.config import FILE_NAME, load
     from wheelhound.cli import terminal
-    from wheelhound.runners.plan import choose
+    from wheelhound.runners.suites.choose import choose
     from wheelhound.workflows import sample
-    from wheelhound.workflows.bisection import bisect
+    from wheelhound.workflows.bisect import bisect
 
     if not shutil.which("git"):
         raise UsageError("The demo needs git on PATH. Install it.")

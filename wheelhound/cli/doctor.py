@@ -20,8 +20,6 @@ def command(
     lang: Lang = None,
 ) -> None:
     """Tell whether a GPU fault is the machine's, the driver's or Paddle's."""
-    from wheelhound._core.secrets import redact
-    from wheelhound.bisect.catalogue import Catalogue
     from wheelhound.cli import terminal
     from wheelhound.reports.render import render
     from wheelhound.reports.words import Words
@@ -30,16 +28,11 @@ def command(
     config = builds.load(lang=lang).on_this_machine()
     if ref or builds.package or builds.preset:
         with terminal.workspace(config) as workspace:
-            name = next(iter(config.environments))
-            diagnosis = doctor.diagnose(
-                doctor.on_build(workspace, name, Catalogue(workspace, name).build(ref)), op
-            )
+            diagnosis = doctor.diagnose(doctor.on_build(workspace, ref), op)
     else:
         with doctor.on_interpreter(interpreter or shutil.which("python") or sys.executable) as installed:
             diagnosis = doctor.diagnose(installed, op)
     print(
-        redact(diagnosis.model_dump_json(indent=2))
-        if as_json
-        else render("doctor.md", Words(config.lang), d=diagnosis)
+        diagnosis.public_json(indent=2) if as_json else render("doctor.md", Words(config.lang), d=diagnosis)
     )
     raise Exit(0 if diagnosis.verdict == "healthy" else 1)

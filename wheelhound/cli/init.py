@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 from wheelhound._core.errors import UsageError
@@ -14,16 +13,12 @@ _EXAMPLES = {
 }
 
 
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False)
-
-
 def command(builds: Builds, argv: Command = None) -> None:
     """Write a wheelhound.toml from the options given."""
     import dataclasses
     import shlex
+
+    import tomli_w
 
     from wheelhound._core.config import FILE_NAME
     from wheelhound._core.secrets import is_secret, without_login
@@ -31,11 +26,12 @@ def command(builds: Builds, argv: Command = None) -> None:
     path = builds.config or Path(FILE_NAME)
     if path.exists():
         raise UsageError(f"{path} exists already. Edit it, or move it aside.")
-    checked = dataclasses.replace(builds, config=None).load().environments
-    given = {key.rstrip("_").replace("_", "-"): value for key, value in vars(builds).items() if value}
-    given["env"] = {k: v for k, v in next(iter(checked.values())).env.items() if not is_secret(k, v)}
-    lines = [f"{k} = {_toml(v)}" for k, v in given.items() if v and k not in ("config", "environment")]
-    lines += [f"# {key} = {_toml(value)}" for key, value in _EXAMPLES.items() if key not in given]
-    lines += ["", "[suites.tests]", f"command = {_toml(shlex.join(argv or ['python', '-m', 'pytest']))}", ""]
-    path.write_text(without_login("\n".join(lines)), encoding="utf-8")
+    _, checked = dataclasses.replace(builds, config=None).load().first
+    given = {key.rstrip("_").replace("_", "-"): value for key, value in vars(builds).items()}
+    given["env"] = {key: value for key, value in checked.env.items() if not is_secret(key, value)}
+    settings = {key: value for key, value in given.items() if value and key not in ("config", "environment")}
+    settings["suites"] = {"tests": {"command": shlex.join(argv or ["python", "-m", "pytest"])}}
+    examples = tomli_w.dumps({key: value for key, value in _EXAMPLES.items() if key not in settings})
+    comments = "".join(f"# {line}\n" for line in examples.splitlines())
+    path.write_text(without_login(f"{comments}\n{tomli_w.dumps(settings)}"), encoding="utf-8")
     print(f"Wrote {path}. Next: wheelhound bisect --good REF --bad REF")

@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """Correct `watch`: mark a finding wrong, or mute a test."""
     from wheelhound.runners.workspace import Workspace
-    from wheelhound.workflows import corrections
+    from wheelhound.workflows.watch import corrections
 
     if wrong is None and not mute and not unmute:
         raise UsageError("Nothing to mark. Give --wrong ISSUE, --mute TEST or --unmute TEST.")

@@ -27,9 +27,7 @@ Tests = Annotated[
     list[str] | None, Option("--test", metavar="ID", help="Only this test of the suite. Repeatable.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would be posted; post and remember nothing.")]
-Jobs = Annotated[
-    int | None, Option(metavar="N", help="Test this many builds at once. With 1, not even imports overlap.")
-]
+Jobs = Annotated[int | None, Option(metavar="N", help="Test this many builds at once.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send runs to this Dask scheduler.")]
 
 
@@ -77,8 +75,7 @@ class Builds:
         flags["env"] = dict(map(_variable, self.env or ()))
         del flags["environment"], flags["config"]
         loaded = config.load(self.config, flags | more)
-        loaded.environments = loaded.chosen(self.environment)
-        return loaded
+        return loaded.but(environments=loaded.chosen(self.environment))
 
 
 def _variable(setting: str) -> tuple[str, str]:

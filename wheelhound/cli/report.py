@@ -19,28 +19,25 @@ def command(
     from wheelhound._core.config import load
     from wheelhound._core.home import Home
     from wheelhound._core.journal import Journal
-    from wheelhound.reports.output import Output, reopen
+    from wheelhound.reports.output import Output
 
     settings, home = load(config, {"lang": output.lang}), Home()
-    forms = Output(reopen(Journal(home).result(number)), settings.lang)
+    forms = Output(Journal(home).result(number), settings.lang)
     if post or dry_run:
         from wheelhound.reports.output import describe_events
         from wheelhound.reports.words import Words
         from wheelhound.runners.workspace import Workspace
-        from wheelhound.workflows import corrections
+        from wheelhound.workflows.watch import corrections
 
-        with Workspace(settings.on_this_machine()) as workspace:
-            events = corrections.post(workspace, forms.result, dry_run)
+        with Workspace(settings.on_this_machine(), dry_run=dry_run) as workspace:
+            events = corrections.post(workspace, forms.result)
         said = describe_events(events, dry_run, Words(settings.lang)) or "Nothing new to file."
         print(said, file=sys.stderr if output.json else sys.stdout)
         if not (output.json or output.out):
             return
     if output.out:
         forms.write(output.out, home.logs)
-    print(
-        forms.json()
-        if output.json
-        else f"Report: {output.out / 'report.md'}"
-        if output.out
-        else forms.markdown()
-    )
+    if output.json:
+        print(forms.json())
+    else:
+        print(f"Report: {output.out / 'report.md'}" if output.out else forms.markdown())

@@ -15,12 +15,11 @@ def command(
 ) -> None:
     """Run a command on one build, and exit with its code."""
     from wheelhound.cli import terminal
-    from wheelhound.runners.plan import choose
-    from wheelhound.workflows import single
+    from wheelhound.runners.suites.choose import choose
+    from wheelhound.workflows.run import run
 
     config = builds.load().on_this_machine()
-    plans = choose(config, suite or [], argv or [])
+    suites = choose(config, suite or [], argv or [])
     with terminal.workspace(config) as workspace:
-        attach = single.prepare(workspace, plans, ref)
-    # The progress display has closed, and the command has the terminal to itself.
-    raise Exit(attach())
+        code = run(workspace, suites, ref)
+    raise Exit(code)

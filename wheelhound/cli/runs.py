@@ -17,7 +17,7 @@ def command(
     from wheelhound._core.journal import Journal
     from wheelhound._core.results import SCHEMA
     from wheelhound.reports import history
-    from wheelhound.reports.output import Output, reopen
+    from wheelhound.reports.output import Output
 
     journal = Journal(Home())
     if csv:
@@ -28,7 +28,7 @@ def command(
             "id": s.id,
             "time": s.at,
             "command": s.command,
-            "summary": Output(reopen(s)).headline(),
+            "summary": Output(s.result).headline(),
         }
         for s in journal.results(limit)
     ]

@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """Print, install or remove the crontab line that runs `watch`."""
     from wheelhound._core.config import FILE_NAME, load
-    from wheelhound.workflows import schedule
+    from wheelhound.workflows.watch import schedule
 
     path = (config or Path(FILE_NAME)).absolute()
     if install and remove:

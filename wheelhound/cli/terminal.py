@@ -56,6 +56,9 @@ class Bars(Progress):
             if done == total:
                 self.display.remove_task(self._downloads.pop(name))
 
+    def stop(self) -> None:
+        self.display.stop()
+
     def remaining(self, builds: int, seconds: float) -> None:
         self._most_builds = max(self._most_builds, builds + 1)
         time = f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"
@@ -66,8 +69,14 @@ class Bars(Progress):
 
 
 @contextmanager
-def workspace(config: Config, output: Out | None = None, quiet: bool = False) -> Iterator[Workspace]:
-    """`quiet` shows progress on a terminal only."""
+def workspace(
+    config: Config,
+    output: Out | None = None,
+    quiet: bool = False,
+    budget: float | None = None,
+    dry_run: bool = False,
+) -> Iterator[Workspace]:
+    """Open a workspace that reports on stderr. `quiet` shows progress on a terminal only."""
     if output and output.out:
         try:  # now, and not after an hour's search
             output.out.mkdir(parents=True, exist_ok=True)
@@ -76,15 +85,16 @@ def workspace(config: Config, output: Out | None = None, quiet: bool = False) ->
                 f"Cannot make the folder {output.out}: {error.strerror}. Choose another --out."
             ) from None
     if not sys.stderr.isatty():
-        with Workspace(config, Progress() if quiet else Lines()) as opened:
+        with Workspace(config, Progress() if quiet else Lines(), budget, dry_run) as opened:
             yield opened
         return
     bars = Bars()
-    with bars.display, Workspace(config, bars) as opened:
+    with bars.display, Workspace(config, bars, budget, dry_run) as opened:
         yield opened
 
 
 def deliver(result: Result, output: Out, lang: str | None, home: Home) -> None:
+    """Print a result in the form that was asked for, and write its files."""
     from wheelhound.reports.output import Output
 
     forms = Output(result, lang)

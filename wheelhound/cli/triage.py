@@ -19,7 +19,7 @@ def command(
     """Reproduce a bug report, find its regression or fix, and write the reply."""
     from wheelhound._core.home import Home
     from wheelhound.cli import terminal
-    from wheelhound.workflows import triage
+    from wheelhound.workflows.triage import job as triage
 
     config = builds.load(lang=output.lang).on_this_machine()
     source = triage.load(location, config)
@@ -31,6 +31,6 @@ def command(
         with terminal.workspace(config, output) as workspace:
             result = triage.triage(workspace, source, confined=not no_sandbox)
     terminal.deliver(result, output, config.lang, Home())
-    if post and not dry_run and not result.incomplete:
-        triage.post(source, result)
+    if post and source.tracker and not dry_run and not result.incomplete:
+        triage.post(source.tracker, source.number, result)
     raise Exit(3 if result.incomplete else 0)

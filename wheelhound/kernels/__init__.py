@@ -1,5 +1,5 @@
-"""Private. Code that runs inside the venv under test, where it is installed as `_wheelhound`.
+"""Private. The built-in suites and `doctor`'s checks, installed in the venv under test as `_wheelhound.kernels`.
 
-It runs on Python 3.7, uses relative imports, and needs only the standard library, NumPy and the
+They run on Python 3.7, use relative imports, and need only the standard library, NumPy and the
 framework under test.
 """

@@ -9,7 +9,8 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from . import attention, backends, exported, harness, masking, models, protocol
+from ..guest import protocol
+from . import attention, backends, exported, harness, masking, models
 from .checks import assert_close, values
 
 _BUILT_IN = ("encoder", "detector")

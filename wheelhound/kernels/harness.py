@@ -11,7 +11,7 @@ import traceback
 import warnings
 from typing import Any, Callable
 
-from . import protocol
+from ..guest import protocol
 from .checks import NotRun
 
 # A worker is replaced after this many tests, and after any failure: a test may have damaged its heap.

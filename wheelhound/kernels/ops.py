@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from . import harness, protocol
+from ..guest import protocol
+from . import harness
 from .calls import Call, Dtype, parse
 from .checks import assert_close, use_device, values
 from .op_inputs import Array, with_inputs

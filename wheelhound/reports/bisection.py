@@ -1,12 +1,13 @@
 """A bisection as an issue, a page and a few lines for the terminal."""
 
 from wheelhound._core.results import Result
+from wheelhound._core.secrets import redact
 from wheelhound._core.text import shortened, tail
 from wheelhound.reports.plots import error_plot, search_plot
 from wheelhound.reports.render import no_pings, render
-from wheelhound.reports.trackers.base import MAX_BODY, MAX_TITLE
 from wheelhound.reports.view import View
 from wheelhound.reports.words import Words
+from wheelhound.trackers.base import MAX_BODY, MAX_TITLE
 
 
 def views(result: Result, t: Words) -> list[View]:
@@ -14,12 +15,12 @@ def views(result: Result, t: Words) -> list[View]:
 
 
 def issue(view: View, t: Words) -> tuple[str, str]:
-    """The title and the body. Long lists are cut until the body fits."""
+    """Return the title and the body. Long lists are cut until the body fits."""
     for room in (10, 5, 2, 1):
         body = render("finding.md", t, view=view, room=room)
         if len(body) <= MAX_BODY:
             break
-    return no_pings(view.title)[:MAX_TITLE], body[:MAX_BODY]
+    return no_pings(redact(view.title))[:MAX_TITLE], body[:MAX_BODY]
 
 
 def markdown(result: Result, t: Words) -> str:
@@ -44,14 +45,15 @@ def verdict(result: Result, t: Words) -> str:
         elif finding.suspects:
             lines.append(f"  {t('suspects', count=len(finding.suspects))}{colon.strip()}")
             lines += [f"    {suspect.commit[:10]} {suspect.subject}" for suspect in view.ranked[:10]]
-            lines += [f"    {t('more', count=len(view.ranked) - 10)}"] * (len(view.ranked) > 10)
+            if len(view.ranked) > 10:
+                lines.append(f"    {t('more', count=len(view.ranked) - 10)}")
         caption, failing, _ = view.sides(finding.cases[0])[0]
         lines += [f"  {label}{colon}{value}" for label, value in view.summary if label != t("symptom")]
         lines.append(f"  {caption}{colon}{failing.summary}")
         lines += [
             f"  {t.details[k]}{colon}{v}"
             for k, v in failing.details.items()
-            if k in t.details and "\n" not in v
+            if k in t.details and "\n" not in str(v)
         ]
         lines += [f"  {t('doubtful')}{colon}{t.note(doubt)}" for doubt in finding.doubts]
         lines += [f"  {t.note(remark)}" for remark in finding.notes]
@@ -69,14 +71,14 @@ def verdict(result: Result, t: Words) -> str:
             if outcome and not result.findings and aside is shown[0]:
                 lines.append(f"  {t(label)}{colon}{outcome.status}")
                 lines += [f"    {line}" for line in tail(outcome.text, 6).splitlines()]
-    lines += [f"{t('set_aside')}{colon}{t('more', count=len(result.set_aside) - 5)}"] * (
-        len(result.set_aside) > 5
-    )
+    if len(result.set_aside) > 5:
+        lines.append(f"{t('set_aside')}{colon}{t('more', count=len(result.set_aside) - 5)}")
     lines += [t.note(remark) for remark in result.notes]
     if result.gaps:
         name, reason = next(iter(result.gaps.items()))
         lines.append(
             f"{t('gaps')} ({len(result.gaps)}){colon}{name}, {shortened(reason.partition(chr(10))[0], 200)}"
         )
-    lines += [f"{t('incomplete')}{colon}{result.incomplete}"] * bool(result.incomplete)
+    if result.incomplete:
+        lines.append(f"{t('incomplete')}{colon}{result.incomplete}")
     return "\n".join(lines)

@@ -7,8 +7,8 @@ from wheelhound._core.results import Change, Compared, Comparison
 from wheelhound._core.text import shortened
 from wheelhound.reports import bisection
 from wheelhound.reports.render import render
-from wheelhound.reports.trackers.base import MAX_BODY
 from wheelhound.reports.words import Words
+from wheelhound.trackers.base import MAX_BODY
 
 _ORDER: tuple[Change, ...] = get_args(Change)
 _MOST_LISTED = 20

@@ -8,7 +8,7 @@ from wheelhound._core.home import mark_as_output, write_whole
 from wheelhound._core.results import Trial
 from wheelhound._core.watching import Filing, SuiteState, TickLog
 from wheelhound.reports import bisection
-from wheelhound.reports.filings import issue_text
+from wheelhound.reports.issues import issue_text
 from wheelhound.reports.plots import Plot, error_plot
 from wheelhound.reports.render import as_page, render
 from wheelhound.reports.words import Words

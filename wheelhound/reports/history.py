@@ -4,6 +4,7 @@ from itertools import islice
 from typing import TextIO
 
 from wheelhound._core.journal import Journal
+from wheelhound._core.secrets import redact_data
 from wheelhound._core.signatures import measured
 
 _COLUMNS = [
@@ -35,7 +36,7 @@ def write_csv(journal: Journal, stream: TextIO) -> None:
             suite,
             run.build.ref,
             run.build.commit,
-            o.test,
+            redact_data(o.test),
             o.status,
             o.seconds,
             measured(o)[0],

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelhound._core.home import mark_as_output, write_whole
-from wheelhound._core.journal import Saved
 from wheelhound._core.results import Comparison, Event, Result, Tick, Triage
 from wheelhound._core.secrets import redact
 from wheelhound.reports import bisection, comparison, triage
 from wheelhound.reports.render import as_page
 from wheelhound.reports.words import Words
-
-_KINDS: dict[str, type[Result]] = {"bisect": Result, "watch": Tick, "compare": Comparison, "triage": Triage}
 
 
 def describe_events(events: list[Event], dry_run: bool, t: Words) -> str:
@@ -21,23 +18,20 @@ def describe_events(events: list[Event], dry_run: bool, t: Words) -> str:
     for event in events:
         would = t("watch.dry_run") if dry_run else ""
         lines += [f"{would}{t('watch.' + event.action)}{t('colon')}{event.title} {event.url or ''}".rstrip()]
-        lines += [event.text] * bool(event.text)
-    return "\n".join(lines)
-
-
-def reopen(saved: Saved) -> Result:
-    result = _KINDS[saved.command].model_validate_json(saved.json)
-    result.id = saved.id
-    return result
+        if event.text:
+            lines.append(event.text)
+    return redact("\n".join(lines))
 
 
 @dataclass(frozen=True)
 class Output:
+    """A result as JSON, Markdown, HTML, or a few lines for the terminal."""
+
     result: Result
     lang: str | None = None
 
     def json(self) -> str:
-        return redact(self.result.model_dump_json(indent=2))
+        return self.result.public_json(indent=2)
 
     @property
     def _words(self) -> Words:

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from wheelhound._core.results import Triage
-from wheelhound.reports.filings import blame
+from wheelhound.reports.issues import blame
 from wheelhound.reports.render import render
 from wheelhound.reports.words import Words
 
@@ -17,7 +17,8 @@ def headline(result: Triage, t: Words) -> str:
 
 def markdown(result: Triage, t: Words) -> str:
     understood = [f"{result.package or ''} {result.reported.bad}".strip()] if result.reported.bad else []
-    understood += [t("triage.worked_on", version=result.reported.good)] * bool(result.reported.good)
+    if result.reported.good:
+        understood.append(t("triage.worked_on", version=result.reported.good))
     understood += [_NAMES[name] + value for name, value in result.environment.items()]
     text = render(
         "triage.md",

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from functools import cached_property
 
-from wheelhound._core import projects
+from wheelhound import projects
 from wheelhound._core.model import Build, Commit, Outcome
 from wheelhound._core.results import Case, Finding, Setting
 from wheelhound._core.signatures import accuracy
@@ -34,9 +34,7 @@ class View:
     @property
     def headings(self) -> tuple[str, ...]:
         """Those of Paddle's bug form, in both languages, where that is the form."""
-        bilingual = self._t.lang == "zh" or any(
-            projects.project(s.package).bilingual_form for s in self.settings
-        )
+        bilingual = self._t.lang == "zh" or any(projects.of(s.package).bilingual_form for s in self.settings)
         return tuple(Words("zh" if bilingual else "en")(key) for key in ("describe", "supplementary"))
 
     def _failing(self, case: Case) -> Outcome:
@@ -142,7 +140,7 @@ class View:
         rows = [(setting.package, version), *setting.facts.items()]
         if case.pins:
             rows.append(
-                (t("packages"), ", ".join(case.pins[:_MOST_PINS]) + " …" * (len(case.pins) > _MOST_PINS))
+                (t("packages"), ", ".join(case.pins[:_MOST_PINS]) + (" …" if case.pins[_MOST_PINS:] else ""))
             )
         if setting.image:
             rows.append((t("image"), setting.image))

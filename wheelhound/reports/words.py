@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from wheelhound._core.results import Note
+from wheelhound._core.notes import Note
 
 
 @cache

@@ -1,1 +1,1 @@
-"""Private. Venvs, suites, failure signatures, and where runs execute."""
+"""Private. One run of one suite on one build: Runner → Executor → Suite → Shell."""

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,24 +18,8 @@ from wheelhound._core.home import Home
 
 
 def cores() -> int:
-    """How many this process may use."""
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(os.getpid())) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def yield_to_tests() -> None:
-    """Lower the priority of this thread and of those it starts, and keep them off one core. Only Linux can."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, 0, os.getpriority(os.PRIO_PROCESS, os.getpid()) + 10)
-            os.sched_setaffinity(0, sorted(os.sched_getaffinity(os.getpid()))[1:])
-
-
-def use_every_core() -> None:
-    """Let the threads that yielded back onto that core, while no test runs."""
-    if sys.platform == "linux":
-        for thread in threading.enumerate():
-            with suppress(OSError):  # it has ended
-                os.sched_setaffinity(thread.native_id or 0, os.sched_getaffinity(os.getpid()))
 
 
 def _nvidia_smi(*arguments: str) -> str:
@@ -53,7 +36,7 @@ def _gpu_rows() -> list[list[str]]:
 
 
 def gpus(visible: str | None = None) -> list[str]:
-    """Each usable GPU, as CUDA_VISIBLE_DEVICES names it."""
+    """Return each usable GPU, as CUDA_VISIBLE_DEVICES names it."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES") if visible is None else visible
     if visible is None:
         return [row[0] for row in _gpu_rows()]
@@ -81,6 +64,7 @@ def own_gpu(home: Home, devices: list[str]) -> Iterator[dict[str, str]]:
 
 @cache
 def facts() -> dict[str, str]:
+    """Return what reports say about the machine."""
     system, processor = f"{platform.system()} {platform.release()}", platform.machine()
     with suppress(OSError):
         system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}, {' '.join(platform.libc_ver())}"

@@ -1,185 +1,149 @@
-"""One suite in one environment: which dependencies each build gets, and running it."""
+"""Run one suite in one environment, on any build."""
 
-import threading
-import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from wheelhound import __version__
-from wheelhound._core import environ, projects
-from wheelhound._core.errors import MachineError, NoBuild
-from wheelhound._core.model import Build, Run
+from wheelhound import __version__, projects
+from wheelhound._core import environ
+from wheelhound._core.config import Environment
+from wheelhound._core.model import Build, Isolation, Run
 from wheelhound._core.results import Setting
-from wheelhound._core.secrets import is_secret
-from wheelhound._core.text import digest, shortened
-from wheelhound.runners import dependencies
-from wheelhound.runners.head_start import HeadStarts, script_of
-from wheelhound.runners.lab import Job, LocalLab
-from wheelhound.runners.plan import Plan
-from wheelhound.runners.requirements import requested
-from wheelhound.runners.workspace import Workspace
-from wheelhound.wheels.wheel import Outline
+from wheelhound._core.secrets import is_secret, without_login
+from wheelhound._core.text import digest
+from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.timeline import Point
+from wheelhound.builds.wheel import Outline
+from wheelhound.runners.control import Control
+from wheelhound.runners.executors.executor import Executor, Job, key_of
+from wheelhound.runners.launchers.launcher import Launcher
+from wheelhound.runners.ledger import Ledger
+from wheelhound.runners.resolver import Resolver
+from wheelhound.runners.suites.selection import Selection
+from wheelhound.runners.suites.suite import Suite
+from wheelhound.runners.venvs.dependencies import Dependencies
 
 
-class OutOfTime(MachineError):
-    pass
-
-
+@dataclass(frozen=True)
 class Runner:
-    def __init__(self, workspace: Workspace, environment: str, plan: Plan) -> None:
-        self.workspace, self.name, self.plan = workspace, environment, plan
-        self.environment = workspace.config.environments[environment]
-        self.lab = workspace.lab(environment)
-        self.python = self.lab.python()
-        self._requested = requested(self.environment) + plan.needs
-        self.selection = workspace.selections[environment, plan.name]
-        self._fixed: list[str] | None = None
-        self._resolved: dict[str, list[str]] = {}
-        self._lock = threading.Lock()
-        self.head_starts: HeadStarts | None = None
-        # Whoever says how many jobs to run gets no more processes than that.
-        may_overlap = "jobs" not in workspace.config.model_fields_set
-        if isinstance(self.lab, LocalLab) and may_overlap and (script := script_of(plan, self.environment)):
-            self.head_starts = HeadStarts(self.lab, script, plan.timeout or self.environment.timeout)
-        for test, reason in plan.left_out.items():
-            workspace.progress.say(f"{test} is not run: {reason}")
+    """`Workspace.runner` makes one. Whatever needs a build raises NoBuild if that cannot be had."""
 
-    def identity(self) -> str:
-        """What must be equal for two runs of one build to be comparable, apart from files and pins."""
-        source = self.environment.model_dump(exclude={"image", "build_command"})
-        return digest(
-            __version__,
-            self.plan.model_dump(),
-            source,
-            self._requested,
-            self.python.full,
-            environ.tuning(),
-            self._fixed,
-        )
+    name: str  # the environment's
+    environment: Environment
+    suite: Suite
+    launcher: Launcher
+    executor: Executor
+    resolver: Resolver
+    selection: Selection
+    ledger: Ledger
+    good: Point | None = None
 
-    def _declared(self, wheel: Outline) -> list[str]:
-        return dependencies.declared(wheel, self.environment.package, self.python)
+    def against(self, good: Point) -> "Runner":
+        """Return a runner that asks this build whether a failure comes from the machine or from isolation."""
+        return replace(self, good=good)
 
-    def _resolve(
-        self, needs: list[str], subject: str, released: str | None, preferred: list[str]
-    ) -> list[str]:
-        key = digest(needs, released, preferred)
-        with self._lock:
-            if key not in self._resolved:
-                self._resolved[key] = self.lab.resolve(needs, self._requested, subject, released, preferred)
-            return self._resolved[key]
-
-    def fix_dependencies(self, builds: Sequence[Build], released: str | None = None) -> None:
-        """Resolve once for all commits, so that only the wheel varies."""
-        wheels = [self.lab.outline(build) for build in builds]
-        with suppress(NoBuild):  # the ends may ask for versions that exclude each other
-            needs = sorted({line for wheel in wheels for line in self._declared(wheel)})
-            self._fixed = self._resolve(needs, wheels[0].name, released, [])
-            return
-        self._fixed = self._resolve(self._declared(wheels[0]), wheels[0].name, released, [])
-
-    @contextmanager
-    def preparing(self, build: Build) -> Iterator[None]:
-        """Meanwhile, download this commit and install what it needs: the others nearly always need the same."""
-        abandon = threading.Event()
-
-        def install(lab: LocalLab, wheel: Outline) -> None:
-            lab.prepare(self._resolve(self._declared(wheel), wheel.name, None, []))
-
-        # Errors here are not read: those that matter come up again.
-        with ThreadPoolExecutor(2) as pool:
-            try:
-                if isinstance(self.lab, LocalLab) and not build.checkout:
-                    pool.submit(self.lab.wheel, build, abandon)
-                    with suppress(NoBuild):
-                        pool.submit(install, self.lab, self.lab.outline(build))
-                yield
-                pool.shutdown()
-            finally:
-                abandon.set()
-
-    def pins(self, build: Build) -> list[str]:
-        wheel = self.lab.wheel(build)
-        needs = self._declared(wheel)
-        if self._fixed is None:
-            return self._resolve(needs, wheel.name, build.released, [])
-        if dependencies.satisfied(needs, self._fixed):
-            return self._fixed
-        return self._resolve(needs, wheel.name, None, self._fixed)
+    def of(self, suite: Suite) -> "Runner":
+        """Return a runner of a variant of the suite."""
+        return replace(self, suite=suite)
 
     def run(
-        self,
-        build: Build,
-        tests: list[str] | None = None,
-        pins: list[str] | None = None,
-        plan: Plan | None = None,
+        self, point: Point, tests: list[str] | None = None, isolation: Isolation = Isolation.CACHES
     ) -> Run:
-        """`pins` and `plan` replace the runner's own for this run."""
-        deadline = self.workspace.deadline
-        if pins is not None or plan is not None:
-            # These explain a finding and are not journaled, so a spent time budget lets them finish.
-            return self._start(
-                Job(build, self.pins(build) if pins is None else pins, plan or self.plan, tests)
-            )
-        if deadline is not None and time.monotonic() > deadline:
-            raise OutOfTime("The time budget ran out. The next run continues from here.")
-        job = Job(build, self.pins(build), self.plan, tests)
-        if not self.plan.per_test or self.plan.spec is not None:
-            return self._start(job, self.head_starts)
-        return self.selection.run(lambda chosen: self._start(replace(job, tests=chosen)), tests)
+        """Run these tests, or all. The run may hold more tests than were asked for."""
+        start = self._control.run if self._control else self._selected
+        return start(point, tests, isolation).but(isolation=isolation)
 
-    def _start(self, job: Job, head_starts: HeadStarts | None = None) -> Run:
-        workspace, build = self.workspace, job.build
-        run, log = (head_starts or self.lab).run(job)
-        run.log = workspace.keep_log(log)
-        with self._lock:
-            workspace.runs += 1
-            workspace.tested.add((self.name, build.ref))
-        counts = Counter(outcome.status for outcome in run.outcomes)
-        said = (
-            run.outcomes[0].summary
-            if len(run.outcomes) == 1
-            else ", ".join(f"{n} {s}" for s, n in counts.items())
+    @cached_property
+    def _control(self) -> Control | None:
+        def libraries(point: Point) -> set[str]:
+            return self.executor.libraries(point.build, self.dependencies(point))
+
+        return Control(self.good, self._selected, libraries) if self.good else None
+
+    def _selected(self, point: Point, tests: list[str] | None, isolation: Isolation) -> Run:
+        def start(chosen: list[str] | None) -> Run:
+            return self.ledger.made(self.name, *self.executor.run(self.job(point, chosen, isolation)))
+
+        if self.suite.has_own_tests and not self.suite.is_built_in:
+            return self.selection.run(start, tests)
+        return start(tests)
+
+    def job(
+        self, point: Point, tests: list[str] | None = None, isolation: Isolation = Isolation.CACHES
+    ) -> Job:
+        wheel = self.executor.outline(point.build, will_run=True)
+        dependencies = self.resolver.dependencies(point, wheel, self.suite.needs)
+        return Job(point.build, dependencies, self.suite, self.launcher, tests, isolation)
+
+    def reuse(self, run: Run) -> None:
+        """Take a run of an earlier command for one of its own."""
+        self.selection.remember(run)
+        self.ledger.reused(self.name, run)
+
+    @cached_property
+    def python(self) -> Interpreter:
+        return self.executor.python()
+
+    def outline(self, build: Build) -> Outline:
+        return self.executor.outline(build)
+
+    def sources(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
+        return self.executor.sources(build, paths)
+
+    def dependencies(self, point: Point) -> Dependencies:
+        return self.resolver.dependencies(point, self.outline(point.build), self.suite.needs)
+
+    def prefetch(self, certain: Sequence[Point], likely: Sequence[Point] = ()) -> None:
+        """Hint at what will run next. Nothing is fetched beside a run whose number might be a timing."""
+        if not self.suite.metric:
+            self.executor.prefetch([point.build for point in certain], [point.build for point in likely])
+
+    def cancel(self) -> None:
+        self.executor.cancel()
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of what must be equal for two runs to be comparable, apart from the venv and the test's files."""
+        return digest(
+            __version__,
+            [type(self.suite).__name__, self.suite.model_dump(), repr(self.launcher)],
+            [self.environment.model_dump(exclude={"image", "build_command"}), self.resolver.requested],
+            [self.python.full, self.executor.facts(), environ.tuning()],
         )
-        if printed := len(run.outcomes) == 1 and (run.outcomes[0].printed or "").strip():
-            said += f", printed {printed.splitlines()[-1]}"
-        place = f" in {self.name}" if self.name != "default" else ""
-        workspace.progress.say(
-            f"{build.name}{place}: {shortened(said, 150) or 'no tests'} ({run.seconds:.1f} s)"
-        )
-        return run
+
+    def key(self, point: Point) -> str:
+        """Return the `key` that a run at this point would have now."""
+        return key_of(self.outline(point.build), self.dependencies(point))
 
     def setting(self, build: Build) -> Setting:
-        wheel, environment = self.lab.wheel(build), self.environment
-        variables = projects.project(wheel.name).env | environ.tuning() | environment.env
+        """Return what a report says about the environment, and about how to run the suite in it."""
+        wheel, environment, python = self.outline(build), self.environment, self.python
+        variables = {**projects.of(wheel.name).env, **environ.tuning(), **environment.env}
         variables = {key: value for key, value in variables.items() if not is_secret(key, value)}
         valued = [
             ("--package", environment.package),
             ("--index-url", environment.index_url),
             ("--repo", environment.repo),
             ("--wheel-url", environment.wheel_url),
-            ("--python", self.python.short),
+            ("--python", python.short),
             *(("--with", requirement) for requirement in environment.with_),
             *(("--requirements", path) for path in environment.requirements),
             *(("--env", f"{key}={value}") for key, value in variables.items()),
             ("--timeout", "timeout" in environment.model_fields_set and f"{environment.timeout:g}"),
         ]
-        options = [word for flag, value in valued if value for word in (flag, value)]
-        single = len(self.plan.commands) == 1 and self.plan.spec is None
+        options = [word for flag, value in valued if value for word in (flag, without_login(value))]
+        is_one_command = len(self.suite.commands) == 1 and not self.suite.is_built_in
         return Setting(
             environment=self.name,
-            suite=self.plan.name,
+            suite=self.suite.name,
             package=wheel.name,
-            facts={**self.lab.facts(), "Python": self.python.full, **wheel.facts},
-            options=options + ["--build"] * environment.build,
-            python=self.python.short,
-            cwd=self.plan.cwd,
-            command=self.plan.commands[0].argv if single else [],
+            facts={**self.executor.facts(), "Python": python.full, **wheel.facts},
+            options=[*options, "--build"] if environment.build else options,
+            python=python.short,
+            cwd=self.suite.cwd,
+            command=self.suite.commands[0].argv if is_one_command else [],
             env=variables,
             image=environment.image,
             build_command=environment.build_command,
-            suite_url=self.plan.url,
+            suite_url=self.suite.url,
         )

@@ -1,91 +1,111 @@
-"""What one command holds open: the home, the journal, the store and a lab per environment."""
+"""What one command holds open: the home, the journal, the store, and an executor for each environment."""
 
 import time
-import uuid
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, Self
 
-from wheelhound._core.config import Config
+from wheelhound._core.config import Config, Environment
+from wheelhound._core.errors import OutOfTime
 from wheelhound._core.home import Home
 from wheelhound._core.journal import Journal
 from wheelhound._core.progress import Progress
 from wheelhound._core.results import Stats
-from wheelhound._core.secrets import redact
-from wheelhound.runners import cluster
-from wheelhound.runners.lab import Lab, LocalLab
-from wheelhound.runners.selection import Selection
-from wheelhound.wheels.store import Store
-
-KEPT_LOG_BYTES = 2 << 30
+from wheelhound.builds.catalogue import Catalogue
+from wheelhound.builds.store import Store
+from wheelhound.runners.executors import dask
+from wheelhound.runners.executors.executor import Executor
+from wheelhound.runners.executors.local import LocalExecutor
+from wheelhound.runners.launchers.launcher import HOST, Launcher
+from wheelhound.runners.ledger import Ledger
+from wheelhound.runners.resolver import Resolver
+from wheelhound.runners.runner import Runner
+from wheelhound.runners.suites.selection import Selection
+from wheelhound.runners.suites.suite import Suite
 
 
 class Workspace:
-    def __init__(self, config: Config, progress: Progress | None = None, home: Home | None = None) -> None:
-        self.config, self.progress, self.home = config, progress or Progress(), home or Home()
-        self._started = time.monotonic()
+    """Use it in a `with`. After `budget` seconds, `check_time` raises. A dry run changes no stored state."""
+
+    def __init__(
+        self,
+        config: Config,
+        progress: Progress | None = None,
+        budget: float | None = None,
+        dry_run: bool = False,
+    ) -> None:
+        self.config, self.progress, self.home, self.dry_run = config, progress or Progress(), Home(), dry_run
+        self._started, self._budget, self._bytes = time.monotonic(), budget, 0
         self.home.sweep()
-        self.journal, self.store = Journal(self.home), Store(self.home)
-        self._client: Any = cluster.connect(config.cluster) if config.cluster else None
-        self._labs: dict[str, Lab] = {}
-        self.selections: dict[tuple[str, str], Selection] = defaultdict(Selection)  # by environment and suite
-        self.deadline: float | None = None  # on the monotonic clock
-        self.tested: set[tuple[str, str]] = set()  # environment and build
-        self.runs = self.reused_runs = self._bytes = 0
+        self.journal, self._store = Journal(self.home, dry_run), Store(self.home)
+        self._ledger, self._open = Ledger(self.home.logs, self.progress), ExitStack()
+        self._open.callback(self.journal.close)
+        self._client: Any = dask.connect(config.cluster) if config.cluster else None
+        if self._client:
+            self._open.callback(self._client.close)
+        self._local: dict[str, LocalExecutor] = {}  # these three by the environment's content
+        self._remote: dict[str, Executor] = {}
+        self._resolvers: dict[str, Resolver] = {}
+        self._selections: dict[tuple[str, str], Selection] = defaultdict(Selection)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        if self._client:
-            self._client.close()
-        self.journal.close()
-        for lab in self._labs.values():
-            if isinstance(lab, LocalLab):
-                lab.close()
-        self.store.evict(self.config.cache_size)
-        self._trim_logs()
+        self._open.close()
+        self._store.evict(self.config.cache_size)
+        self._ledger.trim_logs()
 
     @property
     def jobs(self) -> int:
+        """How many runs may go on at once."""
         if self._client and "jobs" not in self.config.model_fields_set:
             return max(1, min(len(self._client.nthreads()), 8))
         return self.config.jobs
 
-    def lab(self, name: str) -> Lab:
-        environment, size = self.config.environments[name], self.config.cache_size
-        key = environment.model_dump_json()
-        if key not in self._labs:
-            self._labs[key] = (
-                cluster.ClusterLab(self._client, environment, size, self.progress)
-                if self._client
-                else LocalLab(self.store, environment, size, self.jobs > 1, self.progress)
-            )
-        return self._labs[key]
+    def check_time(self) -> None:
+        if self._budget and time.monotonic() > self._started + self._budget:
+            raise OutOfTime("The time budget ran out. The next run continues from here.")
 
-    def keep_log(self, text: str) -> str:
-        name = f"{uuid.uuid4().hex[:16]}.log"
-        (self.home.logs / name).write_text(redact(text), encoding="utf-8", errors="replace")
-        return name
+    def local_executor(self, environment: Environment) -> LocalExecutor:
+        """Return the environment's executor on this machine."""
+        key, size = environment.model_dump_json(), self.config.cache_size
+        if key not in self._local:
+            self._local[key] = LocalExecutor(self._store, environment, size, self.jobs > 1, self.progress)
+            self._open.callback(self._local[key].close)
+        return self._local[key]
 
-    def _trim_logs(self) -> None:
-        with suppress(FileNotFoundError):  # another process is trimming
-            logs = [
-                (status.st_mtime, status.st_size, p) for p in self.home.logs.iterdir() if (status := p.stat())
-            ]
-            kept = 0
-            for _, size, path in sorted(logs, reverse=True):
-                kept += size
-                if kept > KEPT_LOG_BYTES:
-                    path.unlink()
+    def _executor(self, environment: Environment) -> Executor:
+        if not self._client:
+            return self.local_executor(environment)
+        key, size = environment.model_dump_json(), self.config.cache_size
+        if key not in self._remote:
+            self._remote[key] = dask.DaskExecutor(self._client, self.home, environment, size, self.progress)
+        return self._remote[key]
+
+    def catalogue(self, environment: Environment) -> Catalogue:
+        executor = self._executor(environment)
+        return Catalogue(environment, executor.python(), self.home, executor.outline)
+
+    def runner(self, name: str, environment: Environment, suite: Suite, launcher: Launcher = HOST) -> Runner:
+        """Return a runner of the suite in this environment, which results call `name`."""
+        key, executor = environment.model_dump_json(), self._executor(environment)
+        if key not in self._resolvers:
+            self._resolvers[key] = Resolver(executor, environment)
+        for test, reason in suite.left_out.items():
+            self.progress.say(f"{test} is not run: {reason}")
+        selection = self._selections[name, suite.name]
+        return Runner(
+            name, environment, suite, launcher, executor, self._resolvers[key], selection, self._ledger
+        )
 
     def stats(self) -> Stats:
-        self._bytes += sum(lab.take_bytes() for lab in self._labs.values())
+        self._bytes += sum(each.take_bytes() for each in (*self._local.values(), *self._remote.values()))
         return Stats(
-            builds=len(self.tested),
-            runs=self.runs,
-            reused_runs=self.reused_runs,
+            builds=len(self._ledger.builds),
+            runs=self._ledger.runs,
+            reused_runs=self._ledger.reused_runs,
             bytes_downloaded=self._bytes,
             seconds=round(time.monotonic() - self._started, 2),
         )

@@ -12,20 +12,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wheelhound import kernels
-from wheelhound._core import projects
+from wheelhound import projects
+from wheelhound._core import notes
 from wheelhound._core.errors import UsageError
-from wheelhound._core.model import Build
-from wheelhound._core.results import Check, Diagnosis, Note, note
+from wheelhound._core.model import Isolation
+from wheelhound._core.notes import Note
+from wheelhound._core.results import Check, Diagnosis
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.text import half_width, plain, tail
+from wheelhound.builds.timeline import Point
 from wheelhound.kernels import calls
+from wheelhound.projects.paddle import PADDLE
 from wheelhound.runners import machine
-from wheelhound.runners.plan import Command, Plan
 from wheelhound.runners.runner import Runner
+from wheelhound.runners.suites.command import CommandSuite
+from wheelhound.runners.suites.suite import Command
+from wheelhound.runners.venvs import hooks
 from wheelhound.runners.workspace import Workspace
 
-# Runs `python -m _wheelhound.<module> ...`, and returns its JSON, or {"error": ...}.
+# Runs `python -m _wheelhound.kernels.<module> ...`, and returns its JSON, or {"error": ...}.
 Step = Callable[..., dict[str, Any]]
 _STEP_SECONDS = 600
 _STUB_LIBRARY, _NO_DEVICE = 34, 100
@@ -42,19 +47,19 @@ def _answer(passed: bool, stdout: str, output: str) -> dict[str, Any]:
 
 @contextmanager
 def on_interpreter(python: str) -> Iterator[Step]:
-    """Steps on a Python that is already installed. This is the way that works on Windows too."""
+    """Yield steps on a Python that is already installed. This is the way that works on Windows too."""
     if not shutil.which(python):
         raise UsageError(f"{python} is not a program. Give --interpreter the path of a Python.")
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(Path(kernels.__file__).parent, Path(folder, "_wheelhound"))
+        hooks.write(hooks.package(), Path(folder))
         env = {key: value for key, value in os.environ.items() if not is_secret(key, value)}
-        env |= projects.SYNCHRONOUS_ENV | {"PYTHONUTF8": "1"}
+        env |= projects.synchronous_env(PADDLE) | {"PYTHONUTF8": "1"}
 
         def step(module: str, *arguments: str) -> dict[str, Any]:
             command = [
                 os.path.abspath(shutil.which(python) or python),
                 "-m",
-                f"_wheelhound.{module}",
+                f"_wheelhound.kernels.{module}",
                 *arguments,
             ]
             try:
@@ -76,19 +81,23 @@ def on_interpreter(python: str) -> Iterator[Step]:
         yield step
 
 
-def _on_build(runner: Runner, build: Build, module: str, *arguments: str) -> dict[str, Any]:
-    command = Command(test=module, argv=["python", "-m", f"_wheelhound.{module}", *arguments])
-    outcome = runner.run(build, plan=runner.plan.model_copy(update={"commands": [command]})).outcomes[0]
+def _on_build(runner: Runner, point: Point, module: str, *arguments: str) -> dict[str, Any]:
+    command = Command(test=module, argv=["python", "-m", f"_wheelhound.kernels.{module}", *arguments])
+    outcome = runner.of(runner.suite.but(commands=[command])).run(point, None, Isolation.NONE).outcomes[0]
     return _answer(outcome.status == "pass", outcome.printed or "", outcome.text)
 
 
-def on_build(workspace: Workspace, environment: str, build: Build) -> Step:
-    workspace.config.environments[environment].env |= projects.SYNCHRONOUS_ENV
-    plan = Plan(name="doctor", cwd=os.getcwd(), commands=[], timeout=_STEP_SECONDS)
-    return partial(_on_build, Runner(workspace, environment, plan), build)
+def on_build(workspace: Workspace, ref: str | None) -> Step:
+    """Return steps on one build of the first environment."""
+    name, environment = workspace.config.first
+    environment = environment.but(env=environment.env | projects.synchronous_env(PADDLE))
+    point = Point.of(workspace.catalogue(environment).build(ref))
+    suite = CommandSuite(name="doctor", cwd=os.getcwd(), commands=[], timeout=_STEP_SECONDS)
+    return partial(_on_build, workspace.runner(name, environment, suite), point)
 
 
 def diagnose(framework: Step, op: str | None = None) -> Diagnosis:
+    """Check the driver, then the framework, then the suspect `op`, as far as the first that fails."""
     try:
         suspect = op and str(calls.parse(half_width(op)))
     except calls.BadCall as error:
@@ -117,37 +126,37 @@ def _examine(own: Step, framework: Step, suspect: str | None, checks: list[Check
     listing = "; ".join(f"{gpu['name']} (compute capability {gpu['capability'] / 10})" for gpu in gpus)
     passes("driver", driver, f"CUDA {driver.get('cuda')}: {listing or 'no GPU'}")
     if driver.get("missing") or driver.get("code") == _STUB_LIBRARY:
-        return "no_driver", note("install_driver")
+        return "no_driver", notes.INSTALL_DRIVER
     if driver.get("code") == _NO_DEVICE or driver.get("gpus") == []:
-        return "no_device", note("expose_device")
+        return "no_device", notes.EXPOSE_DEVICE
     if "error" in driver or not passes("kernel", own("canary", "kernel")):
-        return "driver_fault", note("mend_driver")
+        return "driver_fault", notes.MEND_DRIVER
 
     wheel = framework("framework_check", "describe")
     if not wheel:
-        return "healthy", note("no_framework")
+        return "healthy", notes.NO_FRAMEWORK
     if "error" in wheel:
         passes("wheel", wheel)
-        return "framework_fault", note("reinstall")
+        return "framework_fault", notes.REINSTALL
     built = f"Paddle {wheel['version']}, CUDA {wheel['cuda'] or 'none'}"
     if not wheel["cuda"]:
         passes("wheel", {"error": built})
-        return "framework_fault", note("cpu_wheel")
+        return "framework_fault", notes.CPU_WHEEL
     # A driver runs any wheel of its own major CUDA version or an older one.
     if int(driver["cuda"].split(".")[0]) < int(wheel["cuda"].split(".")[0]):
         passes("wheel", {"error": built})
-        return "driver_fault", note("old_driver", driver=driver["cuda"], wheel=wheel["cuda"])
+        return "driver_fault", notes.old_driver(driver=driver["cuda"], wheel=wheel["cuda"])
     built_for, capability = wheel["architectures"], gpus[0]["capability"]
     passes("wheel", {}, built + (f", for {', '.join(f'sm_{n}' for n in built_for)}" if built_for else ""))
     if not passes("simple_ops", framework("framework_check", "simple")):
         # Only now, because a wheel may carry PTX for architectures that it does not list.
         if built_for and not any(n // 10 == capability // 10 and n <= capability for n in built_for):
-            return "framework_fault", note("wrong_architecture", capability=capability / 10)
-        return "framework_fault", note("reinstall")
+            return "framework_fault", notes.wrong_architecture(capability=capability / 10)
+        return "framework_fault", notes.REINSTALL
     if not suspect:
-        return "healthy", note("name_an_op")
+        return "healthy", notes.NAME_AN_OP
     on_gpu = passes("suspect_gpu", framework("framework_check", "suspect", suspect, "gpu"), suspect)
     on_cpu = passes("suspect_cpu", framework("framework_check", "suspect", suspect, "cpu"), suspect)
     if on_gpu:
-        return "healthy", note("op_innocent")
-    return ("framework_fault", note("op_bug")) if on_cpu else ("healthy", note("op_fails_everywhere"))
+        return "healthy", notes.OP_INNOCENT
+    return ("framework_fault", notes.OP_BUG) if on_cpu else ("healthy", notes.OP_FAILS_EVERYWHERE)

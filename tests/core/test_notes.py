@@ -1,0 +1,24 @@
+"""Every note has its sentence."""
+
+import inspect
+
+from wheelhound._core import notes
+from wheelhound._core.model import Fault
+from wheelhound.reports.words import Words
+
+VALUES = {"kind": ["regression", "fix"], "fault": [fault for fault in Fault if fault is not Fault.KILLED]}
+
+
+def every_note():
+    for name, value in vars(notes).items():
+        if isinstance(value, notes.Note):
+            yield value
+        elif inspect.isfunction(value) and name[0] != "_" and name != "mention":  # which is only names
+            first, *others = inspect.signature(value).parameters
+            yield from (value(each, *others) for each in VALUES.get(first, ["x"]))
+
+
+def test_each_note_is_worded_with_all_its_values():
+    for note in every_note():
+        marked = note.but(values={key: f"<{key}>" for key in note.values})
+        assert all(value in Words("en").note(marked) for value in marked.values.values()), note

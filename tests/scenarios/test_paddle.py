@@ -1,0 +1,108 @@
+"""Real PaddlePaddle releases from the package index. They share one cache, so one worker runs them all."""
+
+import ctypes.util
+from pathlib import Path
+
+import pytest
+from world import ROOT, bisect, spans, wheelhound
+
+from wheelhound._core.config import load
+from wheelhound.bisect.search.values import against
+from wheelhound.builds.timeline import Point
+from wheelhound.runners.suites.choose import choose
+from wheelhound.runners.workspace import Workspace
+
+pytestmark = [pytest.mark.paddle, pytest.mark.xdist_group("paddle")]
+EXAMPLE = ROOT / "examples/onednn_interpolate_predictor.py"
+
+
+def test_the_readmes_bisection():
+    result = bisect("--package", "paddlepaddle", "--good", "3.0.0", "--bad", "3.3.1", "--", "python", EXAMPLE)
+    finding = result["findings"][0]
+    assert spans(result) == [("regression", "3.2.2", "3.3.0")]
+    assert (finding["before"]["commit"][:12], finding["after"]["commit"][:12]) == (
+        "d90d3ad913b1",
+        "cbf3469113cd",
+    )
+    assert finding["cases"][0]["after"]["failure"]["error_class"] == "Unimplemented"
+
+
+def outcomes(package, version, suite, tests=None):
+    config = load(None, {"package": package})
+    with Workspace(config) as workspace:
+        name, environment = config.first
+        runner = workspace.runner(name, environment, choose(config, [suite], [])[0])
+        point = Point.of(workspace.catalogue(environment).build(version))
+        return {outcome.test: outcome for outcome in runner.run(point, tests).outcomes}
+
+
+def test_the_accuracy_suite_finds_the_onednn_break_and_its_pass():
+    result = bisect("--package", "paddlepaddle", "--good", "3.2.2", "--bad", "3.3.0", "--suite", "accuracy")
+    (case,) = result["findings"][0]["cases"]
+    assert case["test"] == "detector[onednn]"
+    assert case["after"]["details"]["workaround"] == 'config.delete_pass("onednn_placement_pass")'
+
+
+def test_the_built_in_calls_pass_and_repeat():
+    # Two indexing calls corrupt the heap on this release, and may crash or hang.
+    calls = [call for call in choose(load(), ["ops"], [])[0].calls if "__getitem__" not in call]
+    first, second = (outcomes("paddlepaddle", "3.2.2", "ops", calls) for _ in range(2))
+    assert [call for call in calls if against(second[call], first[call]).status != "pass"] == []
+    assert (
+        sum(values.name.startswith("gradient") for outcome in first.values() for values in outcome.values)
+        > 100
+    )
+
+
+EXPORT = "from _wheelhound.kernels import models; models.export('detector', 'model', False)"
+
+
+@pytest.mark.parametrize(
+    ("package", "version", "file"),
+    [("paddlepaddle", "3.2.2", "model.json"), ("paddlepaddle-gpu", "2.6.2", "model.pdmodel")],
+)
+def test_a_users_model(package, version, file):
+    layers = f"; from _wheelhound.kernels.exported import *; print(list(layers('{file}', seeded_inputs('{file}'))))"
+    done = wheelhound("run", "--package", package, version, "--", "python", "-c", EXPORT + layers)
+    assert "(hard" in done.stdout
+    Path("wheelhound.toml").write_text(f'[suites.mine]\naccuracy = "{file}"\nbackends = ["cpu", "onednn"]')
+    assert [outcome.status for outcome in outcomes(package, version, "mine").values()] == ["pass", "pass"]
+
+
+@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+def test_a_gpu_wheel_without_a_gpu():
+    for test, outcome in outcomes("paddlepaddle-gpu", "2.6.2", "accuracy").items():
+        on_cpu = test.endswith(("[cpu]", "[onednn]"))
+        assert outcome.summary == ("pass" if on_cpu else "not run: this machine has no usable GPU"), test
+    assert (
+        '"no_driver"'
+        in wheelhound("doctor", "--json", "--package", "paddlepaddle-gpu", "2.6.2", code=1).stdout
+    )
+
+
+SIGNATURES = """
+import contextlib, inspect, paddle
+from paddle import inference
+from paddle.incubate.nn.functional import block_multihead_attention
+from _wheelhound.kernels import attention, backends
+
+for phase in ("prefill", "decode"):
+    inspect.signature(block_multihead_attention).bind(**attention.block_case(phase, 96)[0])
+inspect.signature(paddle.device.cuda.get_device_capability).bind()
+assert len(inference.get_trt_compile_version()) == 3
+config = inference.Config()  # its methods raise TypeError on a wrong argument, with or without a GPU
+config.enable_use_gpu(256, 0)
+config.collect_shape_range_info("shapes")
+config.enable_tuned_tensorrt_dynamic_shape("shapes", True)
+for backend in ("trt_fp32", "trt_fp16", "trt_int8"):
+    with contextlib.suppress(RuntimeError):  # the arguments were accepted, but this wheel has no TensorRT
+        config.enable_tensorrt_engine(**backends.tensorrt_options(backend, 40))
+print("checked")
+"""
+
+
+@pytest.mark.parametrize(("package", "version"), [("paddlepaddle-gpu", "2.6.2"), ("paddlepaddle", "3.3.1")])
+def test_gpu_only_calls_fit_the_wheels_signatures(package, version):
+    assert (
+        "checked" in wheelhound("run", "--package", package, version, "--", "python", "-c", SIGNATURES).stdout
+    )

@@ -1,0 +1,194 @@
+"""`triage` on generated releases, in the real sandbox."""
+
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from world import bisect, need, returns, spans, wait_for, wheelhound
+
+RAISES = "def value():\n    raise KeyError('no such unit')\n"
+PRINTS = "```python\nimport pkg\nprint(pkg.value())\n```\n"
+
+
+@pytest.fixture
+def triage(project, server):
+    need("bwrap")
+
+    def run(text, *sources, options=(), code=0):
+        for minor, source in enumerate(sources):
+            project.release(f"1.{minor}", source)
+        Path("report.md").write_text(text)
+        done = wheelhound("triage", "report.md", "--json", *server.index, *options, code=code)
+        return json.loads(done.stdout) if done.stdout else done.stderr
+
+    return run
+
+
+GOOD, BAD = returns(1), returns(2)
+
+
+@pytest.mark.parametrize(
+    ("text", "sources", "verdict", "found"),
+    [
+        ("Works in 1.0, wrong in 1.3.", [GOOD, GOOD, BAD, BAD], "regression", ["1.2"]),
+        (
+            "Works in 1.2, but wrong in 1.3. It should print `1`.",
+            [GOOD, BAD, BAD, BAD],
+            "regression",
+            ["1.1"],
+        ),
+        ("With pkg 1.1 this raises a KeyError.", [GOOD, RAISES, RAISES, GOOD], "fixed", ["1.1", "1.3"]),
+        ("With pkg 1.1 this raises a KeyError.", [RAISES] * 3, "always_failed", []),
+        ("Works in 1.1, wrong in 1.2.", [BAD, GOOD, GOOD], "not_reproduced", []),
+        ("With pkg 1.1 I get `7`.", [GOOD, GOOD, BAD], "not_reproduced", []),
+        ("With pkg 1.1 this raises a TypeError.", [RAISES] * 3, "not_reproduced", []),
+        ("With pkg 1.1 it is wrong; I expected `1`.", [GOOD] * 3, "not_reproduced", []),
+        (
+            "With pkg 1.0 I see\nOSError: CUDA error(719), unspecified launch failure.",
+            [GOOD],
+            "device_specific",
+            [],
+        ),
+        ("With pkg 1.0 I see\nMemoryError: Out of memory error on GPU 0.", [GOOD], "environment", []),
+    ],
+)
+def test_verdicts(triage, text, sources, verdict, found):
+    result = triage(f"{text}\n{PRINTS}", *sources)
+    assert (result["verdict"], [after for _, _, after in spans(result)]) == (verdict, found)
+
+
+def test_a_dry_run_reads_and_runs_nothing(triage, server):
+    result = triage(f"Worked on v1.0, fails on v1.1 now.\n{PRINTS}", options=["--dry-run"])
+    assert (result["reported"], result["missing"], server.requests) == ({"good": "1.0", "bad": "1.1"}, [], [])
+    assert result["repro"] == "import pkg\nprint(pkg.value())\n"
+
+
+def test_code_that_is_not_self_contained_with_an_asynchronous_error():
+    Path("report.md").write_text(
+        "在显卡上调用这个函数会报错，在处理器上运行没有问题，版本是 paddlepaddle-gpu 2.3\n\n"
+        "def mask(args):\n    data = json.load(open(args.path))\n    return paddle.bernoulli(encode(data))\n\n"
+        "报错：SystemError: (Fatal) Operator bernoulli raises an exception: cudaErrorLaunchFailure"
+    )
+    reply = wheelhound("triage", "report.md").stdout
+    for fact in (
+        "无法独立运行",
+        "args.path, encode",
+        "异步",
+        "bernoulli 未必有问题",
+        "CUDA_LAUNCH_BLOCKING=1",
+        "doctor",
+    ):
+        assert fact in reply
+
+
+def test_nothing_is_installed_on_a_reports_word(triage, project, server):
+    project.release("1", "", name="extra")
+    text = "With pkg 1.0 this raises a KeyError.\n"
+    text += "```\n$ pip install extra\n```\n```\nimport extra, pkg\npkg.value()\n```"
+    assert triage(text, RAISES)["verdict"] == "needs_info"
+    assert "--package" in wheelhound("triage", "report.md", *server.index[2:], code=2).stderr
+    assert not any("extra" in path for path in server.requests)
+    Path("wheelhound.toml").write_text('[triage]\nallow = ["extra"]')
+    assert triage(text)["verdict"] == "always_failed"
+
+
+def test_a_known_finding_with_the_same_signature_is_named(triage, project, server):
+    project.release("1.0", GOOD)
+    project.release("1.1", RAISES)
+    bisect(*server.index, "--good", "1.0")
+    assert [
+        known["run"] for known in triage(f"pkg 1.1 gives\nKeyError: 'no such unit'\n{PRINTS}")["known"]
+    ] == [1]
+
+
+def attempt(triage, code, **options):
+    """The outcome of running the code as a report's reproducer."""
+    result = triage(
+        f"With pkg 1.0 this raises a LookupError.\n```python\nimport os, pkg\n{code}\n```", GOOD, **options
+    )
+    return result["versions"][0]["outcome"]
+
+
+def test_the_sandbox_hides_files_tokens_and_the_network(triage, tmp_path, monkeypatch, home):
+    (tmp_path / "user/planted").write_text("secret")
+    monkeypatch.setenv("GH_TOKEN", "ghp_planted_token")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = (
+            f"import glob, socket\nprint(os.path.exists('{tmp_path}/user/planted'),\n"
+            f"    os.path.exists('{home}/journal.sqlite'),\n"
+            "    any('ghp_' in value for value in os.environ.values()),\n"
+            f"    socket.socket().connect_ex({listener.getsockname()}) == 0, len(glob.glob('/proc/[0-9]*')) > 2)"
+        )
+        assert attempt(triage, code, options=["--env", "GH_TOKEN"])["text"].split() == ["False"] * 5
+        assert attempt(triage, code, options=["--no-sandbox"])["text"].split() == [
+            "True",
+            "True",
+            "False",
+            "True",
+            "True",
+        ]
+
+
+@pytest.mark.parametrize("path", ["pkg.__file__", "os.__file__", "'/planted'"])
+def test_the_sandbox_cannot_write_to_the_cache_or_the_system(triage, path):
+    assert "Read-only file system" in attempt(triage, f"open({path}, 'a')")["text"]
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        (
+            "import subprocess, time\n"
+            "subprocess.Popen(['sleep', '98765'], start_new_session=True)\ntime.sleep(99)",
+            "timed out",
+        ),
+        ("import time\nblock = b'x' * (600 << 20)\ntime.sleep(99)", "past the sandbox's limits"),
+        (
+            "import subprocess\nfor p in [subprocess.Popen(['sleep', '98765']) for _ in range(80)]: p.wait()",
+            "past the sandbox's limits",
+        ),
+    ],
+)
+def test_nothing_outlives_the_sandboxs_limits(triage, code, said):
+    Path("wheelhound.toml").write_text('[triage]\ntimeout = 4\nmemory = "300MB"')
+    own = f"98765.{os.getpid()}"  # another worker may be running this test too
+    assert said in json.dumps(attempt(triage, code.replace("98765", own)))
+    wait_for(lambda: f"sleep {own}".encode() not in subprocess.check_output(["ps", "-eo", "args"]), 10)
+
+
+def test_without_a_sandbox_it_refuses(triage, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "--no-sandbox" in triage(f"pkg 1.0 raises a KeyError.\n{PRINTS}", RAISES, code=2)
+
+
+def test_an_issue_on_gitea_by_url_and_by_label(project, server, gitea):
+    need("bwrap")
+    project.release("1.0", GOOD)
+    project.release("1.1", RAISES)
+    label = gitea.api("POST", "/labels", name="triage", color="#ff0000")["id"]
+    for labels in ([], [label]):
+        issue = gitea.api("POST", "/issues", title="KeyError from value", body=PRINTS, labels=labels)
+        gitea.api("POST", f"/issues/{issue['number']}/comments", body="Works in 1.0, fails in 1.1.")
+    url = f"{gitea.url}/{gitea.repo}/issues/1"
+    assert "this is a regression" in wheelhound("triage", url, *server.index).stdout
+    assert len(gitea.comments(1)) == 1
+    Path("wheelhound.toml").write_text(
+        f'[suites.s]\ncommand = "true"\n[watch]\ntriage-label = "triage"{gitea.settings}'
+    )
+    for _ in range(2):
+        wheelhound("watch", *server.index)
+    assert [len(gitea.comments(number)) for number in (1, 2)] == [1, 2]
+    wheelhound("triage", url, "--post", *server.index)
+    assert "It broke between 1.0 and 1.1" in gitea.comments(1)[1]
+
+
+def test_a_token_goes_only_to_its_own_host(github):
+    github.add("A report", PRINTS)
+    github.interfere = lambda method, path, done: (404, {}) if "/api/v1/" in path else None
+    assert json.loads(wheelhound("triage", f"{github.url}/o/r/issues/1", "--dry-run", "--json").stdout)[
+        "repro"
+    ]
+    assert {token for _, _, token in github.log} == {None}

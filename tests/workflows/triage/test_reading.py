@@ -1,0 +1,85 @@
+"""Invented bug reports in the shapes that real ones take."""
+
+import ast
+import json
+import random
+
+import pytest
+from world import DATA
+
+from wheelhound.workflows.triage.reading import read
+
+REPORTS = DATA / "issues"
+EXPECTED = json.loads((REPORTS / "expected.json").read_text())
+
+
+def statements(code):
+    """Without comments, spacing, the order of imports, and `repr` around what is printed."""
+    lines = [ast.unparse(node) for node in ast.parse(code).body]
+    lines = [f"print({line[11:-2]})" if line.startswith("print(repr(") else line for line in lines]
+    return sorted(lines, key=lambda line: line if line.startswith("import") else "~")
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_reports(name):
+    report, expected = read((REPORTS / name).read_text()), EXPECTED[name]
+    assert report.package in (expected["package"], f"{expected['package']}-gpu")
+    assert (report.good, report.bad) == (expected["good"], expected["bad"])
+    assert bool(report.reproducer) == expected["runnable"]
+    if report.reproducer:
+        assert statements(report.reproducer.code) == statements(expected["reference_repro"])
+        assert report.reproducer.argv == expected["argv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "missing"),
+    [
+        ("paddle_no_runnable_code.md", ["reproducer", "version"]),
+        ("private_file.md", ["files"]),
+        ("several_blocks.md", []),
+    ],
+)
+def test_asks_for_exactly_what_is_missing(name, missing):
+    assert read((REPORTS / name).read_text()).missing == missing
+
+
+def test_an_empty_report_lacks_everything():
+    assert read("### Describe the bug\n\nNo response").missing == [
+        "description",
+        "reproducer",
+        "version",
+        "error",
+    ]
+
+
+def test_the_machine():
+    facts = read("报错环境 win11 python 3.7 rtx3090 cuda 11.2 paddlepaddle-gpu 2.3")
+    assert facts.environment == {"os": "Windows 11", "python": "3.7", "cuda": "11.2", "gpu": "RTX 3090"}
+    assert (facts.package, facts.bad) == ("paddlepaddle-gpu", "2.3")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
+    rng = random.Random(seed)
+    lines = [line for path in sorted(REPORTS.glob("*.md")) for line in path.read_text().splitlines()]
+    for _ in range(30):
+        starts = [rng.randrange(len(lines)) for _ in range(6)]
+        report = read(
+            "\n".join(line[rng.randrange(2) :] for start in starts for line in lines[start : start + 6])
+        )
+        assert report.reproducer is None or ast.parse(report.reproducer.code).body
+
+
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [
+        ("It is fine on scipy 1.11.4, but not on 1.13.", ("scipy", "1.11.4", "1.13")),
+        ("Output with sympy 1.12.1:\n1\nOutput with sympy 1.13.1:\n2", ("sympy", "1.12.1", "1.13.1")),
+        ("With click 8.2.0 and 8.3.0 it gives an error on the latter.", ("click", "8.2.0", "8.3.0")),
+        ("pandas 2.0 changed this. Before 2.0 it gave one row.", ("pandas", None, "2.0")),
+        ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
+    ],
+)
+def test_claims_without_code(text, claims):
+    report = read(text)
+    assert (report.package, report.good, report.bad) == claims

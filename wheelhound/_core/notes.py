@@ -1,0 +1,185 @@
+"""The remarks that results carry. Each one's sentence is under [notes] in the templates, by its code."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from wheelhound._core.model import Fault, Record
+
+_MOST_NAMES = 5
+
+
+class Note(Record):
+    """A remark that reports word in the reader's language."""
+
+    code: str
+    values: dict[str, str] = {}
+
+
+def _note(code: str, **values: object) -> Note:
+    return Note(code=code, values={key: str(value) for key, value in values.items()})
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join([*names[:_MOST_NAMES], "…"] if len(names) > _MOST_NAMES else names)
+
+
+# About a finding.
+FLAKY = _note("flaky")
+FAILURE_CHANGED = _note("failure_changed")
+NOT_IMPORTED = _note("not_imported")
+GRADUAL = _note("gradual")
+IDENTICAL = _note("identical")
+CROSSED = _note("crossed")
+NOT_CROSSED = _note("not_crossed")
+INTERACTION = _note("interaction")
+NOT_IN_COMMITS = _note("not_in_commits")
+HELD_DEPENDENCIES = _note("held_dependencies")
+
+
+def merge_base(ref: str, base: str) -> Note:
+    return _note("merge_base", ref=ref, base=base)
+
+
+def end_moved(reason: str, used: str) -> Note:
+    return _note("end_moved", reason=reason, used=used)
+
+
+def stepped_back(build: str) -> Note:
+    return _note("stepped_back", build=build)
+
+
+def dependency(changes: str) -> Note:
+    return _note("dependency", changes=changes)
+
+
+def no_commit(release: str) -> Note:
+    return _note("no_commit", release=release)
+
+
+def no_commit_builds(reason: str) -> Note:
+    return _note("no_commit_builds", reason=reason)
+
+
+def releases(before: str, after: str) -> Note:
+    return _note("releases", before=before, after=after)
+
+
+def brought_in(by: str) -> Note:
+    return _note("brought_in", by=by)
+
+
+def submodule(path: str, before: str, after: str) -> Note:
+    return _note("submodule", path=path, before=before, after=after)
+
+
+def leftovers(files: Sequence[str]) -> Note:
+    return _note("leftovers", files=_some(files))
+
+
+def kept_apart(files: Sequence[str]) -> Note:
+    return _note("kept_apart", files=_some(files))
+
+
+def changed_by(kind: Literal["regression", "fix"], by: str, subject: str) -> Note:
+    return _note(f"{kind}_by", by=by, subject=subject)
+
+
+def changed_between(kind: Literal["regression", "fix"], before: str, after: str) -> Note:
+    return _note(f"{kind}_between", before=before, after=after)
+
+
+# About a comparison.
+def no_upstream_change(package: str) -> Note:
+    return _note("no_upstream_change", package=package)
+
+
+def base_never_started(count: int, reason: str) -> Note:
+    return _note("base_never_started", count=count, reason=reason)
+
+
+# In the issues that `watch` keeps.
+RETURNED = _note("returned")
+TEST_REMOVED = _note("test_removed")
+RETRACTED = _note("retracted")
+
+
+def mention(names: str) -> Note:
+    return _note("mention", names=names)
+
+
+def also_breaks(tests: str) -> Note:
+    return _note("also_breaks", tests=tests)
+
+
+def passes_again(build: str) -> Note:
+    return _note("passes_again", build=build)
+
+
+def changed_dependency(change: str) -> Note:
+    return _note("changed_dependency", change=change)
+
+
+def changed_machine(change: str) -> Note:
+    return _note("changed_machine", change=change)
+
+
+def changed_file(path: str) -> Note:
+    return _note("changed_file", path=path)
+
+
+# In the replies of `triage`.
+OLDER_UNTESTABLE = _note("older_untestable")
+NEVER_CALLED = _note("never_called")
+OTHER_FAILURE = _note("other_failure")
+NO_GPU_HERE = _note("no_gpu_here")
+LOG_ASYNCHRONOUS = _note("log_asynchronous")
+RUN_NEXT = _note("run_next")
+
+
+def not_self_contained(lacking: str) -> Note:
+    return _note("not_self_contained", lacking=lacking)
+
+
+def incomplete_code(error: str) -> Note:
+    return _note("incomplete_code", error=error)
+
+
+def no_release(version: str) -> Note:
+    return _note("no_release", version=version)
+
+
+def claim_wrong(version: str) -> Note:
+    return _note("claim_wrong", version=version)
+
+
+def cannot_run(reason: str) -> Note:
+    return _note("cannot_run", reason=reason)
+
+
+def log_asynchronous_op(op: str) -> Note:
+    return _note("log_asynchronous_op", op=op)
+
+
+def log_shows(fault: Fault) -> Note:
+    return _note(f"log_{fault}")
+
+
+# The remedies of `doctor`.
+INSTALL_DRIVER = _note("install_driver")
+EXPOSE_DEVICE = _note("expose_device")
+MEND_DRIVER = _note("mend_driver")
+NO_FRAMEWORK = _note("no_framework")
+REINSTALL = _note("reinstall")
+CPU_WHEEL = _note("cpu_wheel")
+NAME_AN_OP = _note("name_an_op")
+OP_INNOCENT = _note("op_innocent")
+OP_BUG = _note("op_bug")
+OP_FAILS_EVERYWHERE = _note("op_fails_everywhere")
+
+
+def old_driver(driver: str, wheel: str) -> Note:
+    return _note("old_driver", driver=driver, wheel=wheel)
+
+
+def wrong_architecture(capability: float) -> Note:
+    return _note("wrong_architecture", capability=capability)

@@ -1,0 +1,137 @@
+"""One suite in one environment, from two REFs to a result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from wheelhound._core import notes
+from wheelhound._core.errors import UsageError
+from wheelhound._core.results import Finding, Result
+from wheelhound.bisect import crossing, findings
+from wheelhound.bisect.bisector import Bisection, Bisector, Question
+from wheelhound.bisect.explain import explained
+from wheelhound.bisect.findings import Placed
+from wheelhound.bisect.refine import Refiner
+from wheelhound.bisect.run_log import Answer, RunLog
+from wheelhound.bisect.step_back import step_back
+from wheelhound.builds.catalogue import Catalogue
+from wheelhound.builds.timeline import CommitTimeline, Timeline
+from wheelhound.runners.runner import Runner
+from wheelhound.runners.workspace import Workspace
+
+
+def bisect_suite(
+    workspace: Workspace,
+    runner: Runner,
+    catalogue: Catalogue,
+    ends: tuple[str | None, str | None],
+    question: Question,
+    fresh: bool = False,
+    key: object = None,
+) -> Result:
+    """Find what changed the suite's tests between the good and the bad end. Either may be left to be found.
+
+    With `fresh`, no earlier run is reused. `key` keeps this search's runs apart from others with the same ends.
+    """
+    return _Orchestrator(workspace, runner, catalogue, fresh, key).result(*ends, question)
+
+
+class _Orchestrator:
+    def __init__(
+        self, workspace: Workspace, runner: Runner, catalogue: Catalogue, fresh: bool, key: object
+    ) -> None:
+        self._workspace, self._runner, self._catalogue = workspace, runner, catalogue
+        self._fresh, self._key = fresh, key
+        self._bisections: list[Bisection] = []  # the first is of the timeline that was asked for
+        self._logs: list[RunLog] = []
+
+    def result(self, good: str | None, bad: str | None, question: Question) -> Result:
+        runner = self._runner
+        timeline, known = self._timeline(good, bad, question.scan)
+        found = self._search(timeline, question, known)
+        explained_tests = {test for placed in found for test in placed.finding.tests}
+        if commits := self._catalogue.commits:
+            refiner = Refiner(self._catalogue, commits, self._search, self._workspace.config.mention)
+            found = refiner.refined(found, timeline)
+        first = self._bisections[0]
+        tested = {run.build.ref: run.build for run in first.runs}
+        result = Result(
+            findings=list(map(self._with_details, found)),
+            good=tested[first.points[0].build.ref],
+            bad=tested[first.points[-1].build.ref],
+            branch=runner.environment.branch,
+            settings=[runner.setting(first.points[-1].build)],
+            set_aside=[a for a in findings.set_aside(first, runner.name) if a.test not in explained_tests],
+            gaps={name: why for each in self._bisections for name, why in findings.gaps(each).items()},
+            notes=list(timeline.notes),
+            incomplete=next(filter(None, map(findings.widening_fault, self._bisections)), None),
+        )
+        if found:
+            return result
+        if all(verdict.settled.reason != "budget" for verdict in first.verdicts.values()):
+            # The user will now mend something, perhaps where no key can see.
+            for log in self._logs:
+                log.forget()
+        trials = findings.trials(first, list(first.verdicts), runner.name)
+        return result.but(trials=trials, notes=result.notes + findings.remarks_on_no_finding(first))
+
+    def _log(self, runner: Runner, *question: object) -> RunLog:
+        self._logs.append(RunLog(self._workspace, runner, (self._key, *question), self._fresh))
+        return self._logs[-1]
+
+    def _timeline(self, good: str | None, bad: str | None, scan: bool) -> tuple[Timeline, dict[str, Answer]]:
+        """Return a timeline whose ends have builds, and the runs that it took to find its start."""
+        timeline, known = self._catalogue.timeline(good, bad), dict[str, Answer]()
+        self._runner.prefetch([timeline.good_first[-1]])
+        if isinstance(timeline, CommitTimeline) and (commits := self._catalogue.commits):
+            timeline = (commits.with_wheels_at_ends if good or scan else commits.with_newest_wheel)(timeline)
+        if good is None and not scan:
+            timeline, known = step_back(self._log(self._runner, timeline.points[-1].build.ref), timeline)
+        if len(timeline.points) < 2:
+            raise UsageError(f"No build comes before {timeline.points[0].build.name}. Give a later --bad.")
+        return timeline, known
+
+    def _search(
+        self, timeline: Timeline, question: Question, known: Mapping[str, Answer] = {}
+    ) -> list[Placed]:
+        """Return a timeline's findings, oldest first and without suspects."""
+        bisection, found = self._bisect(timeline, question, known)
+        blocked = [
+            t
+            for t, verdict in bisection.verdicts.items()
+            if verdict.settled.reason in ("fails", "untestable")
+        ]
+        if not (blocked and isinstance(timeline, CommitTimeline)):
+            return found
+        # An old commit may lack a cap that the project added later, and fail on what its requirements allow today.
+        good, bad = timeline.good_first[0], timeline.good_first[-1]
+        held = timeline.resolved(bad.as_of, self._runner.dependencies(bad).pins)
+        if held == timeline or self._runner.dependencies(good).pins in (
+            held.points[0].preferred,
+            self._runner.dependencies(held.good_first[0]).pins,
+        ):
+            return found
+        _, more = self._bisect(held, replace(question, tests=blocked), {})
+        found += [each.holding(each.finding.noting(notes.HELD_DEPENDENCIES)) for each in more]
+        place = {point.build.ref: position for position, point in enumerate(timeline.points)}
+        return sorted(found, key=lambda each: place[each.after.build.ref])
+
+    def _bisect(
+        self, timeline: Timeline, question: Question, known: Mapping[str, Answer]
+    ) -> tuple[Bisection, list[Placed]]:
+        good, bad = timeline.good_first[0], timeline.good_first[-1]
+        runner = self._runner.against(good)
+        log = self._log(runner, good.build.ref, bad.build.ref, bool(good.preferred))
+        bisection = Bisector(self._workspace, runner, log, timeline, question, known).bisect()
+        self._bisections.append(bisection)
+        found = findings.findings(bisection, runner.name, runner.suite.name)
+        return bisection, [part for placed in found for part in crossing.examine(runner, bisection, placed)]
+
+    def _with_details(self, placed: Placed) -> Finding:
+        finding = placed.finding
+        if finding.kind == "fix":
+            failing = explained(
+                self._runner, [case.before for case in finding.cases], placed.after, placed.before
+            )
+            return finding.but(cases=[c.but(before=o) for c, o in zip(finding.cases, failing, strict=True)])
+        failing = explained(self._runner, [case.after for case in finding.cases], placed.before, placed.after)
+        return finding.but(cases=[c.but(after=o) for c, o in zip(finding.cases, failing, strict=True)])

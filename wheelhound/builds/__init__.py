@@ -1,0 +1,1 @@
+"""Private. What can be tested: timelines, git, indexes, downloads, source builds and the file store."""

@@ -1,0 +1,132 @@
+"""A repository's commits, as builds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from wheelhound._core import notes
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import NoBuild, UsageError
+from wheelhound._core.model import Build, Checkout
+from wheelhound.builds import index
+from wheelhound.builds.git import Entry, Repository
+from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.releases import Releases, as_version
+from wheelhound.builds.timeline import CommitTimeline, Point
+from wheelhound.builds.wheel import Outline
+
+_MOST_STEPS_TO_A_WHEEL = 300
+
+
+class Commits:
+    """`outline` looks at a build's wheel, and raises NoBuild where there is none."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        source: Environment,
+        python: Interpreter,
+        releases: Releases,
+        outline: Callable[[Build], Outline],
+    ) -> None:
+        self.repository, self._source, self._releases, self._outline = repository, source, releases, outline
+        self._template = index.Template(source.wheel_url, python) if source.wheel_url else None
+
+    def of_release(self, release: Build) -> str | None:
+        """Return the commit that a release's wheel records, else that of its tag."""
+        recorded = release.commit and self.repository.find(release.commit)
+        return recorded or self.repository.tag(release.ref, self._source.package)
+
+    def _build(self, sha: str) -> Build:
+        checkout = Checkout(repo=str(self.repository.path), commit=sha) if self._source.build else None
+        wheel = self._template.fill(sha) if self._template else None
+        return Build(ref=sha, commit=sha, wheel=wheel, checkout=checkout)
+
+    def _resolve(self, ref: str | None) -> str:
+        if ref and not self.repository.find(ref, self._source.package) and self._releases.has(ref):
+            ref = self._outline(self._releases.build(ref)).commit or ref
+        return self.repository.resolve(ref, self._source.package)
+
+    def build(self, ref: str | None) -> Build:
+        """Return the build of a revision, a release's version or a date. No ref means the newest that exists."""
+        if ref is None:
+            return self.with_newest_wheel(self.timeline(None, None)).points[-1].build
+        return self._build(self._resolve(ref))
+
+    def timeline(self, good: str | None, bad: str | None) -> CommitTimeline:
+        """Return the commits from one end to the other. Without `good`, all that came before `bad`."""
+        good_sha, bad_sha = good and self._resolve(good), self._resolve(bad)
+        if good_sha == bad_sha:
+            raise UsageError(
+                f"--good and --bad are the same commit, {bad_sha[:10]}. Give two different ones."
+            )
+        if good and good_sha and self._is_newer(good, good_sha, bad, bad_sha):
+            return self.between(bad_sha, good_sha, fix=True)
+        return self.between(good_sha, bad_sha)
+
+    def _is_newer(self, good: str, good_sha: str, bad: str | None, bad_sha: str) -> bool:
+        is_ancestor = self.repository.is_ancestor
+        if (base := self.repository.merge_base(good_sha, bad_sha)) in (good_sha, bad_sha):
+            return base == bad_sha
+        # On two branches. Dates mislead here, because release branches get backports for months.
+        versions = [as_version(ref) for ref in (good, bad) if ref and "." in ref]
+        if len(versions) == 2 and versions[0] and versions[1]:
+            return versions[0] > versions[1]
+        trunk = self._source.branch and self.repository.resolve(None)
+        return bool(trunk and is_ancestor(good_sha, trunk) and not is_ancestor(bad_sha, trunk))
+
+    def between(self, older: str | None, newer: str, fix: bool = False) -> CommitTimeline:
+        """Return the first parents up to `newer`, from where its history and that of `older` part."""
+        entries = tuple(self.repository.chain(older, newer))
+        points = tuple(Point(self._build(entry.sha)) for entry in entries)
+        timeline = CommitTimeline(points=points, fix=fix, entries=entries, repository=self.repository)
+        if older and entries[0].sha != older:
+            return timeline.noting(notes.merge_base(older[:10], entries[0].sha[:10]))
+        return timeline
+
+    def in_submodule(
+        self, commit: str, path: str, module: Repository, entries: list[Entry], fix: bool
+    ) -> CommitTimeline:
+        """Return builds of one commit, with the submodule at `path` moved through these entries."""
+
+        def point(sha: str) -> Point:
+            checkout = Checkout(repo=str(self.repository.path), commit=commit, submodule=(path, sha))
+            return Point(Build(ref=sha, commit=sha, checkout=checkout))
+
+        points = tuple(point(entry.sha) for entry in entries)
+        return CommitTimeline(points=points, fix=fix, entries=tuple(entries), repository=module)
+
+    def with_newest_wheel(
+        self, timeline: CommitTimeline, stand_ins: Mapping[str, Build] = {}
+    ) -> CommitTimeline:
+        """Move the newer end back to the nearest build that exists. A release may stand in for its commit."""
+        timeline, stop = self._first_wheel(timeline, range(len(timeline.points) - 1, -1, -1), stand_ins)
+        return timeline.part(0, stop + 1)
+
+    def with_wheels_at_ends(
+        self, timeline: CommitTimeline, stand_ins: Mapping[str, Build] = {}
+    ) -> CommitTimeline:
+        """Move both ends inward in that way."""
+        timeline = self.with_newest_wheel(timeline, stand_ins)
+        timeline, start = self._first_wheel(timeline, range(len(timeline.points) - 1), stand_ins)
+        return timeline.part(start, len(timeline.points))
+
+    def _first_wheel(
+        self, timeline: CommitTimeline, positions: range, stand_ins: Mapping[str, Build]
+    ) -> tuple[CommitTimeline, int]:
+        reasons, points = [], list(timeline.points)
+        for position in positions[:_MOST_STEPS_TO_A_WHEEL]:
+            build = points[position].build
+            for candidate in filter(None, (build, stand_ins.get(build.ref))):
+                try:
+                    self._outline(candidate)
+                except NoBuild as error:
+                    reasons.append(f"{build.name}: {error}")
+                    continue
+                if position != positions[0]:
+                    timeline = timeline.noting(notes.end_moved(reasons[0], build.name))
+                points[position] = replace(points[position], build=candidate)
+                return replace(timeline, points=tuple(points)), position
+        why = reasons[0] if reasons else "it holds one build"
+        raise NoBuild(
+            f"The range has no two builds to compare ({why}). Check the REFs, --wheel-url and --python."
+        )

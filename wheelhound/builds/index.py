@@ -1,0 +1,167 @@
+"""Find wheels in a PEP 503/691 index, a listing page or a folder."""
+
+import json
+import re
+import string
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from wheelhound._core.errors import MachineError, NoBuild, UsageError
+from wheelhound._core.model import Build
+from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.transport import get_page, local_path
+from wheelhound.builds.uv import configured_index
+
+
+@dataclass(frozen=True)
+class _File:
+    name: str
+    url: str
+    sha256: str | None = None
+    uploaded: datetime | None = None
+    yanked: bool = False
+    requires_python: str | None = None
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    build: Build  # without a wheel when none fits the interpreter
+    yanked: bool
+
+
+def _listing(location: str) -> list[_File]:
+    # pypi-simple takes a third of a second to import, and most commit stores never need it.
+    from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
+
+    if (path := local_path(location)) is None:
+        body, kind, base = get_page(location, ACCEPT_JSON_PREFERRED)
+    elif (page := path / "index.html" if path.is_dir() else path).is_file():
+        body, kind, base = page.read_bytes(), "text/html", page.absolute().as_uri()
+    elif path.is_dir():
+        return [_File(wheel.name, str(wheel)) for wheel in sorted(path.glob("*.whl"))]
+    else:
+        raise NoBuild(f"nothing at {path}")
+    try:
+        if "json" in kind:
+            parsed = ProjectPage.from_json_data(json.loads(body), base_url=base)
+        else:
+            parsed = ProjectPage.from_html("", body, base_url=base)
+    except (ValueError, UnsupportedRepoVersionError) as error:
+        raise MachineError(f"{location} is not a readable index page: {error}. Check the URL.") from None
+    return [
+        _File(
+            unquote(urlsplit(file.url).path.rpartition("/")[2]) if "json" not in kind else file.filename,
+            file.url,
+            file.digests.get("sha256"),
+            file.upload_time,
+            file.is_yanked,
+            file.requires_python,
+        )
+        for file in parsed.packages
+    ]
+
+
+def _admits(file: _File, python: Interpreter) -> bool:
+    try:
+        return SpecifierSet(file.requires_python or "").contains(python.full)
+    except InvalidSpecifier:
+        return True
+
+
+def _by_version(
+    files: Iterable[_File], package: str | None, python: Interpreter
+) -> dict[Version, list[_File]]:
+    """Every version that has a wheel, with those that fit the interpreter, best first."""
+    ranks = python.tag_ranks()
+    versions: dict[Version, list[tuple[bool, int, _File]]] = {}
+    for file in reversed(list(files)):  # of two equal wheels, the later (a higher build number) wins
+        try:
+            name, version, _, tags = parse_wheel_filename(file.name)
+        except (InvalidWheelFilename, InvalidVersion):
+            continue
+        if package is None or name == canonicalize_name(package):
+            fitting = versions.setdefault(version, [])
+            if (fits := [ranks[tag] for tag in tags if tag in ranks]) and _admits(file, python):
+                fitting.append((file.yanked, min(fits), file))
+    return {v: [f[2] for f in sorted(fits, key=lambda f: f[:2])] for v, fits in versions.items()}
+
+
+def _released(version: Version, file: _File) -> str | None:
+    if file.uploaded:
+        return file.uploaded.astimezone(UTC).isoformat(timespec="seconds")
+    nightly = re.search(r"(?:dev|post)(20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", str(version))
+    return "{}-{}-{}T00:00:00+00:00".format(*nightly.groups()) if nightly else None
+
+
+def releases(package: str, index_url: str | None, python: Interpreter) -> list[Release]:
+    """Oldest first."""
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+    package = package.partition("[")[0]
+    index = (index_url or configured_index() or PYPI_SIMPLE_ENDPOINT).rstrip("/")
+    page = f"{index}/{canonicalize_name(package)}/"
+    if (folder := local_path(index)) and any(folder.glob("*.whl")):
+        page = index
+    try:
+        versions = _by_version(_listing(page), package, python)
+    except NoBuild as error:
+        raise UsageError(f"The index has no {package}: {error}. Check --package and --index-url.") from None
+    found = []
+    for version, files in sorted(versions.items()):
+        build = Build(ref=str(version))
+        if files:
+            build.wheel, build.sha256, build.released = (
+                files[0].url,
+                files[0].sha256,
+                _released(version, files[0]),
+            )
+        found.append(Release(version, build, bool(files) and files[0].yanked))
+    if not any(release.build.wheel for release in found):
+        raise UsageError(
+            f"No wheel of {package} fits Python {python.short} on this machine. Try another --python."
+        )
+    return found
+
+
+def pick_wheel(location: str, package: str | None, python: Interpreter) -> tuple[str, str | None]:
+    """The wheel that a location is or lists, and its hash if listed."""
+    if urlsplit(location).path.endswith(".whl") or location.endswith(".whl"):
+        return location, None
+    versions = _by_version(_listing(location), package and package.partition("[")[0], python)
+    fitting = [files[0] for _, files in sorted(versions.items()) if files]
+    if not fitting:
+        raise NoBuild(f"{location} lists no wheel for Python {python.short} on this machine")
+    if len({file.name.partition("-")[0] for file in fitting}) > 1:
+        raise UsageError(f"{location} lists wheels of several packages. Choose one with --package.")
+    return fitting[-1].url, fitting[-1].sha256
+
+
+class Template:
+    """Where each commit's wheel is."""
+
+    def __init__(self, text: str, python: Interpreter) -> None:
+        self._text, self._tags = text, python.placeholders
+        known = ["commit", "short", *self._tags]
+        try:
+            used = {name for _, name, _, _ in string.Formatter().parse(text) if name is not None}
+            valid = used <= set(known) and used & {"commit", "short"} and self.fill("0" * 40)
+        except ValueError:
+            valid = False
+        if not valid:
+            names = ", ".join(f"{{{name}}}" for name in known)
+            raise UsageError(f"The wheel URL {text} needs {{commit}} or {{short}}, and may use only {names}.")
+
+    def fill(self, commit: str) -> str:
+        return self._text.format(commit=commit, short=commit[:7], **self._tags)
+
+
+def is_wheel_file(ref: str) -> bool:
+    return ref.endswith(".whl") and ("://" in ref or Path(ref).is_file())

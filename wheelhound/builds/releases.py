@@ -1,0 +1,90 @@
+"""A package's releases, as builds."""
+
+from datetime import datetime
+from functools import cached_property
+
+from packaging.version import InvalidVersion, Version
+
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import UsageError
+from wheelhound._core.model import Build
+from wheelhound.builds import index
+from wheelhound.builds.git import parse_date
+from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.timeline import Point, Timeline
+
+
+def as_version(ref: str) -> Version | None:
+    try:
+        return Version(ref)
+    except InvalidVersion:
+        return None
+
+
+class Releases:
+    """The index is read when it is first needed."""
+
+    def __init__(self, source: Environment, python: Interpreter) -> None:
+        self._source, self._python = source, python
+
+    @cached_property
+    def _index(self) -> list[index.Release]:
+        if not self._source.package:
+            raise UsageError(
+                "No builds are given. Use --package NAME for releases, --repo with --wheel-url or --build "
+                "for commits, or --preset."
+            )
+        return index.releases(self._source.package, self._source.index_url, self._python)
+
+    def listed(self, pre: bool = False) -> list[Build]:
+        """Return those that a user would get without naming them, oldest first."""
+        usable = [r for r in self._index if r.build.wheel and not r.yanked]
+        final = [r for r in usable if pre or self._source.pre or not r.version.is_prerelease]
+        return [release.build for release in final or usable]
+
+    def build(self, ref: str | None) -> Build:
+        """Return the release of a version or a date. No ref means the newest."""
+        listed = self.listed()
+        if ref is None and listed:
+            return listed[-1]
+        if ref and (moment := parse_date(ref)):
+            if dated := [b for b in listed if b.released and datetime.fromisoformat(b.released) <= moment]:
+                return dated[-1]
+        elif ref and (wanted := as_version(ref)):
+            exact = [r for r in self._index if r.version == wanted]
+            for release in exact or [r for r in self._index if Version(r.version.public) == wanted][-1:]:
+                if release.build.wheel:
+                    return release.build
+                raise UsageError(
+                    f"{ref} has no wheel for Python {self._python.short} here. Try another --python."
+                )
+        raise UsageError(
+            f"{self._source.package} has no release {ref} with a wheel. The newest are "
+            f"{', '.join(build.ref for build in listed[-12:])}. For commits, add --repo with --wheel-url or --build."
+        )
+
+    def has(self, ref: str) -> bool:
+        """Tell whether a REF is a release's version. A hash may be all digits, so a version needs a dot."""
+        if not (self._source.package and "." in ref and as_version(ref)):
+            return False
+        try:
+            self.build(ref)
+        except UsageError:
+            return False
+        return True
+
+    def timeline(self, good: str | None, bad: str | None) -> Timeline:
+        """Return the releases from one end to the other. Without `good`, all that came before `bad`."""
+        ends = [self.build(bad), self.build(good)] if good else [self.build(bad)]
+        if good and ends[0] == ends[1]:
+            raise UsageError(
+                f"--good and --bad are the same release, {ends[0].ref}. Give two different ones."
+            )
+        versions = [Version(end.ref) for end in ends]
+        between = [
+            build
+            for build in self.listed(pre=any(version.is_prerelease for version in versions))
+            if Version(build.ref) < max(versions) and (not good or Version(build.ref) > min(versions))
+        ]
+        builds = sorted(between + ends, key=lambda build: Version(build.ref))
+        return Timeline(points=tuple(map(Point.of, builds)), fix=bool(good) and versions[1] > versions[0])

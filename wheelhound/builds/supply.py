@@ -1,0 +1,161 @@
+"""From a build to its wheel in the store: cached, downloaded or built."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import NoBuild, UsageError
+from wheelhound._core.model import Build
+from wheelhound._core.process import Cancelled
+from wheelhound._core.progress import Progress
+from wheelhound._core.secrets import without_login
+from wheelhound._core.text import digest
+from wheelhound.builds.builders import Builder
+from wheelhound.builds.download import Download
+from wheelhound.builds.index import pick_wheel
+from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.store import Store
+from wheelhound.builds.wheel import Outline, Wheel
+
+_REMEMBERED = 8
+
+
+class Supply:
+    """One environment's wheels. A cached one is used only while its source still has the same file."""
+
+    def __init__(
+        self,
+        store: Store,
+        environment: Environment,
+        python: Interpreter,
+        builder: Builder,
+        progress: Progress,
+    ) -> None:
+        self._builder = builder
+        self._store, self._environment, self._python, self._progress = store, environment, python, progress
+        self._current: set[str] = set()  # checked against the server by this process
+        self._recent: dict[str, Wheel] = {}
+        self._outlines: dict[str, Outline | None] = {}
+        self._tags = python.tag_ranks().keys()
+        self._lock = threading.Lock()
+        self._bytes = 0
+
+    def key(self, build: Build) -> str:
+        """Return the build's key in the store. It is never the wheel's name, which a whole pipeline shares."""
+        checkout = build.checkout and (build.checkout.model_dump(), self._builder.settings())
+        package = self._environment.package
+        return digest(without_login(build.wheel or ""), build.sha256, checkout, package, self._python.abi)
+
+    def take_bytes(self) -> int:
+        """Return how much was downloaded since the last call."""
+        with self._lock:
+            taken, self._bytes = self._bytes, 0
+        return taken
+
+    def distrust(self) -> None:
+        """Check each wheel again before its next use: its files, and its source."""
+        self._recent, self._current, self._outlines = {}, set(), {}
+
+    def has(self, build: Build) -> bool:
+        return self._store.knows(self.key(build))
+
+    def outline(self, build: Build, will_run: bool = False) -> Outline:
+        """Return what the wheel says about itself. Unless it `will_run`, it is downloaded only if that is needed."""
+        key = self.key(build)
+        if build.checkout or self._environment.verify_wheels or self._store.knows(key):
+            return self.wheel(build)
+        if will_run and key not in self._outlines:
+            return self.wheel(build)
+        if key not in self._outlines:
+            with self._downloading(build, *self.locate(build), None) as download:
+                self._outlines[key] = download.outline()
+        outline = self._outlines[key] or self.wheel(build)
+        self._check(build, outline)
+        return outline
+
+    def wheel(self, build: Build, cancel: threading.Event | None = None) -> Wheel:
+        """Return the stored wheel, or raise NoBuild. With `cancel` it is a prefetch, which may raise Cancelled."""
+        key = self.key(build)
+        if (recent := self._recent.get(key)) and self._store.touch(key):
+            self._check(build, recent)
+            return recent
+        with self._store.home.lock(f"layer-{key[:3]}"), self._store.using(key) as scratch:
+            known = self._store.load(key, Wheel)
+            if known and (known.may_be_masked or not self._store.complete(known)):
+                known = None
+            if known and self._environment.verify_wheels and build.sha256 and not known.whole_checked:
+                known = None
+            if not (known and (key in self._current or build.sha256)):
+                known = self._obtain(build, known, scratch, cancel)
+                self._store.save(key, known, scratch)
+                self._current.add(key)
+        self._recent = dict([*self._recent.items(), (key, known)][-_REMEMBERED:])
+        self._check(build, known)
+        return known
+
+    def texts(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
+        """Return the text of these files of the build's wheel."""
+        files = self.wheel(build).files
+        return {path: self._store.text(files[path]) for path in paths if path in files}
+
+    def _obtain(
+        self, build: Build, known: Wheel | None, scratch: Path, cancel: threading.Event | None
+    ) -> Wheel:
+        try:
+            with self._downloading(build, *self.locate(build), cancel) as download:
+                return download.fetch(scratch, known, self._environment.verify_wheels)
+        except NoBuild:
+            if not build.checkout:
+                raise
+        if known and not known.url and build.checkout.commit:
+            return known  # it was built here
+        if cancel:
+            raise Cancelled  # a build from source would take the test's processor
+        self._progress.say(f"building {build.name} from source")
+        path = self._builder.build(build.checkout, scratch)
+        with self._downloading(build, str(path), None, None) as download:
+            return download.fetch(scratch, None, whole=False).but(url="")
+
+    def locate(self, build: Build) -> tuple[str, str | None]:
+        """Return the wheel's URL with its login, and its hash if listed."""
+        if not build.wheel:
+            raise NoBuild(f"it has no wheel for Python {self._python.short} on this machine")
+        url, listed = pick_wheel(build.wheel, self._environment.package, self._python)
+        return url, build.sha256 or listed
+
+    @contextmanager
+    def _downloading(
+        self, build: Build, url: str, sha256: str | None, cancel: threading.Event | None
+    ) -> Iterator[Download]:
+        def watch(done: int, total: int) -> None:
+            if cancel and cancel.is_set():
+                raise Cancelled
+            self._progress.download(build.name, done, total)
+
+        download = Download(self._store, url, sha256, watch)
+        try:
+            yield download
+        finally:
+            self._progress.download(build.name, download.bytes, download.bytes)
+            with self._lock:
+                self._bytes += download.bytes
+
+    def _check(self, build: Build, wheel: Outline) -> None:
+        package = self._environment.package
+        if package and wheel.name != canonicalize_name(package.partition("[")[0]):
+            raise UsageError(f"{wheel.url} holds {wheel.name}, not {package}. Correct --package.")
+        # A wheel built here has its commit by construction, whatever a checked-in version file says.
+        if wheel.url and build.commit and wheel.commit and not build.commit.startswith(wheel.commit):
+            raise NoBuild(f"the wheel at {wheel.url} records commit {wheel.commit}, not {build.commit}")
+        try:
+            tags = parse_wheel_filename(wheel.url.rpartition("/")[2].replace("%2B", "+"))[3]
+        except InvalidWheelFilename:
+            return
+        if not tags & self._tags:
+            raise UsageError(
+                f"{wheel.url} does not fit Python {self._python.short} on this machine. Change --python."
+            )

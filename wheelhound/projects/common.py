@@ -1,0 +1,39 @@
+"""Customs that many projects share."""
+
+# Where wheels record their origin, under each top-level package, and the names that they use there.
+VERSION_FILES = ("version/__init__.py", "version.py", "_version.py", "_version_meson.py", "_build_info.py")
+COMMIT_NAMES = ("commit", "git_commit", "commit_id", "git_revision", "git_version", "git_hash")
+
+SYNCHRONOUS_ENV = {"CUDA_LAUNCH_BLOCKING": "1"}
+DOWNLOAD_FOLDERS = (
+    ".cache/huggingface/hub",
+    ".cache/huggingface/xet",
+    ".cache/modelscope/hub",
+    ".cache/pip",
+    ".cache/uv",
+    ".keras/datasets",
+    "nltk_data",
+    "scikit_learn_data",
+)
+
+DISTRIBUTIONS = {
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "cv2": "opencv-python",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+    "dateutil": "python-dateutil",
+    "bs4": "beautifulsoup4",
+    "attr": "attrs",
+}
+_ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
+CUSTOMARY_IMPORTS = {
+    **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},
+    **{module: f"import {module}" for module in (*_ALIASES.values(), "scipy", "sympy", "click")},
+    **{name: f"from typing import {name}" for name in ("Any", "Optional", "Tuple", "List", "Dict", "Union")},
+    "ABC": "from abc import ABC",
+    "Path": "from pathlib import Path",
+    "StringIO": "from io import StringIO",
+    "DataFrame": "from pandas import DataFrame",
+    "Series": "from pandas import Series",
+}

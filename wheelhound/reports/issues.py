@@ -1,0 +1,29 @@
+"""What `watch` and `triage` post about a finding."""
+
+from wheelhound._core import notes
+from wheelhound._core.notes import Note
+from wheelhound._core.results import Finding
+from wheelhound._core.secrets import redact
+from wheelhound._core.watching import Filing
+from wheelhound.reports import bisection
+from wheelhound.reports.render import no_pings, render
+from wheelhound.reports.view import short_name
+from wheelhound.reports.words import Words
+from wheelhound.trackers.base import MAX_BODY, MAX_TITLE
+
+
+def issue_text(filing: Filing, t: Words) -> tuple[str, str]:
+    """Return the title and the body of a filing's issue."""
+    if filing.kind != "drift":
+        return bisection.issue(bisection.views(filing.result, t)[0], t)
+    names = list(dict.fromkeys(short_name(case.test) for case in filing.drifted))
+    title = t("watch.drift_title", tests=t("separator").join(names[:3]) + (" …" if names[3:] else ""))
+    return no_pings(redact(title))[:MAX_TITLE], render("drift.md", t, filing=filing)[:MAX_BODY]
+
+
+def blame(finding: Finding) -> Note:
+    """Return the note that names a finding's PR, or its range."""
+    if culprit := finding.culprit:
+        by = f"#{culprit.pr} ({culprit.commit[:10]})" if culprit.pr else culprit.commit[:10]
+        return notes.changed_by(finding.kind, by, culprit.subject)
+    return notes.changed_between(finding.kind, finding.before.name, finding.after.name)

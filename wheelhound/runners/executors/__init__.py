@@ -1,0 +1,1 @@
+"""Where runs take place: on this machine, or on Dask workers."""

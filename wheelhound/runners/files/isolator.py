@@ -1,0 +1,126 @@
+"""Keep what one run left behind from deciding another.
+
+A run takes place in the real folders, and is watched. Only if it reads a leftover is it made again, in a view that
+lacks them. So a suite that merely writes reports never notices, and a download is repeated only to confirm.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from wheelhound._core.home import Home
+from wheelhound._core.model import Isolation, Run
+from wheelhound.runners.files.leftovers import Leftover, Places, ReadWatch, Survey, survey
+from wheelhound.runners.files.run_times import RunTimes
+from wheelhound.runners.files.view import View, left_in_temp
+
+_KEPT_VIEWS = 8
+_MOST_NAMES = 20
+
+
+class Isolator:
+    """For one suite on this machine. Runs may come from several threads."""
+
+    def __init__(self, home: Home, times: RunTimes) -> None:
+        self._home, self._times, self._lock = home, times, threading.Lock()
+        self._views: dict[tuple[str, bool, bool], View] = {}  # idle ones, the least recently used first
+        self._reads: dict[Isolation, set[str]] = {level: set() for level in Isolation}
+        self._running = self._started = 0
+
+    def close(self) -> None:
+        while self._views:
+            self._views.popitem()[1].close()
+
+    def run(
+        self, start: Callable[[View], Run], places: Places, build: str, level: Isolation, timed: bool
+    ) -> Run:
+        """Return a run, made by `start`, that rests on no leftover which `level` forbids, or that names it.
+
+        `build` tells this build from others. A `timed` run in a new view is made twice, to warm the view.
+        """
+        with self._counted() as had_company:
+            if level is Isolation.NONE:
+                return start(View())
+            found = survey(places, self._times.read())
+            if not self._reads[level]:
+                watch = ReadWatch(found.leftovers)
+                with self._view(found, [], places, build, level) as (view, _):
+                    run = start(view).but(own_temp=bool(view.temp))
+                used = watch.maybe_used()
+                if had_company():  # it may have read what the run beside it wrote
+                    earlier, found = {*found.leftovers}, survey(places, self._times.read())
+                    used += [leftover for leftover in found.leftovers if leftover not in earlier]
+                if not self._learn(used, build, level):
+                    return run.but(borrowed=_names([each for each in used if each.builds != {build}], places))
+                found = survey(places, self._times.read())
+            hidden = [each for each in found.leftovers if level is Isolation.ALL or not each.is_download]
+            with self._view(found, hidden, places, build, level) as (view, is_new):
+                if timed and is_new:
+                    start(view)
+                watch = ReadWatch(
+                    e for e in found.leftovers if e.is_nearby or e.path in self._reads[Isolation.ALL]
+                )
+                run = start(view)
+                # A download that was kept, or a file that the test reaches by its absolute path.
+                borrowed = [] if had_company() else watch.read()
+                names = _short(sorted(self._reads[level]), places)
+                return run.but(hidden=names, own_temp=bool(view.temp), borrowed=_names(borrowed, places))
+
+    def _learn(self, used: list[Leftover], build: str, level: Isolation) -> bool:
+        """Note at which levels the suite needs a view, and tell whether it does at this one."""
+        with self._lock:
+            self._reads[Isolation.ALL] |= {each.path for each in used}
+            self._reads[Isolation.CACHES] |= {
+                e.path for e in used if not e.is_download and e.builds != {build}
+            }
+            return bool(self._reads[level])
+
+    @contextmanager
+    def _counted(self) -> Iterator[Callable[[], bool]]:
+        """Yield a function that tells whether another run has gone on beside this one."""
+        with self._lock:
+            others, self._running, self._started = self._running, self._running + 1, self._started + 1
+            number = self._started
+        try:
+            yield lambda: others > 0 or self._started > number
+        finally:
+            with self._lock:
+                self._running -= 1
+
+    @contextmanager
+    def _view(
+        self, found: Survey, hidden: list[Leftover], places: Places, build: str, level: Isolation
+    ) -> Iterator[tuple[View, bool]]:
+        """Yield the build's view, and whether it is new. An earlier one is used again, with what its runs made."""
+        key = (build, bool(hidden), any(leftover.is_download for leftover in hidden))
+        with self._lock:
+            view = self._views.pop(key, None)
+        if view and any(view.shows(each) for each in hidden if each.builds != {build}):
+            view.close()
+            view = None
+        is_new, view = view is None, view or View()
+        try:
+            if is_new and hidden:
+                view.hide(hidden, found, places, self._home)
+            if not view.temp and (in_temp := left_in_temp(places, found.spans, level is Isolation.CACHES)):
+                view.hide_temp(in_temp, places)
+            yield view, is_new
+        finally:
+            with self._lock:
+                unwanted = [self._views.pop(key)] if key in self._views else []
+                self._views[key] = view
+                while len(self._views) > _KEPT_VIEWS:
+                    unwanted.append(self._views.pop(next(iter(self._views))))
+            for each in unwanted:
+                each.close()
+
+
+def _names(leftovers: list[Leftover], places: Places) -> list[str]:
+    return _short(sorted(leftover.path for leftover in leftovers), places)
+
+
+def _short(paths: list[str], places: Places) -> list[str]:
+    """Return the first few paths as a report gives them: from the working directory, or from `~`."""
+    home = places.env.get("HOME", "") + "/"
+    inner = (path.removeprefix(f"{places.cwd}/") for path in paths[:_MOST_NAMES])
+    return [f"~/{path[len(home) :]}" if len(home) > 2 and path.startswith(home) else path for path in inner]

@@ -1,0 +1,1 @@
+"""What a command is started in: the host itself, or a sandbox."""

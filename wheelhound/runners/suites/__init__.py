@@ -1,0 +1,1 @@
+"""What is run: commands, pytest suites, op calls and models."""

@@ -1,0 +1,1 @@
+"""A build's venv: its dependencies, its layout and its bytecode."""

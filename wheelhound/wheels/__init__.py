@@ -1,1 +1,0 @@
-"""Private. Where builds come from, downloading, and the file store."""

@@ -1,0 +1,50 @@
+"""`bisect`: every chosen suite in every chosen environment, as one result."""
+
+from wheelhound._core.results import Finding, Result
+from wheelhound.bisect.bisector import Question
+from wheelhound.bisect.orchestrator import bisect_suite
+from wheelhound.runners.suites.suite import Suite
+from wheelhound.runners.workspace import Workspace
+
+
+def merge_findings(findings: list[Finding]) -> list[Finding]:
+    """Return one finding for each change, however many suites and environments it shows in."""
+    merged: dict[object, Finding] = {}
+    for finding in findings:
+        key = finding.kind, finding.cause, finding.before.ref, finding.after.ref
+        merged[key] = merged[key].merged(finding) if key in merged else finding
+    return list(merged.values())
+
+
+def _combined(parts: list[Result]) -> Result:
+    remarks = [note for part in parts for note in part.notes]
+    return parts[0].but(
+        findings=merge_findings([finding for part in parts for finding in part.findings]),
+        settings=[setting for part in parts for setting in part.settings],
+        set_aside=[aside for part in parts for aside in part.set_aside],
+        trials=[trial for part in parts for trial in part.trials],
+        gaps={name: why for part in parts for name, why in part.gaps.items()},
+        notes=[note for number, note in enumerate(remarks) if note not in remarks[:number]],
+        incomplete=next((part.incomplete for part in parts if part.incomplete), None),
+    )
+
+
+def bisect(
+    workspace: Workspace,
+    suites: list[Suite],
+    good: str | None,
+    bad: str | None,
+    *,
+    tests: list[str] | None = None,
+    scan: bool = False,
+    fresh: bool = False,
+) -> Result:
+    """Search between two REFs, save the result, and return it."""
+    parts, question = [], Question(tests or None, scan)
+    for name, environment in workspace.config.environments.items():
+        catalogue = workspace.catalogue(environment)
+        for suite in suites:
+            runner = workspace.runner(name, environment, suite)
+            parts.append(bisect_suite(workspace, runner, catalogue, (good, bad), question, fresh))
+    result = _combined(parts).but(stats=workspace.stats())
+    return result.but(id=workspace.journal.save("bisect", result))

@@ -1,0 +1,1 @@
+"""`triage`: read a bug report, run what can be run, and word the reply."""

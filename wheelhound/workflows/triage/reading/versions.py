@@ -1,0 +1,146 @@
+"""Which versions a report calls good and bad."""
+
+import re
+from collections.abc import Iterator
+
+from packaging.version import InvalidVersion, Version
+
+from wheelhound._core.text import half_width
+from wheelhound.projects import spellings
+from wheelhound.workflows.triage.reading.blocks import Block
+
+# Not \b: Chinese characters count as letters, and touch the number.
+_VERSION = re.compile(
+    r"(?<![0-9.])(?:(?<![A-Za-z])[vV])?(\d{1,4}(?:\.\d{1,4}){1,3}"
+    r"(?:\.?(?:a|b|rc|dev|post)\d{1,10})?)(?!\.?\d|[%a-z]|\.x)"
+)
+_OWNER = re.compile(
+    r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
+    r"[ `*'\"]*(?:[:=|(>]+|is|为|是)?[ `*'\"(]*$",
+    re.ASCII,
+)
+LINKING_WORD = re.compile(
+    "|in|on|with|since|between|and|to|from|at|until|before|after|of|than|for|under|versions?|release|but|both|also"
+    "|using|use|is|was|or|i|while|whereas|tested|running|good|bad|ok|fine|work\\w*|broken?|fail\\w*|latest|current"
+    "|old|new|affected|now|however|though|(?:down|up)grad\\w*|install\\w*|only"
+)
+_CLAUSE = re.compile(
+    r"[,;。!?\n]|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|\sand\s(?![vV]?\d)|但是?|而"
+)
+_BAD = re.compile(
+    r"(?i)\b(?:not|n't|no longer|stopped) work\w*|n't work|fail\w*|broke\w*|breaks?|crash\w*"
+    r"|segfaults?|regress\w*|raises?|throws?"
+    r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
+    r"|affected|reproduc\w*|happens|does it|hangs|until"
+    r"|before|after|prior to|^\s*but not"
+    r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有问题|异常|存在|复现"
+)
+_GOOD = re.compile(
+    r"(?i)no (?:error|problem|issue|crash)s?|(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
+    r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
+    r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly)?\b|used to|downgrad\w*"
+    r"|roll\w* back|revert\w* to|last known|as expected"
+    r"|(?<!不)正常|没有?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以"
+)
+_ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
+_RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
+_RANGE_LINK = re.compile(
+    r"(?i)\s*`?\s*(and|to|->|→|=>|到|至|和|升级到|升级至|更新到)\s*[\w-]{0,20}?\s*`?[vV]?"
+)
+_CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
+
+
+def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str], bool]]:
+    """The versions that may be the package's, and whether its name stands before them."""
+    for found in _VERSION.finditer(clause):
+        owner = _OWNER.search(clause[max(found.start() - 60, 0) : found.start()].rstrip("vV"))
+        word = (
+            ((owner and owner[1]) or "").lower().rstrip("-.").replace("_", "-").removesuffix(".--version--")
+        )
+        if word in names or LINKING_WORD.fullmatch(word):
+            yield found, word in names
+
+
+def _mood(text: str, at: int) -> str | None:
+    """Good or bad, by the nearest cue. `no error` outranks the `error` inside it, as `not work` does `work`."""
+    cues = [
+        (found, mood)
+        for mood, pattern in (("good", _GOOD), ("bad", _BAD))
+        for found in pattern.finditer(text)
+    ]
+    whole = [
+        (min(abs(at - found.end()), abs(found.start() - at)), mood)
+        for found, mood in cues
+        if not any(
+            o.start() <= found.start() and found.end() <= o.end() and o.span() != found.span()
+            for o, _ in cues
+        )
+    ]
+    return min(whole)[1] if whole else None
+
+
+def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
+    for clause in _CLAUSE.split(half_width(text)):
+        clause = clause[:500]
+        own = list(_own_versions(clause, names))
+        if (
+            is_prose
+            and len(own) == 2
+            and _RANGE.search(clause)
+            and _RANGE_LINK.fullmatch(clause, own[0][0].end(), own[1][0].start())
+        ):
+            yield from (("good", _CLAIMED, own[0][0][1]), ("bad", _CLAIMED, own[1][0][1]))
+            continue
+        if (
+            is_prose
+            and len(own) == 2
+            and "latter" in clause
+            and _mood(clause, clause.index("latter")) == "bad"
+        ):
+            yield from (("good", _CLAIMED, own[0][0][1]), ("bad", _CLAIMED, own[1][0][1]))
+            continue
+        for found, named in own:
+            mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
+            if mood:
+                yield mood, _ALSO_BAD if _ALSO.search(clause) else _CLAIMED, found[1]
+            elif named:
+                yield "bad", _NAMED if is_prose and not re.search(r"[:|]", clause) else _LISTED, found[1]
+            elif is_prose and re.search(
+                r"(?i)(\b(version|on|in|with)|版本)[ :`v]*$", clause[: found.start()]
+            ):
+                yield "bad", _LISTED + 1, found[1]
+
+
+def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None]:
+    """The newest version called good, and the first called bad, as they were written."""
+    names = spellings(package) if package else set()
+    said: list[tuple[str, int, str]] = []
+    for block in blocks:
+        lead = block.lead.strip().rpartition("\n")[2][-200:] if block.kind == "shell" else ""
+        text = block.text
+        if block.kind in ("code", "session"):
+            # Comments, and what `__version__` showed.
+            shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
+            text = "\n".join(re.findall(r"#(.*)", text) + [f"{package}: {version}" for version in shown])
+        said += _in_text(text, names, lead, is_prose=block.kind in ("prose", "code", "session"))
+
+    def ranked(mood: str) -> list[tuple[int, Version, str]]:
+        found = []
+        for _, rank, text in (claim for claim in said if claim[0] == mood):
+            try:
+                found.append((rank, Version(text), text))
+            except InvalidVersion:
+                continue
+        return [
+            each for each in found if each[1].release != (0, 0, 0)
+        ]  # what a development build calls itself
+
+    goods = ranked("good")
+    bads = [bad for bad in ranked("bad") if bad[1] not in {good[1] for good in goods}]
+    named = sorted({bad for bad in bads if bad[0] in (_NAMED, _LISTED)}, key=lambda bad: bad[1])
+    if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
+        return named[0][2], named[-1][2]  # two outputs side by side; the claim is tested anyway
+    bad = min(bads, default=None)
+    older = [good for good in goods if bad and good[1] < bad[1]]
+    good = max(older or goods, key=lambda good: good[1], default=None)
+    return good[2] if good else None, bad[2] if bad else None
