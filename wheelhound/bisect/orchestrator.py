@@ -81,7 +81,6 @@ class _Orchestrator:
     def _timeline(self, good: str | None, bad: str | None, scan: bool) -> tuple[Timeline, dict[str, Answer]]:
         """Return a timeline whose ends have builds, and the runs that it took to find its start."""
         timeline, known = self._catalogue.timeline(good, bad), dict[str, Answer]()
-        self._runner.prefetch([timeline.good_first[-1]])
         if isinstance(timeline, CommitTimeline) and (commits := self._catalogue.commits):
             timeline = (commits.with_wheels_at_ends if good or scan else commits.with_newest_wheel)(timeline)
         if good is None and not scan:

@@ -72,6 +72,7 @@ class Store:
         for folder in (Path(self._objects), self._layers):
             folder.mkdir(exist_ok=True)
         self._verified: set[str] = set()
+        self._in_every_venv: set[str] | None = None
         self._known_sizes: dict[str, int] = {}  # an object's size never changes
 
     def path(self, name: str) -> str:
@@ -115,8 +116,13 @@ class Store:
             os.close(folder)
         return sound
 
-    def renew(self, names: Iterable[str]) -> None:
-        """Give these objects the time that a fresh install would, so that `make` and JIT caches see them as new."""
+    def renew(self, names: set[str]) -> None:
+        """Give a venv's objects the time of a fresh install, so that `make` and JIT caches see them as new.
+
+        Those that every venv so far has had keep the time of the first: nothing made from them has gone stale.
+        """
+        shared = set[str]() if self._in_every_venv is None else self._in_every_venv & names
+        self._in_every_venv = names if self._in_every_venv is None else shared
         now = (time.time_ns() // _PER_MILLISECOND - 1) * _PER_MILLISECOND + _RENEWED
         clock = self.home.cache / "locks" / "clock"
         clock.open("ab").close()
@@ -125,7 +131,7 @@ class Store:
             return  # this file system's times are too coarse to show a write afterwards
         folder = os.open(self._objects, os.O_RDONLY)
         try:
-            for name in names:
+            for name in names - shared:
                 with suppress(FileNotFoundError):
                     if untouched(os.stat(name, dir_fd=folder), name):
                         os.utime(name, ns=(now, now), dir_fd=folder)

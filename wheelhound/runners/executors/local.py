@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
 from wheelhound._core.config import Environment
@@ -154,7 +154,8 @@ class LocalExecutor:
 
     def _run_in(self, job: Job, wheel: Wheel, venv: Venv, view: View) -> tuple[Run, str]:
         with self._shell(job, wheel, venv, view) as shell:
-            with self._tidying(wheel, timed=bool(job.suite.metric)):
+            timed = bool(job.suite.metric)
+            with self._tidying(wheel, timed), nullcontext() if timed else venv.compiling():
                 started = time.monotonic()
                 outcomes = job.suite.run(shell, job.tests)
                 seconds = time.monotonic() - started

@@ -5,8 +5,8 @@ What a test's own Python compiled is never kept. It may have warned as it did so
 
 import os
 import subprocess
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wheelhound import guest
@@ -35,20 +35,50 @@ class Bytecode:
 
     def compile(self, sources: Iterable[str]) -> None:
         """Store bytecode for those of these source objects that compile without a warning. Uses every core."""
-        new = sorted(set(sources) - self._tried)
-        if not new:
-            return
+        new = dict.fromkeys(sorted(set(sources) - self._tried), "")
         self._tried.update(new)
-        count = min(machine.cores(), 1 + len(new) // _SOURCES_PER_PROCESS)
+        with self._compiling(new, machine.cores()) as compilers:
+            for compiler in compilers:
+                compiler.wait()
+
+    @contextmanager
+    def compiling_beside(self, sources: Mapping[str, str]) -> Iterator[None]:
+        """Meanwhile, do the same on the spare cores, and put each result where the test will look for it.
+
+        `sources` gives the absolute path of each source object.
+        """
+        new = {name: self.path_of(path) for name, path in sources.items() if name not in self._tried}
+        with self._compiling(new if len(new) >= _SOURCES_PER_PROCESS else {}, machine.cores() - 1):
+            yield
+
+    @contextmanager
+    def _compiling(self, copies: Mapping[str, str], cores: int) -> Iterator[list["subprocess.Popen[bytes]"]]:
+        """Yield the compilers. Those that are not done by the end are killed, and what they made is stored."""
+        names = sorted(copies, key=self._size, reverse=True)
+        count = min(cores, 1 + len(names) // _SOURCES_PER_PROCESS, len(names))
+        if not count:
+            yield []
+            return
         env = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
         with self._store.home.scratch() as scratch:
-            with ExitStack() as compilers:
+            with ExitStack() as stack:
+                compilers = []
                 for number in range(count):
-                    paths = (f"{self._store.path(name)}\0{scratch}/{name}" for name in new[number::count])
+                    rows = [(self._store.path(n), f"{scratch}/{n}", copies[n]) for n in names[number::count]]
                     listing = scratch / str(number)
-                    listing.write_bytes(os.fsencode("\0".join(paths)))
+                    listing.write_bytes(os.fsencode("\0".join(path for row in rows for path in row)))
                     command = [self._python.path, "-I", "-S", _COMPILER, str(listing)]
-                    compilers.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL))
-            for name in new:
+                    compilers.append(
+                        stack.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL))
+                    )
+                    stack.callback(compilers[-1].kill)
+                yield compilers
+            for name in names:
                 with suppress(FileNotFoundError):
                     self._store.adopt(f"{scratch}/{name}", self.object_of(name))
+                    self._tried.add(name)
+
+    def _size(self, source: str) -> int:
+        with suppress(OSError):
+            return os.path.getsize(self._store.path(source))
+        return 0

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from wheelhound._core.errors import NoBuild
@@ -129,6 +129,14 @@ class Venv:
             if not name.endswith(".pyc"):
                 raise Damaged from None
         return False
+
+    def compiling(self) -> AbstractContextManager[None]:
+        """Meanwhile, compile the wheel's own sources that lack bytecode, less its tests."""
+        own = self._layout.stored if self._layout else {}
+        paths = (path for path in self._uncompiled if path in own and "/tests/" not in path)
+        return self._bytecode.compiling_beside(
+            {self._uncompiled[path]: f"{self.root}/{path}" for path in paths}
+        )
 
     def was_written_to(self) -> bool:
         """Tell whether this run, or one beside it, wrote into a shared file."""
