@@ -8,12 +8,11 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from world import CHECK, CLI, WHEEL, Project, bisect, breaks_at, prs, returns, wheelhound
+from world import CHECK, CLI, WHEEL, Project, bisect, breaks_at, prs, returns, wait_for, wheelhound
 
 from wheelhound import api
 from wheelhound.builds.git import pr_number
@@ -123,7 +122,8 @@ def test_no_wheels_at_all_is_a_usage_error(project):
 
 @pytest.mark.parametrize("fault", [503, "cut", "corrupt", "stall"])
 def test_a_failing_store_is_exit_3_and_never_a_verdict(project, server, home, monkeypatch, fault):
-    monkeypatch.setenv("UV_HTTP_TIMEOUT", "1")
+    if fault == "stall":
+        monkeypatch.setenv("UV_HTTP_TIMEOUT", "1")
     project.grow(3, lambda i: breaks_at(1)(i) + f"# {i}")
     sound = project.wheel(1).read_bytes()
     if fault == "corrupt":
@@ -134,6 +134,7 @@ def test_a_failing_store_is_exit_3_and_never_a_verdict(project, server, home, mo
     runs = sqlite3.connect(home / "journal.sqlite").execute("SELECT run FROM runs").fetchall()
     assert project.commits[1] not in str(runs)
     server.fault = lambda path, count: None
+    monkeypatch.delenv("UV_HTTP_TIMEOUT", raising=False)
     project.wheel(1).write_bytes(sound)
     assert prs(project.bisect()) == [[101]]
 
@@ -256,15 +257,19 @@ def test_a_wrong_size_names_its_own_flag():
 
 def test_a_terminal_gets_bars_and_an_estimate(project, server, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    # Wheels that take several slow requests, so that a redraw falls within a download.
     project.grow(9, lambda i: {"pkg/__init__.py": breaks_at(5)(i), "pkg/big": os.urandom(1 << 20)})
-    server.fault = lambda path, count: time.sleep(0.6 * (count == 3))
-    Path("check.py").write_text("import time; time.sleep(0.2)\n" + CHECK)
+    shown = bytearray()
+
+    def hold_until_the_bar_is_drawn(path, count):
+        if count == 3:  # by now the download has begun
+            wait_for(lambda: re.search(rb"fetching \w+ .*MB", bytes(shown)))
+
+    server.fault = hold_until_the_bar_is_drawn
+    Path("check.py").write_text(CHECK)
     ours, theirs = pty.openpty()
     command = [*CLI, "bisect", "--json", *project.options(), "--", "python", "check.py"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
         os.close(theirs)
-        shown = b""
         with suppress(OSError):  # the terminal's end of file
             while chunk := os.read(ours, 4096):
                 shown += chunk

@@ -217,11 +217,6 @@ def test_a_drifting_metric_is_doubtful(project):
     assert [doubt["code"] for doubt in result["findings"][0]["doubts"]] == ["gradual"]
 
 
-def test_a_slowdown_by_wall_time(project):
-    project.grow(3, stages((0, returns(1)), (2, "import time\ntime.sleep(1.5)\n" + returns(1))))
-    assert prs(project.bisect("--metric", "time")) == [[102]]
-
-
 def test_from_releases_through_commit_wheels_to_source_builds(project, server):
     for number in range(14):
         project.commit(

@@ -153,10 +153,11 @@ def test_the_sandbox_cannot_write_to_the_cache_or_the_system(triage, path):
     ],
 )
 def test_nothing_outlives_the_sandboxs_limits(triage, code, said):
-    Path("wheelhound.toml").write_text('[triage]\ntimeout = 4\nmemory = "300MB"')
+    timeout = 2 if said == "timed out" else 90
+    Path("wheelhound.toml").write_text(f'[triage]\ntimeout = {timeout}\nmemory = "300MB"')
     own = f"98765.{os.getpid()}"  # another worker may be running this test too
     assert said in json.dumps(attempt(triage, code.replace("98765", own)))
-    wait_for(lambda: f"sleep {own}".encode() not in subprocess.check_output(["ps", "-eo", "args"]), 10)
+    wait_for(lambda: f"sleep {own}".encode() not in subprocess.check_output(["ps", "-eo", "args"]))
 
 
 def test_without_a_sandbox_it_refuses(triage, monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
 """`watch`, tick by tick."""
 
+import itertools
 import json
 import os
 import re
@@ -7,9 +8,14 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 from world import CHECK, CLI, breaks_at, need, prs, returns, wait_for, wheelhound
+
+from wheelhound.cli import app
+from wheelhound.runners import workspace
 
 SUITE = '[suites.check]\ncommand = "python check.py"\n'
 
@@ -225,15 +231,14 @@ def test_a_force_push(project):
     assert actions(tick()) == ["commented", "closed"]
 
 
-def test_a_tick_that_runs_out_of_time_is_continued(project):
-    configure(project.grow(1, breaks_at(3)), SUITE, "import time\ntime.sleep(0.5)\n" + CHECK)
-    tick()
-    configure(project.grow(6, breaks_at(3)), SUITE + "[watch]\nbudget = 2.5", Path("check.py").read_text())
-    results = [tick(code=None)]
-    while results[-1]["incomplete"] and len(results) < 20:
-        results.append(tick(code=None))
+def test_a_tick_that_runs_out_of_time_is_continued(broken, monkeypatch):
+    broken(SUITE + "[watch]\nbudget = 2.5")
+    # A second passes whenever the budget is looked at, so each tick has room for two runs.
+    monkeypatch.setattr(workspace, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    results = [json.loads(CliRunner().invoke(app, ["watch", "--json"]).stdout) for _ in range(6)]
     assert "time budget" in results[0]["incomplete"]
-    assert (prs(results[-1]), list(filed())) == ([[103]], ["1"])
+    assert [found for result in results for found in prs(result)] == [[103]]
+    assert (results[-1]["incomplete"], list(filed())) == (None, ["1"])
 
 
 def test_overlapping_ticks_do_not_collide(project):

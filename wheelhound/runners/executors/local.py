@@ -212,7 +212,7 @@ class LocalExecutor:
 
     @contextmanager
     def _shell(self, job: Job, wheel: Wheel, venv: Venv, view: View) -> Iterator[Shell]:
-        timeout = job.suite.timeout or self._environment.timeout
+        timeout = job.suite.patience(self._environment.timeout)
         with (
             machine.own_gpu(self._home, self._gpus) as gpu,
             self._times.recording(job.suite.cwd, key_of(wheel, job.dependencies)),

@@ -22,8 +22,12 @@ class BuiltInSuite(PerTestSuite):
     def _settings(self, shell: Shell) -> dict[str, object]:
         """Return what its kernel reads with `protocol.spec`."""
 
+    def patience(self, default: float) -> float:
+        """Its kernel times each test itself, and a short limit on those must not cut off Paddle's import."""
+        return max(self.timeout or 0, default)
+
     def _variables(self, shell: Shell) -> dict[str, str]:
-        settings = {"explain": self.explain, "timeout": shell.timeout} | self._settings(shell)
+        settings = {"explain": self.explain, "timeout": self.timeout or shell.timeout} | self._settings(shell)
         (shell.exchange / "spec").write_text(json.dumps(settings))
         return super()._variables(shell) | {"WHEELHOUND_SPEC": str(shell.exchange / "spec")}
 

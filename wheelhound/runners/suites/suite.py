@@ -45,6 +45,10 @@ class Suite(Record):
     ) -> list[Outcome]:
         """Run these tests, or all, with these further variables."""
 
+    def patience(self, default: float) -> float:
+        """Return how long its commands may go without progress, given the environment's timeout."""
+        return self.timeout or default
+
     def _variables(self, shell: Shell) -> dict[str, str]:
         """Return what its commands need, having written what that points to."""
         return coverage.variables(shell) if self.coverage else {}

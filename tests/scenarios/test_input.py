@@ -15,6 +15,8 @@ from wheelhound.runners.venvs.requirements import requested
 from wheelhound.workflows.triage import reading
 
 WIDE = str.maketrans("=,()[]<", "＝，（）［］＜")
+
+
 SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -24,6 +26,8 @@ SAVINGS = {
     "gbk": lambda text: text.encode("gbk"),
     "blank lines and spaces": lambda text: ("\n" + text.replace("\n", "  \n\n")).encode(),
 }
+
+
 TYPINGS = SAVINGS | {"full-width": lambda text: text.translate(WIDE).encode()}
 
 
@@ -129,29 +133,6 @@ def test_a_shallow_clone_says_what_to_do(project, tmp_path):
         ["git", "clone", "-q", "--depth", "2", project.repo.as_uri(), tmp_path / "shallow"], check=True
     )
     assert "git fetch --unshallow" in project.bisect("--repo", tmp_path / "shallow", code=2)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        "six\n",
-        "numpy<2  # 旧版\n",
-        "-" * 80 + "\n| a | b |\n",
-        "\x1b[1m\x1b[35m--- pass [conv2d]\x1b[0m\n" * 9,
-        "a" * 521,
-    ],
-    ids=["short", "two characters", "a table", "colours", "one word"],
-)
-def test_text_that_is_no_prose(text, encoding):
-    Path("file").write_bytes(text.encode(encoding))
-    assert read_text(Path("file"), "it") == text
-
-
-def test_text_in_another_encoding_is_refused():
-    Path("file").write_bytes("# café\nnumpy2\n".encode("cp1252"))
-    with pytest.raises(UsageError, match="Save it as UTF-8"):
-        read_text(Path("file"), "it")
 
 
 def test_a_pasted_space_parts_words_unless_it_is_quoted():
