@@ -60,3 +60,19 @@ def test_printed_urls_that_differ_only_in_their_logins_differ(project):
     project.grow(6, lambda i: returns(repr(f"http://ada:{'wrong' if i >= 4 else 'right'}@a.test/")))
     result = project.bisect(check="import pkg\nprint(pkg.value())")
     assert (prs(result), "ada:" in json.dumps(result)) == ([[104]], False)
+
+
+@pytest.mark.parametrize(
+    "secret", ["/q8xK2mPw9Lr4T+bN7", "839201746501", "Zq8&xK2m_Pw9$<r4T", "hf_" + "Zq8xK2mPw9" * 9]
+)
+def test_a_secret_of_any_shape_is_masked_though_it_is_cut_or_escaped(project, secret):
+    project.grow(3, breaks_at(1))
+    Path("wheelhound.toml").write_text(f"env = {{API_TOKEN = '{secret}'}}")
+    Path("test_a.py").write_text(
+        "import os, pkg, pytest\n@pytest.mark.parametrize('t', [os.environ['API_TOKEN']])\n"
+        "def test_a(t): assert pkg.value() == 1, t\n"
+    )
+    shown = [json.dumps(project.bisect("--out", "out", "--", "pytest"))]
+    shown += [wheelhound("runs", *flags).stdout for flags in ([], ["--csv"])]
+    shown += [path.read_text() for path in Path("out").glob("report.*")]
+    assert [text for text in shown if "K2m" in text or "920174" in text] == []

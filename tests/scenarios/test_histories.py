@@ -141,6 +141,23 @@ def test_a_test_file_that_stops_importing_fails_its_tests(project):
     )
 
 
+@pytest.mark.parametrize("holder", ["folder", "class"])
+def test_a_folder_or_a_class_that_stops_collecting_fails_its_tests(project, holder):
+    project.grow(6, stages((0, "PAIRS = [(1, 2)]\n"), (4, "PAIRS = [(1, 2, 3)]\n")))
+    Path("ops").mkdir()
+    Path("test_fine.py").write_text("def test_fine(): pass\n")
+    Path("ops/conftest.py").write_text("import pkg\n(a, b), = pkg.PAIRS" if holder == "folder" else "")
+    Path("ops/test_a.py").write_text(
+        "import pkg, pytest\nclass TestOps:\n"
+        "    @pytest.mark.parametrize('a,b', pkg.PAIRS)\n    def test_op(self, a, b): pass\n"
+    )
+    result = project.bisect(*PYTEST)
+    assert (prs(result), result["findings"][0]["tests"]) == (
+        [[104]],
+        ["ops/test_a.py::TestOps::test_op[1-2]"],
+    )
+
+
 @pytest.mark.parametrize(("fatal", "blamed"), [(1, 1), (7, 8)])
 def test_a_file_that_kills_the_interpreter_on_import_fails_only_its_tests(project, fatal, blamed):
     """With too many such files, the whole run shares their fate."""

@@ -188,3 +188,25 @@ def test_one_failure_of_the_base_is_not_a_fix(project):
     )
     (case,) = base_against_head(project, 0)[0]["cases"]
     assert (case["change"], case["flaky"]) == ("passing", True)
+
+
+@pytest.mark.parametrize(
+    ("base", "head"), [("raise MemoryError", "assert False"), ("pass", "raise MemoryError")]
+)
+def test_a_fault_that_may_hide_a_new_failure_is_not_a_clean_comparison(project, base, head):
+    for body in (base, head):
+        project.commit(f"def run(): {body}")
+    Path("test_a.py").write_text("import pkg\ndef test_fine(): pass\ndef test_op(): pkg.run()\n")
+    done = wheelhound(
+        "compare", "--base", project.wheel(0), "--head", project.wheel(1), "--json", "--", "pytest", code=3
+    )
+    assert "test_op" in json.loads(done.stdout)["incomplete"]
+
+
+def test_a_base_that_dies_on_import_excuses_no_failure(project):
+    for source in ("raise ImportError('no')", "def run(): assert False"):
+        project.commit(source)
+    ends = ["--base", project.wheel(0), "--head", project.wheel(1)]
+    assert "could not run" in str(
+        wheelhound("compare", *ends, "--json", "--", "python", "-c", "import pkg; pkg.run()", code=3)
+    )

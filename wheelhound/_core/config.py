@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -238,6 +239,12 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
         watch=config.watch.but(site=absolute(config.watch.site)),
         suites={name: suite.but(cwd=absolute(suite.cwd)) for name, suite in config.suites.items()},
     )
+
+
+def register_secrets() -> None:
+    """Have the secrets in the working directory's configuration masked, for a command that needs none of it."""
+    with suppress(UsageError):
+        load()
 
 
 def parse_size(text: str, flag: str) -> int:

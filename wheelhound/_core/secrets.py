@@ -7,10 +7,13 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 MASK = "***"
+_TELLING = 10  # so many characters of a secret are masked even without the rest
 _SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSW(OR)?D|CREDENTIALS?|APIKEY|_KEY|_PAT|_AUTH)($|_)", re.I)
+_PLACE_NAME = re.compile("_(FILE|PATH|DIR|SOCK)$", re.I)
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s\"\\]{1,999}@")
 _URL_SIGNATURE = re.compile(
     r"([?&][\w-]{0,30}(?:token|signature|sig|authorization|credential)=)[^&\s\"'\\]+", re.I
@@ -42,8 +45,9 @@ def is_secret(name: str, value: str) -> bool:
 def register(variables: Mapping[str, str]) -> None:
     """Mask the secret ones among these values from now on."""
     for name, value in variables.items():
-        # Short values, numbers and paths would mask innocent text.
-        if _SECRET_NAME.search(name) and len(value) >= 8 and not value.isdigit() and value[0] != "/":
+        # Short values, counts and paths would mask innocent text.
+        is_path = value.startswith("/") and (os.path.exists(value) or _PLACE_NAME.search(name))
+        if _SECRET_NAME.search(name) and len(value) >= (10 if value.isdigit() else 8) and not is_path:
             _registered.update((value, json.dumps(value)[1:-1]))
 
 
@@ -65,8 +69,19 @@ def redact(text: str) -> str:
 
 def _redact(text: str, secrets: list[str]) -> str:
     for secret in secrets:
-        text = text.replace(secret, MASK)
+        text = _spellings(secret).sub(MASK, text)
     return without_login(text)
+
+
+@cache
+def _spellings(secret: str) -> re.Pattern[str]:
+    """Match a secret also where it was escaped for Markdown or HTML, or cut short, before it came here."""
+
+    def spelt(text: str) -> str:
+        return "".join(c if c.isalnum() else rf"(?:&#?\w{{2,4}};|\\?{re.escape(c)}\u2060?)" for c in text)
+
+    cut = rf"|{spelt(secret[:_TELLING])}\S{{0,{6 * len(secret)}}}?…" if len(secret) > _TELLING else ""
+    return re.compile(spelt(secret) + cut)
 
 
 def redact_data(data: Any) -> Any:
@@ -82,9 +97,9 @@ def redact_data(data: Any) -> Any:
     def in_name(name: str, is_argument: bool) -> str:
         for word in words:
             start = r"(?<![^\s=])" if is_argument else r"(?<=[\s=])"
-            name = re.sub(rf"{start}{word}(?!\S)", MASK, name)
+            name = re.sub(rf"{start}{word}(?![^\s;&,])", MASK, name)
         for token in tokens:
-            name = name.replace(token, MASK)
+            name = _spellings(token).sub(MASK, name)
         is_pytest_id = re.match(r"\S+\.py::", name)  # its parameters may well be URLs with logins
         return name if is_pytest_id else without_login(name)
 

@@ -13,12 +13,14 @@ def command(
     as_json: Json = False,
 ) -> None:
     """List saved results, newest first."""
+    from wheelhound._core.config import register_secrets
     from wheelhound._core.home import Home
     from wheelhound._core.journal import Journal
     from wheelhound._core.results import SCHEMA
     from wheelhound.reports import history
     from wheelhound.reports.output import Output
 
+    register_secrets()
     journal = Journal(Home())
     if csv:
         history.write_csv(journal, sys.stdout)

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import TextIO
 
 from wheelhound._core.journal import Journal
-from wheelhound._core.secrets import redact_data
+from wheelhound._core.secrets import redact, redact_data
 from wheelhound._core.signatures import measured
 
 _COLUMNS = [
@@ -40,7 +40,7 @@ def write_csv(journal: Journal, stream: TextIO) -> None:
             o.status,
             o.seconds,
             measured(o)[0],
-            o.summary,
+            redact(o.summary),
         )
         for at, environment, suite, run in journal.every_run()
         for o in run.outcomes

@@ -16,6 +16,9 @@ PLACES = {
     "home": "Path.home() / '.cache/tool/{}'",
     "a plain folder at home": "Path.home() / 'tool/{}'",
     "temp": "Path(tempfile.gettempdir(), '{}')",
+    "a file of settings": "Path('{}.cfg')",
+    "a generated package": "Path('{}/__init__.py')",
+    "pytest's cache": "Path('.pytest_cache/v/tool/{}')",
 }
 
 
@@ -77,14 +80,34 @@ def test_compare_and_watch_see_through_a_cache(project):
     assert "New failures: 1" in wheelhound("compare", "--base", "main~2", "--head", "main", code=1).stdout
 
 
-def test_a_cache_that_is_reached_by_its_absolute_path_is_a_doubt(project):
+@pytest.mark.parametrize(
+    "ending", ["", "file.with_name('new').write_text('1')\nfile.with_name('new').replace(file)"]
+)
+@pytest.mark.parametrize("place", ["cwd", "temp"])
+def test_a_cache_that_is_reached_by_its_absolute_path_is_a_doubt(project, place, ending):
     project.grow(16, lambda i: f"FORMAT = {1 + (i >= 5)}\n" + breaks_at(11)(i))
-    check = caching(f"Path({os.getcwd()!r}, '{{}}')", "engine-v")
-    (finding,) = project.bisect(check=check)["findings"]
-    assert (finding["doubts"], finding["mention"]) == (
-        [{"code": "leftovers", "values": {"files": "engine-v1, engine-v2"}}],
-        [],
-    )
+    folder = os.getcwd() if place == "cwd" else os.environ["TMPDIR"] + "/tool"
+    (finding,) = project.bisect(check=caching(f"Path({folder!r}, '{{}}')", "engine-v") + ending)["findings"]
+    (doubt,) = finding["doubts"]
+    assert (doubt["code"], finding["mention"]) == ("leftovers", [])
+    assert "engine-v" in doubt["values"]["files"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_check_that_is_skipped_once_a_file_exists(project, order):
+    steps = ["assert pkg.value() == 1", "open('done', 'w').write('x')"][::order]
+    check = "import os, pkg\nif not os.path.exists('done'): " + "; ".join(steps)
+    (title,) = watch(project, check, 2, 8)
+    assert "since PR #105" in title
+    assert sure(project.bisect(check=check)) == [[105]]
+    wheelhound("compare", "--base", project.commits[4], "--head", project.commits[5], code=1)
+
+
+def test_numbered_reports_cost_a_tick_no_second_run(project):
+    check = "import glob\nopen('report-%d' % len(glob.glob('report*')), 'w').write('x')\n"
+    check += "open('runs.log', 'a').write('.')\n" + CHECK
+    assert watch(project, check, 1, 2, 3) == []
+    assert Path("runs.log").read_text() == "..."
 
 
 def test_a_file_that_the_test_needs_and_rewrites_is_a_doubt(project):

@@ -1,7 +1,7 @@
 """Keep what one run left behind from deciding another.
 
-A run takes place in the real folders, and is watched. Only if it reads a leftover is it made again, in a view that
-lacks them. So a suite that merely writes reports never notices, and a download is repeated only to confirm.
+A run takes place in the real folders, and is watched. Only if it may rest on a leftover is it made again, in a view
+that lacks them. So a suite that merely writes reports never notices, and a download is repeated only to confirm.
 """
 
 import threading
@@ -10,7 +10,15 @@ from contextlib import contextmanager
 
 from wheelhound._core.home import Home
 from wheelhound._core.model import Isolation, Run
-from wheelhound.runners.files.leftovers import Leftover, Places, ReadWatch, Survey, survey
+from wheelhound.runners.files.leftovers import (
+    Leftover,
+    Places,
+    Survey,
+    at_fixed_places_in_temp,
+    shape,
+    survey,
+)
+from wheelhound.runners.files.read_watch import ReadWatch
 from wheelhound.runners.files.run_times import RunTimes
 from wheelhound.runners.files.view import View, left_in_temp
 
@@ -42,38 +50,72 @@ class Isolator:
             if level is Isolation.NONE:
                 return start(View())
             found = survey(places, self._times.read())
-            if not self._reads[level]:
-                watch = ReadWatch(found.leftovers)
-                with self._view(found, [], places, build, level) as (view, _):
-                    run = start(view).but(own_temp=bool(view.temp))
-                used = watch.maybe_used()
-                if had_company():  # it may have read what the run beside it wrote
-                    earlier, found = {*found.leftovers}, survey(places, self._times.read())
-                    used += [leftover for leftover in found.leftovers if leftover not in earlier]
-                if not self._learn(used, build, level):
-                    return run.but(borrowed=_names([each for each in used if each.builds != {build}], places))
-                found = survey(places, self._times.read())
-            hidden = [each for each in found.leftovers if level is Isolation.ALL or not each.is_download]
-            with self._view(found, hidden, places, build, level) as (view, is_new):
-                if timed and is_new:
-                    start(view)
-                watch = ReadWatch(
-                    e for e in found.leftovers if e.is_nearby or e.path in self._reads[Isolation.ALL]
+            with ReadWatch(at_fixed_places_in_temp(places, found.spans)) as watch:
+                run = (
+                    None
+                    if self._reads[level]
+                    else self._in_place(start, found, places, build, level, timed, had_company)
                 )
+                run = run or self._in_view(start, places, build, level, timed, had_company)
+                return run.but(borrowed=run.borrowed + _names([] if had_company() else watch.read(), places))
+
+    def _in_place(
+        self,
+        start: Callable[[View], Run],
+        found: Survey,
+        places: Places,
+        build: str,
+        level: Isolation,
+        timed: bool,
+        had_company: Callable[[], bool],
+    ) -> Run | None:
+        """Run in the real folders. Return None if that may have rested on what `level` forbids."""
+        with (
+            ReadWatch(found.leftovers) as watch,
+            self._view(found, [], places, build, level, timed) as (view, _),
+        ):
+            run = start(view).but(own_temp=bool(view.temp))
+            read, unwritten = watch.maybe_read(), watch.unwritten()
+        own = {span.build for span in found.spans.within(places.cwd)}
+        unwritten = [each for each in unwritten if each.is_nearby or each.builds & own]
+        new = []
+        if unwritten or had_company():
+            earlier = {leftover.path for leftover in found.leftovers}
+            new = [each for each in survey(places, self._times.read()).leftovers if each.path not in earlier]
+        if had_company():  # it may have read what the run beside it wrote
+            read += new
+        # A run that has just written `report-8` did not take `report-7` as a sign that its work was done.
+        renewed = {shape(leftover.path) for leftover in new}
+        seen = [each for each in unwritten if shape(each.path) not in renewed]
+        with self._lock:
+            self._reads[Isolation.ALL] |= {each.path for each in read + seen}
+            self._reads[Isolation.CACHES] |= {each.path for each in read + seen if not each.is_download}
+            if self._reads[level]:
+                return None
+        return run.but(borrowed=_names([each for each in read if each.builds != {build}], places))
+
+    def _in_view(
+        self,
+        start: Callable[[View], Run],
+        places: Places,
+        build: str,
+        level: Isolation,
+        timed: bool,
+        had_company: Callable[[], bool],
+    ) -> Run:
+        found = survey(places, self._times.read())
+        hidden = [each for each in found.leftovers if level is Isolation.ALL or not each.is_download]
+        with self._view(found, hidden, places, build, level, timed) as (view, is_new):
+            if timed and is_new:
+                start(view)
+            with ReadWatch(
+                e for e in found.leftovers if e.is_nearby or e.path in self._reads[Isolation.ALL]
+            ) as watch:
                 run = start(view)
                 # A download that was kept, or a file that the test reaches by its absolute path.
                 borrowed = [] if had_company() else watch.read()
-                names = _short(sorted(self._reads[level]), places)
-                return run.but(hidden=names, own_temp=bool(view.temp), borrowed=_names(borrowed, places))
-
-    def _learn(self, used: list[Leftover], build: str, level: Isolation) -> bool:
-        """Note at which levels the suite needs a view, and tell whether it does at this one."""
-        with self._lock:
-            self._reads[Isolation.ALL] |= {each.path for each in used}
-            self._reads[Isolation.CACHES] |= {
-                e.path for e in used if not e.is_download and e.builds != {build}
-            }
-            return bool(self._reads[level])
+            names = _short(sorted(self._reads[level]), places)
+            return run.but(hidden=names, own_temp=bool(view.temp), borrowed=_names(borrowed, places))
 
     @contextmanager
     def _counted(self) -> Iterator[Callable[[], bool]]:
@@ -89,9 +131,12 @@ class Isolator:
 
     @contextmanager
     def _view(
-        self, found: Survey, hidden: list[Leftover], places: Places, build: str, level: Isolation
+        self, found: Survey, hidden: list[Leftover], places: Places, build: str, level: Isolation, warm: bool
     ) -> Iterator[tuple[View, bool]]:
-        """Yield the build's view, and whether it is new. An earlier one is used again, with what its runs made."""
+        """Yield the build's view, and whether it is new.
+
+        An earlier one is used again with what its runs downloaded, and if it may be `warm`, with all that they made.
+        """
         key = (build, bool(hidden), any(leftover.is_download for leftover in hidden))
         with self._lock:
             view = self._views.pop(key, None)
@@ -100,6 +145,8 @@ class Isolator:
             view = None
         is_new, view = view is None, view or View()
         try:
+            if not warm:
+                view.reset()
             if is_new and hidden:
                 view.hide(hidden, found, places, self._home)
             if not view.temp and (in_temp := left_in_temp(places, found.spans, level is Isolation.CACHES)):

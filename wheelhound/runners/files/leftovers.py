@@ -1,8 +1,8 @@
-"""Find the files that runs have left in a suite's folders and in the home folder, and see which a run reads."""
+"""Find the files that runs have left in a suite's folders and in the home folder."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,13 @@ from wheelhound.runners.files.run_times import Spans
 from wheelhound.runners.files.walk import is_folder, walk
 
 MOST_NEARBY, _MOST_AT_HOME = 20_000, 5_000
-# People edit these while a search goes on, and no run makes them.
-_USERS_OWN = re.compile(r"(test_.*|.*_test|conftest|__init__|setup)\.py|.*\.(sh|toml|ini|cfg)|Makefile")
+# People edit these while a search goes on. They are a run's only in a folder that a run made.
+_USERS_OWN = re.compile(
+    r"(test_.*|.*_test|conftest|__init__|setup)\.py|.*\.sh|Makefile"
+    r"|(setup|tox|pytest|pyproject|wheelhound)\.(toml|ini|cfg)"
+)
+_PYTESTS_OWN = re.compile(r"/\.pytest_cache(/v/cache)?$")
+_MOST_IN_TEMP = 500
 _HARMLESS = re.compile(
     r".*\.(log|pyc|swp)|nohup\.out|\.coverage.*|.*[._]history|\.[Xx]authority|\.xsession.*"
 )
@@ -67,13 +72,25 @@ class Leftover:
     is_download: bool  # by its looks
 
 
-def may_be_left(name: str) -> bool:
+def may_be_left(name: str, in_a_runs_folder: bool = False) -> bool:
     """Tell whether a file of this name is ever taken for a leftover."""
-    return not (_USERS_OWN.fullmatch(name) or _HARMLESS.fullmatch(name))
+    return not (_HARMLESS.fullmatch(name) or (_USERS_OWN.fullmatch(name) and not in_a_runs_folder))
+
+
+def shape(path: str) -> str:
+    """Return a path without its numbers and hashes."""
+    return _VARYING.sub("#", path)
 
 
 def looks_downloaded(relative: str) -> bool:
     return bool(_DOWNLOADED.search(relative)) and not _GENERATED.search(relative)
+
+
+def downloads_among(folder: str, names: Collection[str]) -> set[str]:
+    """Return those of a folder's files that look downloaded. `folder` is relative to a watched one."""
+    found = {name for name in names if looks_downloaded(f"{folder}/{name}")}
+    # A model comes with small files of every kind.
+    return found | {name for name in names if folder and found and not _GENERATED.search(name)}
 
 
 @dataclass(frozen=True)
@@ -113,61 +130,44 @@ def _left_in(
     folder: str, entries: list[os.DirEntry[str]], spans: Spans, places: Places, is_nearby: bool
 ) -> list[Leftover]:
     scripts = [path for path in places.named if path.endswith(".py")]
-    files = [e for e in entries if (e.is_symlink() or not is_folder(e)) and may_be_left(e.name)]
+    if _PYTESTS_OWN.search(folder):
+        return []
+    is_a_runs = folder not in places.nearby and spans.made(folder)
+    files = [e for e in entries if (e.is_symlink() or not is_folder(e)) and may_be_left(e.name, is_a_runs)]
     writers = {entry.name: spans.writers(entry) for entry in files if entry.path not in scripts}
     left = {name: frozenset(span.build for span in runs) for name, runs in writers.items() if runs}
     if not left:
         return []
     # Beside `engine-v1`, an older `engine-v2` is most likely from a run that the user made by hand.
-    shapes = {_VARYING.sub("#", name) for name in left}
-    left = {name: frozenset() for name in writers if _VARYING.sub("#", name) in shapes} | left
+    shapes = set(map(shape, left))
+    left = {name: frozenset() for name in writers if shape(name) in shapes} | left
     root = next((r for r in (*places.nearby, *places.homes) if Path(folder).is_relative_to(r)), folder)
-    inner = folder[len(root) :]
-    # A model comes with small files of every kind.
-    beside_a_model = bool(inner) and any(looks_downloaded(f"{inner}/{name}") for name in left)
-
-    def is_download(name: str) -> bool:
-        return looks_downloaded(f"{inner}/{name}") or (beside_a_model and not _GENERATED.search(name))
-
+    downloads = downloads_among(folder[len(root) :], left)
     return [
-        Leftover(f"{folder}/{name}", builds, is_nearby, is_download(name)) for name, builds in left.items()
+        Leftover(f"{folder}/{name}", builds, is_nearby, name in downloads) for name, builds in left.items()
     ]
 
 
-class ReadWatch:
-    """Tells which of some files are read from now on, by their access times."""
+def at_fixed_places_in_temp(places: Places, spans: Spans) -> list[Leftover]:
+    """Find what this suite's runs made in the temporary folder under a name of their own choosing."""
+    here = spans.within(places.cwd)
 
-    def __init__(self, leftovers: Iterable[Leftover]) -> None:
-        self._before: dict[Leftover, os.stat_result] = {}
-        for leftover in leftovers:
-            with suppress(OSError):
-                status = os.lstat(leftover.path)
-                if status.st_atime_ns >= status.st_mtime_ns:  # Linux may not note another read
-                    times = (status.st_mtime_ns - 10**9, status.st_mtime_ns)
-                    os.utime(leftover.path, ns=times, follow_symlinks=False)
-                self._before[leftover] = os.lstat(leftover.path)
+    def is_made(entry: os.DirEntry[str]) -> bool:
+        # What `tempfile` makes is private, and nobody knows its name afterwards.
+        with suppress(OSError):
+            return here.made(entry.path) and bool(entry.stat(follow_symlinks=False).st_mode & 0o044)
+        return False
 
-    def read(self) -> list[Leftover]:
-        """Return those that were read, and are still there."""
-        return [
-            leftover
-            for leftover, before, after in self._statuses()
-            if after.st_ino == before.st_ino and after.st_atime_ns != before.st_atime_ns
-        ]
+    def enters(folder: os.DirEntry[str]) -> bool:
+        return not folder.is_symlink() and folder.path not in places.nearby and is_made(folder)
 
-    def maybe_used(self) -> list[Leftover]:
-        """Return those too of which the times cannot tell: replaced, empty, or on a disk that notes no reads."""
-        return [
-            leftover
-            for leftover, before, after in self._statuses()
-            if (after.st_ino, after.st_atime_ns) != (before.st_ino, before.st_atime_ns)
-            or (before.st_size == 0 and after.st_mtime_ns == before.st_mtime_ns)
-            or os.statvfs(os.path.dirname(leftover.path)).f_flag & getattr(os, "ST_NOATIME", 0)
-        ]
+    found = []
+    for folder, entries in walk([places.temp], _MOST_IN_TEMP + _count(places.temp), enters):
+        found += _left_in(folder, list(filter(is_made, entries)), here, places, is_nearby=False)
+    return found
 
-    def _statuses(self) -> list[tuple[Leftover, os.stat_result, os.stat_result]]:
-        statuses = []
-        for leftover, before in self._before.items():
-            with suppress(OSError):
-                statuses.append((leftover, before, os.lstat(leftover.path)))
-        return statuses
+
+def _count(folder: str) -> int:
+    with suppress(OSError):
+        return len(os.listdir(folder))
+    return 0

@@ -51,6 +51,9 @@ class Spans:
         self._starts = [span.start for span in self._spans]
         self._latest_ends = list(accumulate((span.end for span in self._spans), max))
 
+    def __iter__(self) -> Iterator[Span]:
+        return iter(self._spans)
+
     def at(self, moment: int) -> list[Span]:
         """Return the runs that were going on at that time."""
         found, index = [], bisect_right(self._starts, moment) - 1

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from wheelhound._core.home import Home, remove_tree
-from wheelhound.runners.files.leftovers import Leftover, Places, Survey, looks_downloaded
+from wheelhound.runners.files.leftovers import Leftover, Places, Survey, downloads_among, looks_downloaded
 from wheelhound.runners.files.run_times import Spans
 from wheelhound.runners.files.walk import is_folder
 
@@ -23,10 +23,26 @@ class View:
         self.root = ""  # the real /a/b is {root}/a/b
         self.temp = ""
         self._mapped: list[str] = []
+        self._given: set[str] = set()  # all that it held before any run
         self._cleanup = ExitStack()
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def reset(self) -> None:
+        """Remove what runs have made in it, apart from what they seem to have downloaded."""
+        for top in filter(None, (self.root, self.temp)):
+            for folder, folders, files in os.walk(top, topdown=False):
+                made = [name for name in folders + files if f"{folder}/{name}" not in self._given]
+                real = folder.removeprefix(top)
+                start = next((each for each in self._mapped if Path(real or "/").is_relative_to(each)), "")
+                kept = downloads_among(real.removeprefix(start), made)
+                for path in (Path(folder, name) for name in made if name not in kept):
+                    with suppress(OSError):  # a folder that holds a download
+                        (os.rmdir if path.is_dir() and not path.is_symlink() else os.unlink)(path)
+
+    def _note_contents(self, top: str) -> None:
+        self._given |= {f"{folder}/{name}" for folder, inner, files in os.walk(top) for name in inner + files}
 
     def path(self, real: str) -> str:
         """Return where a run finds what lies at this absolute path. Any other text comes back as it is."""
@@ -57,6 +73,7 @@ class View:
             if found.spans.made(folder):
                 with suppress(OSError):  # it holds something else too
                     os.rmdir(self.root + folder)
+        self._note_contents(self.root)
 
     def hide_temp(self, hidden: Collection[str], places: Places) -> None:
         """Make a temporary folder without these entries. Its path is short, since sockets are made in it."""
@@ -65,6 +82,7 @@ class View:
         for entry in os.scandir(places.temp):
             if entry.name not in hidden and not entry.name.startswith(_TEMP_PREFIX):
                 os.symlink(entry.path, f"{self.temp}/{entry.name}")
+        self._note_contents(self.temp)
 
 
 def _show(entry: os.DirEntry[str], target: str, copy: bool) -> None:

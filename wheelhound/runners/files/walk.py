@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from wheelhound._core.home import OUTPUT_MARK
 
-_TOOL_FOLDERS = {".git", ".hg", ".svn", ".idea", ".vscode", ".pytest_cache", "node_modules"}
+_TOOL_FOLDERS = {".git", ".hg", ".svn", ".idea", ".vscode", "node_modules"}
 # A venv, a conda environment, Wheelhound's home, or one of its reports.
 FOREIGN_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "journal.sqlite", OUTPUT_MARK})
 

@@ -88,6 +88,9 @@ def _with_pair(result: Comparison, pair: Pair, cases: list[Compared]) -> Compari
     for case in cases:
         if case.test in pair.unstarted and case.change == "not_run":
             incomplete = incomplete or f"{case.id} fails on the head, and the base could not run it."
+        for side, other, telling in ((case.before, case.after, "fail"), (case.after, case.before, "pass")):
+            if side.status == "fault" and other.status == telling:
+                incomplete = incomplete or f"The machine failed on {case.id}: {side.summary}"
     return result.but(
         base=pair.base.run.build,
         head=pair.head.run.build,

@@ -69,7 +69,9 @@ class Pair:
         """Tell whether the base broke down before this test, which the head has run."""
         before = base.outcome(test)
         if not self._runner.suite.has_own_tests:
-            return before.status == "untestable"
+            after = self.head.outcome(test).failure
+            died_sooner = before.failure and before.failure.on_import and after and not after.on_import
+            return before.status == "untestable" or bool(died_sooner)
         is_skipped = before.status == "untestable" and not any(o.test == WHOLE_RUN for o in base.run.outcomes)
         return self.head.started(test) and not (base.started(test) or is_skipped or before.status == "pass")
 

@@ -11,7 +11,7 @@ from wheelhound._core.errors import MachineError, NoBuild, UsageError
 from wheelhound._core.model import WHOLE_RUN, Build, Outcome
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Case, Finding, Result
-from wheelhound._core.run_results import RunResults, file_of, tests_in
+from wheelhound._core.run_results import RunResults, holders_of, tests_in
 from wheelhound._core.signatures import measured
 from wheelhound._core.watching import Snapshot, SuiteState, TestState, TickLog, suite_key
 from wheelhound.bisect.bisector import Question
@@ -108,7 +108,7 @@ class SuiteWatch:
         ran = tests_in([results.run])
         # A known test may be absent because its file, or the whole suite, now fails to start.
         names = dict.fromkeys([*self._state.tests, *ran])
-        files = {file_of(name) for name in names if "::" in name}
+        files = {holder for name in names if "::" in name for holder in holders_of(name)}
         judged = {test: self._judged(results, test) for test in names if test not in files}
         if len(judged) > 1 and ran == [WHOLE_RUN]:
             del judged[WHOLE_RUN]
