@@ -97,7 +97,8 @@ def test_a_cache_that_is_reached_by_its_absolute_path_is_a_doubt(project, place,
 def test_a_check_that_is_skipped_once_a_file_exists(project, order):
     steps = ["assert pkg.value() == 1", "open('done', 'w').write('x')"][::order]
     check = "import os, pkg\nif not os.path.exists('done'): " + "; ".join(steps)
-    (title,) = watch(project, check, 2, 8)
+    (title,) = watch(project, check, 2, 7, 8)
+    assert "state: open" in Path("wheelhound-issues/1.md").read_text()
     assert "since PR #105" in title
     assert sure(project.bisect(check=check)) == [[105]]
     wheelhound("compare", "--base", project.commits[4], "--head", project.commits[5], code=1)

@@ -98,8 +98,15 @@ class SuiteWatch:
         return Seen(now.but(tests=state.tests), snapshot, self._findings, remarks)
 
     def _last_good(self, state: SuiteState) -> Build:
-        """Return the build on which most tests last passed, or the head if there is none."""
-        for ref, _ in Counter(test.good for test in state.tests.values() if test.good).most_common(1):
+        """Return a build from before the open issues, else the one on which most tests last passed, else the head."""
+        filed = [
+            finding.before.ref
+            for filing in self._filings.all.values()
+            if filing.is_open and any(key.startswith(f"{self._key} / ") for key in filing.failing)
+            for finding in filing.result.findings
+        ]
+        passed = Counter(test.good for test in state.tests.values() if test.good)
+        for ref in [*filed[:1], *(ref for ref, _ in passed.most_common(1))]:
             with suppress(UsageError):  # a force-push took it
                 return self._catalogue.build(ref)
         return self._head
