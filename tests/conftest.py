@@ -5,6 +5,7 @@ from importlib.metadata import distribution
 import dask_cluster
 import hosts
 import pytest
+from repos import Repo
 from world import Project, Server
 
 from wheelhound.workflows.sample import write_wheel
@@ -58,6 +59,11 @@ def home(tmp_path):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "real")
 
 
 @pytest.fixture

@@ -93,12 +93,11 @@ def test_a_wheel_without_a_record_is_fetched_whole(project, server):
     assert fetch(project.template.format(commit=project.commits[0]))[0] == contents(project.wheel(0))
 
 
-def test_a_stale_record_is_refused_even_when_its_hash_is_in_the_store(project):
+def test_a_stale_record_gives_the_wheels_real_files_even_when_its_hash_is_in_the_store(project):
     project.grow(2, lambda i: returns(1))
     fetch(project.wheel(0))
     rewrite(project.wheel(1), lambda files: files.update({"pkg/__init__.py": returns(2)}))
-    with pytest.raises(MachineError, match="disagrees with its RECORD"):
-        fetch(project.wheel(1))
+    assert fetch(project.wheel(1))[0] == contents(project.wheel(1))
 
 
 @pytest.mark.parametrize("name", ["../out.py", "/etc/out.py", "pkg/../../out.py", "pkg\\..\\out.py"])

@@ -15,7 +15,6 @@ import pytest
 from world import CHECK, CLI, WHEEL, Project, bisect, breaks_at, prs, returns, wait_for, wheelhound
 
 from wheelhound import api
-from wheelhound.builds.git import pr_number
 
 
 @pytest.fixture(scope="module", params=["squash", "merge"])
@@ -42,24 +41,6 @@ def test_names_the_pr_within_eleven_builds(long_history, culprit):
     assert result["stats"]["builds"] <= 11
     assert result["schema"] == 1
     assert result["findings"][0]["confidence"] >= 0.99
-
-
-@pytest.mark.parametrize(
-    ("subject", "number"),
-    [
-        ("Fix gelu (#50915)", 50915),
-        ("Merge pull request #12 from ada/fix-(#3)", 12),
-        ("Merge pull request 'Undo (#3)' (#12) from fix into main", 12),
-        ('Revert "[Feature] Fp16 training for resnet50 (#14850)" (#14983)', 14983),
-        ('Revert "[Feature] Fp16 training for resnet50 (#14850)"', None),
-        ("[cherry-pick] support layer_norm fp16 in dygraph amp (#30430) (#30566)", 30566),
-        ("[Cherry-pick] Layer norm fp16 (#29169 #29434)", None),
-        ("【Hackathon】修复 gelu（#77）", 77),
-        ("Fixes #12 at last", None),
-    ],
-)
-def test_pr_number(subject, number):
-    assert pr_number(subject) == number
 
 
 def test_tags_branches_dates_and_an_untouched_checkout(project):

@@ -101,6 +101,8 @@ class Environment(Table):
     branch: Place | None = None
     wheel_url: Place | None = None
     build: bool = False
+    builder: Place | None = None
+    subdirectory: Place | None = None
     preset: Annotated[Name, AfterValidator(_check_preset)] | None = None
     verify_wheels: bool = False
     python: Annotated[Place, BeforeValidator(_check_python)] | None = None
@@ -301,4 +303,6 @@ def _combine(*layers: dict[str, Any]) -> Environment:
             **{name: merged[name] + layer.get(name, []) for name in ("with_", "requirements")},
         }
         merged |= layer | added
+    if merged.get("builder"):
+        merged.setdefault("build", True)
     return Environment(**merged)

@@ -26,5 +26,9 @@ class OutOfTime(MachineError):
     """A tick's time budget is spent."""
 
 
+class NoWheel(UsageError):
+    """A release has no wheel for this Python and machine."""
+
+
 class NoBuild(UsageError):
     """This build cannot be had. A search steps over it; anywhere else it is an error."""

@@ -24,12 +24,19 @@ class Commit(Record):
     """A commit as reports name it."""
 
     commit: str
-    pr: int | None = None
+    pr: int | None = None  # the one that merged it
     subject: str = ""
-    author: str = ""
+    author: str = ""  # of the original PR, where there is one
     email: str = ""
     url: str | None = None  # of the PR, else of the commit
     hint: int = 0  # how many of its changed paths are in the failure's traceback
+    original_pr: int | None = None  # the one that a backport or a merged branch carries
+    original_url: str | None = None
+
+    @property
+    def leading_pr(self) -> int | None:
+        """The PR to send people to."""
+        return self.original_pr or self.pr
 
 
 class Checkout(Record):
@@ -38,6 +45,7 @@ class Checkout(Record):
     repo: str
     commit: str | None  # None: the working tree
     submodule: tuple[str, str] | None = None
+    tools_of: str | None = None  # ISO time; the build's own requirements resolve as of then
 
 
 class Build(Record):
@@ -49,10 +57,20 @@ class Build(Record):
     sha256: str | None = None
     released: str | None = None  # ISO time; dependencies resolve as of then
     checkout: Checkout | None = None
+    over: "Build | None" = None  # nothing is built: the checkout's Python is laid over this build's wheel
 
     @property
     def name(self) -> str:
         return self.ref[:10] if re.fullmatch("[0-9a-f]{40,64}", self.ref) else self.ref
+
+    @property
+    def takes_a_build(self) -> bool:
+        """Whether it is built from source, unless a server has its wheel."""
+        return bool(self.checkout and not self.over)
+
+    @property
+    def is_from_source(self) -> bool:
+        return self.takes_a_build and not self.wheel
 
 
 class Failure(Record):

@@ -56,8 +56,32 @@ def no_commit(release: str) -> Note:
     return _note("no_commit", release=release)
 
 
+def unmatched(release: str, commit: str) -> Note:
+    return _note("unmatched", release=release, commit=commit)
+
+
+def by_date(release: str) -> Note:
+    return _note("by_date", release=release)
+
+
+def same_commit(commit: str) -> Note:
+    return _note("same_commit", commit=commit)
+
+
+def guided(wheel: str) -> Note:
+    return _note("guided", wheel=wheel)
+
+
+def other_python(chosen: str, default: str) -> Note:
+    return _note("other_python", chosen=chosen, default=default)
+
+
 def no_commit_builds(reason: str) -> Note:
     return _note("no_commit_builds", reason=reason)
+
+
+def builds_fail(reason: str) -> Note:
+    return _note("builds_fail", reason=reason)
 
 
 def releases(before: str, after: str) -> Note:

@@ -101,6 +101,10 @@ class Finding(Record):
         """Return the finding with more notes."""
         return self.but(notes=[*self.notes, *remarks])
 
+    def doubting(self, doubt: Note) -> "Finding":
+        """Return the finding with one more doubt."""
+        return self.but(doubts=[*self.doubts, doubt])
+
     def merged(self, other: "Finding") -> "Finding":
         """Return the finding with another sighting of the same change taken in."""
         known = {(case.environment, case.suite, case.test) for case in self.cases}
@@ -127,6 +131,7 @@ class SetAside(Record):
 
 class Stats(Record):
     builds: int = 0
+    source_builds: int = 0  # those of `builds` that are real builds from source
     runs: int = 0
     reused_runs: int = 0
     bytes_downloaded: int = 0

@@ -2,18 +2,18 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
-from wheelhound._core.errors import MachineError, NoBuild, UsageError
+from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.model import Failure, Isolation, Outcome, Run
 from wheelhound._core.run_results import tests_in
 from wheelhound.bisect.leads import Leads
 from wheelhound.bisect.observed import Observed, blames_leftovers, is_out_of_date
 from wheelhound.bisect.run_log import Answer, Request, RunLog
 from wheelhound.bisect.schedule import Wish, schedule
-from wheelhound.bisect.search.decision import HUNT_RUNS, Conditions, Observation, Probe, Settled, decide
+from wheelhound.bisect.search.decision import HUNT_RUNS, SKIP, Conditions, Observation, Probe, Settled, decide
 from wheelhound.bisect.search.labels import Labeller, Sighting
 from wheelhound.builds.timeline import Point, Timeline
 from wheelhound.runners.runner import Runner
@@ -23,6 +23,7 @@ from wheelhound.runners.workspace import Workspace
 _FAULTS_IN_A_ROW = 8  # then it is the machine, and not a few builds that are too big for it
 _HUNT_SECONDS = 900
 _PREFETCHED = 2
+_FUTILE_BUILDS = 4  # if so many from source fail and none works, the rest would fail too
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,19 @@ class Question:
     scan: bool = False
     verdicts_only: bool = False  # a change in printed output is no finding
     normal: Mapping[str, Failure] = field(default_factory=dict)  # by test, a failure that counts as a pass
+    rough: bool = False  # the answer only guides another search
+
+
+@dataclass(frozen=True)
+class Fork:
+    """A point at which a search needs a new build. Any position inside the window would do."""
+
+    position: int  # its own choice
+    window: tuple[int, int]
+    tests: list[str]
+    is_flaky: bool
+    tried: frozenset[int]
+    known: Mapping[str, Answer]  # runs at the window's ends, by ref
 
 
 @dataclass(frozen=True)
@@ -64,7 +78,10 @@ class Bisection:
 
 
 class Bisector:
-    """Used once. `known` holds runs of the whole suite that were made before the timeline was chosen, by ref."""
+    """Used once. `known` holds runs of the whole suite that were made before the timeline was chosen, by ref.
+
+    `steer` may choose the next new build in the search's place. That changes the cost, and nothing that is concluded.
+    """
 
     def __init__(
         self,
@@ -74,6 +91,7 @@ class Bisector:
         timeline: Timeline,
         question: Question,
         known: Mapping[str, Answer],
+        steer: Callable[[Fork], int] | None = None,
     ) -> None:
         self._config, self._progress, self._runner, self._log = (
             workspace.config,
@@ -88,6 +106,7 @@ class Bisector:
         self._observed, self._missing, self._started_over = Observed(), dict[int, str](), False
         self._labellers: dict[str, Labeller] = {}
         self._verdicts: dict[str, Verdict] = {}
+        self._steer, self._judged = steer, set[int]()
         self._waits: list[float] = []  # for each new build, beyond its test's time
         for position, point in enumerate(self._points if known else ()):
             if point.build.ref in known:
@@ -102,7 +121,7 @@ class Bisector:
             self._settle(tests, hunting=False)
         # Tests that pass at both ends are rerun for a rare failure only if nothing else differs.
         quiet = [test for test in tests if self._verdicts[test].settled.reason == "passes"]
-        if quiet and self._nothing_differs() and not self._runner.suite.metric:
+        if quiet and self._nothing_differs() and not (self._runner.suite.metric or self._question.rough):
             runs = self._conditions(quiet).hunt_runs
             self._progress.say(
                 f"nothing differs so far; running the bad end {runs} times in all, in case the failure is rare"
@@ -125,7 +144,7 @@ class Bisector:
             self._runner.prefetch([self._points[each] for each in ends[number:]])
             self._run(Wish(end, wanted), [Wish(later, wanted) for later in ends[number + 1 :]])
             if end in self._missing:
-                raise UsageError(f"{self._points[end].build.name} cannot be tested: {self._missing[end]}")
+                raise NoBuild(f"{self._points[end].build.name} cannot be tested: {self._missing[end]}")
         return wanted or tests_in(
             [results.run for end in (0, self._last) for results in self._observed.at(end)]
         )
@@ -158,6 +177,7 @@ class Bisector:
         seen, step = unlabelled, labeller.label(unlabelled)
         if isinstance(step, list):
             seen, history = step, tuple(Observation(s.position, s.label, s.run.confirms) for s in step)
+            self._judged |= {s.position for s in seen if s.label != SKIP}
             step = decided[history] = decided.get(history) or decide(history, conditions)
             if not conditions.out_of_runs and self._drop_runs_in_doubt(seen, step):
                 return None
@@ -202,7 +222,9 @@ class Bisector:
         at_bad_end = [] if self._question.scan else self._observed.at(self._last)[:1]
         return Conditions(
             size=len(self._points),
-            missing=frozenset(self._missing),
+            missing=self._out_of_reach(),
+            unbuildable=frozenset(at for at in self._missing if self._points[at].build.takes_a_build),
+            rough=self._question.rough,
             confidence=self._config.confidence,
             scan=self._question.scan,
             alone=len(tests) <= 1,
@@ -211,6 +233,35 @@ class Bisector:
             leads=self._leads.suspicion(map(at_bad_end[0].outcome, tests)) if at_bad_end else None,
         )
 
+    def _tried(self) -> frozenset[int]:
+        return frozenset(self._observed.positions | self._missing.keys())
+
+    def _out_of_reach(self) -> frozenset[int]:
+        """Return the positions without a build. Once building has proved futile, those are all the untried ones."""
+        built = {at for at in self._tried() if self._points[at].build.takes_a_build}
+        if len(built) < _FUTILE_BUILDS or built & self._judged:
+            return frozenset(self._missing)
+        return frozenset(range(self._last)) - self._observed.positions
+
+    def _steered(self, wish: Wish, probes: Mapping[str, Probe]) -> Wish:
+        """Return the wish that `steer` puts in the place of one for a new build."""
+        if not self._steer or wish.confirms or self._observed.at(wish.position):
+            return wish
+        asking = {test: probe for test, probe in probes.items() if not probe.confirms}
+        own = next(probe.window for probe in asking.values() if probe.position == wish.position)
+        is_flaky = own == (0, 0)
+        window = (0, self._last) if is_flaky else own
+        tests = [test for test, probe in asking.items() if probe.window == own]
+        known = {
+            self._points[end].build.ref: Answer(results)
+            for end in window
+            for results in self._observed.at(end)
+            if results.covers(tests) and not is_flaky
+        }
+        position = self._steer(Fork(wish.position, window, tests, is_flaky, self._tried(), known))
+        inside = [test for test, probe in asking.items() if probe.window[0] < position < probe.window[1]]
+        return wish if position == wish.position else Wish(position, list(dict.fromkeys(tests + inside)))
+
     def _probe(
         self,
         probes: dict[str, Probe],
@@ -218,6 +269,8 @@ class Bisector:
         conditions: Conditions,
     ) -> None:
         now, *later = schedule(probes, decided, conditions, 2 * self._jobs + _PREFETCHED)
+        if (steered := self._steered(now, probes)) != now:
+            now, later = steered, []
         self._estimate(probes)
         new = dict.fromkeys(
             w.position for w in later if w.position != now.position and not self._observed.at(w.position)
@@ -240,7 +293,8 @@ class Bisector:
         return Request(self._points[wish.position], wish.tests, isolation, wish.confirms)
 
     def _run(self, wish: Wish, later: Sequence[Wish]) -> None:
-        ahead = list(map(self._request, later)) if self._jobs > 1 else []
+        # A guess is not worth a build from source that the guide may save.
+        ahead = list(map(self._request, later)) if self._jobs > 1 and not self._steer else []
         try:
             answer = self._log.answer(self._request(wish), ahead, self._jobs)
         except NoBuild as error:

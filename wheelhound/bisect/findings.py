@@ -25,6 +25,12 @@ class Placed:
     def holding(self, finding: Finding) -> "Placed":
         return Placed(finding, self.before, self.after)
 
+    def noting(self, *remarks: Note) -> "Placed":
+        return self.holding(self.finding.noting(*remarks))
+
+    def only(self, tests: list[str]) -> "Placed":
+        return self.holding(self.finding.only([case for case in self.finding.cases if case.test in tests]))
+
 
 def _witness(seen: list[Sighting], position: int, label: str) -> Sighting:
     here = [s for s in seen if s.position == position and s.label != SKIP]
@@ -109,6 +115,8 @@ def _placed(
         doubts.append(notes.GRADUAL)
     if borrowed := sorted({name for s in at_the_edge if s.run.confirms for name in s.run.borrowed}):
         doubts.append(notes.leftovers(borrowed))
+    if base := before.run.build.over or after.run.build.over:
+        doubts.append(notes.guided(base.name))
     ran_out = any(bisection.verdicts[test].settled.reason == "budget" for test in changes)
     finding = Finding(
         kind="fix" if mends else "regression",

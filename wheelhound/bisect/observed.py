@@ -33,6 +33,10 @@ class Observed:
         self._entries.append(_Entry(position, answer.results, tests and set(tests), answer.reused))
         self.runs.append(answer.results.run)
 
+    @property
+    def positions(self) -> set[int]:
+        return {entry.position for entry in self._entries}
+
     def at(self, position: int) -> list[RunResults]:
         return [entry.results for entry in self._entries if entry.position == position]
 

@@ -10,6 +10,8 @@ from wheelhound.bisect import crossing, findings
 from wheelhound.bisect.bisector import Bisection, Bisector, Question
 from wheelhound.bisect.explain import explained
 from wheelhound.bisect.findings import Placed
+from wheelhound.bisect.guide import Edge, Guide
+from wheelhound.bisect.guided import guided
 from wheelhound.bisect.refine import Refiner
 from wheelhound.bisect.run_log import Answer, RunLog
 from wheelhound.bisect.step_back import step_back
@@ -47,10 +49,13 @@ class _Orchestrator:
     def result(self, good: str | None, bad: str | None, question: Question) -> Result:
         runner = self._runner
         timeline, known = self._timeline(good, bad, question.scan)
+        commits = self._catalogue.commits
+        refiner = commits and Refiner(self._catalogue, commits, self._search, self._workspace.config.mention)
+        for remark in refiner.obstacles(timeline) if refiner else ():
+            self._workspace.progress.say(remark)
         found = self._search(timeline, question, known)
         explained_tests = {test for placed in found for test in placed.finding.tests}
-        if commits := self._catalogue.commits:
-            refiner = Refiner(self._catalogue, commits, self._search, self._workspace.config.mention)
+        if refiner:
             found = refiner.refined(found, timeline)
         first = self._bisections[0]
         tested = {run.build.ref: run.build for run in first.runs}
@@ -117,13 +122,34 @@ class _Orchestrator:
     def _bisect(
         self, timeline: Timeline, question: Question, known: Mapping[str, Answer]
     ) -> tuple[Bisection, list[Placed]]:
+        guide = None
+        if isinstance(timeline, CommitTimeline) and timeline.is_built_here and not question.scan:
+            guide = Guide(timeline, question, self._run, self._runner.executor)
+        bisection = self._run(timeline, question, known, guide)
+        self._bisections.append(bisection)
+        found = self._findings(bisection)
+
+        def confirm(edge: Edge, tests: list[str]) -> list[Placed]:
+            return self._findings(self._run(edge.timeline, replace(question, tests=tests), {}))
+
+        if guide:
+            found = [each for placed in found for each in guided(placed, bisection, guide.edges, confirm)]
+        return bisection, found
+
+    def _run(
+        self, timeline: Timeline, question: Question, known: Mapping[str, Answer], guide: Guide | None = None
+    ) -> Bisection:
         good, bad = timeline.good_first[0], timeline.good_first[-1]
         runner = self._runner.against(good)
-        log = self._log(runner, good.build.ref, bad.build.ref, bool(good.preferred))
-        bisection = Bisector(self._workspace, runner, log, timeline, question, known).bisect()
-        self._bisections.append(bisection)
+        overlays = ["overlays"] if any(point.build.over for point in timeline.points[1:-1]) else []
+        log = self._log(runner, good.build.ref, bad.build.ref, bool(good.preferred), *overlays)
+        steer = guide.position if guide else None
+        return Bisector(self._workspace, runner, log, timeline, question, known, steer).bisect()
+
+    def _findings(self, bisection: Bisection) -> list[Placed]:
+        runner = self._runner.against(bisection.points[0])
         found = findings.findings(bisection, runner.name, runner.suite.name)
-        return bisection, [part for placed in found for part in crossing.examine(runner, bisection, placed)]
+        return [part for placed in found for part in crossing.examine(runner, bisection, placed)]
 
     def _with_details(self, placed: Placed) -> Finding:
         finding = placed.finding

@@ -6,6 +6,7 @@ from wheelhound._core.model import Commit
 from wheelhound._core.results import Finding
 from wheelhound.bisect import owners
 from wheelhound.bisect.leads import file_name
+from wheelhound.builds.attribution import attributed
 from wheelhound.builds.git import Entry, Repository
 
 _MOST_RANKED = 5000
@@ -15,7 +16,7 @@ def with_suspects(
     finding: Finding, repository: Repository, base: str, entries: Sequence[Entry], mention: Sequence[str]
 ) -> Finding:
     """Return the finding with these commits, which follow `base`, as its suspects. `mention` is always named."""
-    suspects = _hinted([repository.commit(entry) for entry in entries], finding, repository, base)
+    suspects = _hinted(attributed(repository, entries), finding, repository, base)
     finding = finding.but(suspects=suspects)
     if not finding.culprit or finding.doubts or finding.kind != "regression":
         return finding

@@ -1,6 +1,7 @@
 """A repository's commits, as builds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from wheelhound._core import notes
@@ -10,15 +11,18 @@ from wheelhound._core.model import Build, Checkout
 from wheelhound.builds import index
 from wheelhound.builds.git import Entry, Repository
 from wheelhound.builds.interpreter import Interpreter
-from wheelhound.builds.releases import Releases, as_version
+from wheelhound.builds.origins import Origins, on_the_branch
+from wheelhound.builds.releases import Releases
+from wheelhound.builds.tags import as_version
 from wheelhound.builds.timeline import CommitTimeline, Point
-from wheelhound.builds.wheel import Outline
+from wheelhound.builds.wheel import Wheels
 
 _MOST_STEPS_TO_A_WHEEL = 300
+_STEPS_TO_A_BUILD = (0, 1, 4, 16, 64)  # each is a try to build, so they are few
 
 
 class Commits:
-    """`outline` looks at a build's wheel, and raises NoBuild where there is none."""
+    """One repository's, in one environment."""
 
     def __init__(
         self,
@@ -26,24 +30,31 @@ class Commits:
         source: Environment,
         python: Interpreter,
         releases: Releases,
-        outline: Callable[[Build], Outline],
+        wheels: Wheels,
     ) -> None:
-        self.repository, self._source, self._releases, self._outline = repository, source, releases, outline
+        self.repository, self._source, self._releases, self._wheels = repository, source, releases, wheels
         self._template = index.Template(source.wheel_url, python) if source.wheel_url else None
+        self.origins = Origins(repository, wheels, will_be_tested=bool(source.build or source.wheel_url))
 
     def of_release(self, release: Build) -> str | None:
-        """Return the commit that a release's wheel records, else that of its tag."""
-        recorded = release.commit and self.repository.find(release.commit)
-        return recorded or self.repository.tag(release.ref, self._source.package)
+        """Return the commit of a build: its own, or the one that a release's files show."""
+        if release.commit == release.ref:
+            return release.commit
+        if self._releases.has(release.ref):
+            origin = self.origins.of(self._releases.build(release.ref))
+            return origin.latest if origin else None
+        return on_the_branch(self.repository, release.commit)
 
-    def _build(self, sha: str) -> Build:
-        checkout = Checkout(repo=str(self.repository.path), commit=sha) if self._source.build else None
+    def _build(self, sha: str, tools_of: str | None = None) -> Build:
+        checkout = Checkout(repo=str(self.repository.path), commit=sha, tools_of=tools_of)
         wheel = self._template.fill(sha) if self._template else None
-        return Build(ref=sha, commit=sha, wheel=wheel, checkout=checkout)
+        return Build(ref=sha, commit=sha, wheel=wheel, checkout=checkout if self._source.build else None)
 
     def _resolve(self, ref: str | None) -> str:
-        if ref and not self.repository.find(ref, self._source.package) and self._releases.has(ref):
-            ref = self._outline(self._releases.build(ref)).commit or ref
+        # A bare version means the release, whatever a tag of that name says.
+        is_named_in_git = ref and not ref[0].isdigit() and self.repository.find(ref, self._source.package)
+        if ref and not is_named_in_git and self._releases.has(ref):
+            ref = self.of_release(self._releases.build(ref)) or ref
         return self.repository.resolve(ref, self._source.package)
 
     def build(self, ref: str | None) -> Build:
@@ -74,10 +85,15 @@ class Commits:
         trunk = self._source.branch and self.repository.resolve(None)
         return bool(trunk and is_ancestor(good_sha, trunk) and not is_ancestor(bad_sha, trunk))
 
-    def between(self, older: str | None, newer: str, fix: bool = False) -> CommitTimeline:
-        """Return the first parents up to `newer`, from where its history and that of `older` part."""
+    def between(
+        self, older: str | None, newer: str, fix: bool = False, tools_of: str | None = None
+    ) -> CommitTimeline:
+        """Return the first parents up to `newer`, from where its history and that of `older` part.
+
+        Where they are built from source, it is with the build tools of the time `tools_of`.
+        """
         entries = tuple(self.repository.chain(older, newer))
-        points = tuple(Point(self._build(entry.sha)) for entry in entries)
+        points = tuple(Point(self._build(entry.sha, tools_of)) for entry in entries)
         timeline = CommitTimeline(points=points, fix=fix, entries=entries, repository=self.repository)
         if older and entries[0].sha != older:
             return timeline.noting(notes.merge_base(older[:10], entries[0].sha[:10]))
@@ -94,6 +110,25 @@ class Commits:
 
         points = tuple(point(entry.sha) for entry in entries)
         return CommitTimeline(points=points, fix=fix, entries=tuple(entries), repository=module)
+
+    def can_have(self, build: Build) -> bool:
+        """Tell whether a build's wheel exists, or can be made. That makes it."""
+        try:
+            self._wheels.outline(build)
+        except NoBuild:
+            return False
+        return True
+
+    def stand_in(self, own: Build, near: Build) -> Build | None:
+        """Return what can take the place of a commit's own build without building, from the wheel of one `near` it."""
+        if own.wheel:
+            with suppress(NoBuild):
+                self._wheels.recorded_commit(own)
+                return None  # a server has it
+        base = near.over or near
+        is_its_release = base.commit == own.commit and not base.checkout
+        build = base.but(ref=own.ref) if is_its_release else own.but(wheel=None, over=base)
+        return build if self.can_have(build) else None
 
     def with_newest_wheel(
         self, timeline: CommitTimeline, stand_ins: Mapping[str, Build] = {}
@@ -114,11 +149,11 @@ class Commits:
         self, timeline: CommitTimeline, positions: range, stand_ins: Mapping[str, Build]
     ) -> tuple[CommitTimeline, int]:
         reasons, points = [], list(timeline.points)
-        for position in positions[:_MOST_STEPS_TO_A_WHEEL]:
+        for position in self._tries(positions):
             build = points[position].build
             for candidate in filter(None, (build, stand_ins.get(build.ref))):
                 try:
-                    self._outline(candidate)
+                    self._wheels.outline(candidate)
                 except NoBuild as error:
                     reasons.append(f"{build.name}: {error}")
                     continue
@@ -127,6 +162,10 @@ class Commits:
                 points[position] = replace(points[position], build=candidate)
                 return replace(timeline, points=tuple(points)), position
         why = reasons[0] if reasons else "it holds one build"
-        raise NoBuild(
-            f"The range has no two builds to compare ({why}). Check the REFs, --wheel-url and --python."
-        )
+        flags = "--builder, --subdirectory, --env" if self._source.build else "--wheel-url"
+        raise NoBuild(f"The range has no two builds to compare. Check the REFs, {flags} and --python.\n{why}")
+
+    def _tries(self, positions: range) -> Sequence[int]:
+        if not self._source.build:
+            return positions[:_MOST_STEPS_TO_A_WHEEL]
+        return [positions[step] for step in _STEPS_TO_A_BUILD if step < len(positions)]

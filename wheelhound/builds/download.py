@@ -4,13 +4,14 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from wheelhound._core.errors import NoBuild
 from wheelhound._core.retry import Transient
 from wheelhound.builds.archive import MAX_UNPACKED_BYTES, Archive, Member, spans
 from wheelhound.builds.store import Store, object_name
-from wheelhound.builds.transport import LocalFile, RemoteFile, Source, fetched, local_path
+from wheelhound.builds.transport import LocalFile, NeedsWhole, RemoteFile, Source, fetched, local_path
 from wheelhound.builds.wheel import Outline, Wheel, describe
 
 _CONNECTIONS = 4
@@ -32,21 +33,32 @@ class Download:
         self._store, self._url, self._sha256, self._watch = store, url, sha256, watch
         self._lock = threading.Lock()
         self._failed = False
-        self.bytes = self._expected = 0
+        self.bytes = self.size = self._expected = 0
 
     def fetch(self, scratch: Path, known: Wheel | None, whole: bool) -> Wheel:
         """Return the stored wheel: `known`, if the server still has the same file. `whole` checks the index's hash."""
-        return fetched(lambda: self._attempt(scratch, known, whole), self._url)
+
+        def attempt() -> Wheel:
+            try:
+                return self._attempt(scratch, known, whole)
+            except NeedsWhole:
+                return self._attempt(scratch, known, True)
+
+        return fetched(attempt, self._url)
 
     def outline(self) -> Outline | None:
         """Read the outline with a few small requests. Return None if the server sends only whole files."""
 
         def attempt() -> Outline | None:
             origin = self._origin()
-            if not origin.has_ranges:
-                return None
-            archive = Archive(origin)
-            return describe(archive, self._url, _listed(archive, archive.recorded_hashes()), archive.text)
+            self.size = origin.size
+            with suppress(NeedsWhole):
+                if origin.has_ranges:
+                    archive = Archive(origin)
+                    return describe(
+                        archive, self._url, _listed(archive, archive.recorded_hashes()), archive.text
+                    )
+            return None
 
         return fetched(attempt, self._url)
 
@@ -74,7 +86,7 @@ class Download:
         hashes = archive.recorded_hashes()
         if not hashes and not whole and isinstance(origin, RemoteFile):
             archive, whole = Archive(self._whole(origin, scratch)), True
-        files = self._unpack(archive, hashes, scratch)
+        files = self._unpack(archive, hashes, scratch, whole)
         outline = describe(archive, self._url, files, lambda path: self._store.text(files[path]))
         return Wheel(**dict(outline), served_as=origin.version, whole_checked=whole, verbatim=True)
 
@@ -91,7 +103,9 @@ class Download:
             raise Transient("the wheel's SHA-256 is not the one that the index lists")
         return LocalFile(copy)
 
-    def _unpack(self, archive: Archive, hashes: dict[str, str], scratch: Path) -> dict[str, str]:
+    def _unpack(
+        self, archive: Archive, hashes: dict[str, str], scratch: Path, is_whole: bool
+    ) -> dict[str, str]:
         files, lacking = {}, []
         for name, expected in _listed(archive, hashes).items():
             if name in hashes and self._store.has(expected):
@@ -103,10 +117,10 @@ class Download:
         errors: list[BaseException] = []
 
         def store(member: Member, pieces: Iterator[bytes]) -> str:
-            sha256 = hashes.get(member.name, "")
-            stored = self._store.add(pieces, scratch, member.executable, member.crc, sha256)
-            if stored is None:
-                raise Transient(f"the wheel is refused: {member.name} disagrees with its RECORD")
+            stored = self._store.add(pieces, scratch, member.executable, member.crc)
+            # pip installs a wheel whose RECORD is wrong. Whole, it can be held to the index's hash instead.
+            if not (is_whole or stored.startswith(hashes.get(member.name, ""))):
+                raise NeedsWhole
             return stored
 
         def unpack(span: list[Member]) -> None:

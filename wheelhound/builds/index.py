@@ -4,20 +4,30 @@ import json
 import re
 import string
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.utils import (
+    InvalidWheelFilename,
+    canonicalize_name,
+    canonicalize_version,
+    parse_wheel_filename,
+)
 from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.errors import MachineError, NoBuild, UsageError
 from wheelhound._core.model import Build
+from wheelhound.builds import settings
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.transport import get_page, local_path
-from wheelhound.builds.uv import configured_index
+
+NIGHTLY_DATE = re.compile(
+    r"(?:dev|post|\+git)(20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|(?<!02)30|(?<=0[13578]|1[02])31)"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class Release:
     version: Version
     build: Build  # without a wheel when none fits the interpreter
     yanked: bool
+    uploaded: datetime | None  # of its first wheel for any Python
 
 
 def _listing(location: str) -> list[_File]:
@@ -59,7 +70,7 @@ def _listing(location: str) -> list[_File]:
     return [
         _File(
             unquote(urlsplit(file.url).path.rpartition("/")[2]) if "json" not in kind else file.filename,
-            file.url,
+            _with_login_of(location, file.url),
             file.digests.get("sha256"),
             file.upload_time,
             file.is_yanked,
@@ -67,6 +78,13 @@ def _listing(location: str) -> list[_File]:
         )
         for file in parsed.packages
     ]
+
+
+def _with_login_of(page: str, link: str) -> str:
+    """Return a link with the page's login, if both are on one server."""
+    ours, theirs = urlsplit(page), urlsplit(link)
+    is_same = (ours.scheme, ours.netloc.rpartition("@")[2]) == (theirs.scheme, theirs.netloc)
+    return theirs._replace(netloc=ours.netloc).geturl() if is_same and "@" in ours.netloc else link
 
 
 def _admits(file: _File, python: Interpreter) -> bool:
@@ -97,25 +115,49 @@ def _by_version(
 def _released(version: Version, file: _File) -> str | None:
     if file.uploaded:
         return file.uploaded.astimezone(UTC).isoformat(timespec="seconds")
-    nightly = re.search(r"(?:dev|post)(20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", str(version))
+    nightly = NIGHTLY_DATE.search(str(version))
     return "{}-{}-{}T00:00:00+00:00".format(*nightly.groups()) if nightly else None
 
 
-def releases(package: str, index_url: str | None, python: Interpreter) -> list[Release]:
-    """Oldest first."""
+def _files_of(package: str, index: str) -> list[_File]:
+    folder = local_path(index)
+    is_flat = folder and any(folder.glob("*.whl"))
+    return _listing(index if is_flat else f"{index.rstrip('/')}/{canonicalize_name(package)}/")
+
+
+def _offered(package: str, index_url: str | None) -> list[_File]:
+    """Return the files that the given index lists, or else those that pip or uv would choose from."""
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
-    package = package.partition("[")[0]
-    index = (index_url or configured_index() or PYPI_SIMPLE_ENDPOINT).rstrip("/")
-    page = f"{index}/{canonicalize_name(package)}/"
-    if (folder := local_path(index)) and any(folder.glob("*.whl")):
-        page = index
+    if index_url:
+        return _files_of(package, index_url)
+    for index in settings.prior_indexes():
+        with suppress(NoBuild):
+            return _files_of(package, index)
+    further = []
+    for index in settings.equal_indexes():
+        with suppress(NoBuild):
+            further += _files_of(package, index)
     try:
-        versions = _by_version(_listing(page), package, python)
+        return further + _files_of(package, settings.default_index() or PYPI_SIMPLE_ENDPOINT)
+    except NoBuild:
+        if not further:
+            raise
+        return further
+
+
+def releases(package: str, index_url: str | None, python: Interpreter) -> list[Release]:
+    """Return a package's releases, oldest first."""
+    package = package.partition("[")[0]
+    try:
+        offered = _offered(package, index_url)
     except NoBuild as error:
         raise UsageError(f"The index has no {package}: {error}. Check --package and --index-url.") from None
-    found = []
-    for version, files in sorted(versions.items()):
+    found, times = [], dict[str, datetime]()
+    for file in offered:
+        if file.uploaded and file.name.endswith(".whl"):
+            times.setdefault(canonicalize_version(file.name.split("-")[1]), file.uploaded.astimezone(UTC))
+    for version, files in sorted(_by_version(offered, package, python).items()):
         build = Build(ref=str(version))
         if files:
             build.wheel, build.sha256, build.released = (
@@ -123,10 +165,8 @@ def releases(package: str, index_url: str | None, python: Interpreter) -> list[R
                 files[0].sha256,
                 _released(version, files[0]),
             )
-        found.append(Release(version, build, bool(files) and files[0].yanked))
-    if not any(release.build.wheel for release in found):
-        raise UsageError(
-            f"No wheel of {package} fits Python {python.short} on this machine. Try another --python."
+        found.append(
+            Release(version, build, bool(files) and files[0].yanked, times.get(canonicalize_version(version)))
         )
     return found
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 from packaging import tags
@@ -17,6 +18,11 @@ _ASK = (
     "import json, sys, sysconfig; "
     "print(json.dumps([sys.version_info[:3], getattr(sys, 'abiflags', ''), sys.implementation.name]))"
 )
+
+
+def released(minor: int) -> datetime:
+    """Return about when a minor version of Python 3 came out. Since 3.8 there is one each October."""
+    return datetime(2011 + minor, 10, 1, tzinfo=UTC)
 
 
 class Interpreter(Record):
@@ -33,6 +39,10 @@ class Interpreter(Record):
     @property
     def full(self) -> str:
         return ".".join(map(str, self.version))
+
+    @property
+    def released(self) -> datetime:
+        return released(self.version[1])
 
     @property
     def library(self) -> str:
@@ -60,15 +70,26 @@ class Interpreter(Record):
         return {tag: rank for rank, tag in enumerate(dict.fromkeys(fitting))}
 
 
-def _locate(request: str) -> str:
+def _python(*arguments: str, doing: str) -> str:
     # pyenv's shims refuse every version but the chosen one, so offer uv the real folders.
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     folders = [f for f in os.environ.get("PATH", os.defpath).split(os.pathsep) if Path(f) != pyenv / "shims"]
     folders += [str(Path(sys.base_prefix, "bin")), *map(str, sorted(pyenv.glob("versions/3*/bin")))]
+    return uv(
+        ["python", *arguments], cwd=Path.cwd(), doing=doing, variables={"PATH": os.pathsep.join(folders)}
+    )
 
+
+def installed() -> set[int]:
+    """Return the minor versions of the CPythons that builds could run on without a download."""
+    found = json.loads(_python("list", "--only-installed", "--output-format", "json", doing="list Pythons"))
+    parts = (each["version_parts"] for each in found if each["implementation"] == "cpython")
+    return {version["minor"] for version in parts if version["major"] == 3 and version["minor"] >= 7}
+
+
+def _locate(request: str) -> str:
     def python(*arguments: str) -> str:
-        variables = {"PATH": os.pathsep.join(folders)}
-        return uv(["python", *arguments], cwd=Path.cwd(), doing=f"get Python {request}", variables=variables)
+        return _python(*arguments, doing=f"get Python {request}")
 
     find = ("find", "--no-project", "--system", "--", request)
     try:

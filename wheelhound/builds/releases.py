@@ -1,24 +1,25 @@
 """A package's releases, as builds."""
 
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelhound._core.config import Environment
-from wheelhound._core.errors import UsageError
+from wheelhound._core.errors import NoWheel, UsageError
 from wheelhound._core.model import Build
 from wheelhound.builds import index
 from wheelhound.builds.git import parse_date
 from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.tags import as_version
 from wheelhound.builds.timeline import Point, Timeline
 
 
-def as_version(ref: str) -> Version | None:
-    try:
-        return Version(ref)
-    except InvalidVersion:
-        return None
+def nightly_date(release: Build) -> datetime | None:
+    """Return the day in a nightly's version."""
+    found = index.NIGHTLY_DATE.search(release.ref)
+    return datetime.fromisoformat("-".join(found.groups())).replace(tzinfo=UTC) if found else None
 
 
 class Releases:
@@ -36,11 +37,21 @@ class Releases:
             )
         return index.releases(self._source.package, self._source.index_url, self._python)
 
-    def listed(self, pre: bool = False) -> list[Build]:
+    def listed(self, pre: bool = False, until: datetime | None = None) -> list[Build]:
         """Return those that a user would get without naming them, oldest first."""
+        if not any(release.build.wheel for release in self._index):
+            raise NoWheel(
+                f"No wheel of {self._source.package} fits Python {self._python.short} on this machine. "
+                "Try another --python."
+            )
         usable = [r for r in self._index if r.build.wheel and not r.yanked]
         final = [r for r in usable if pre or self._source.pre or not r.version.is_prerelease]
-        return [release.build for release in final or usable]
+        builds = [release.build for release in final or usable]
+        if until is None:
+            return builds
+        return [
+            build for build in builds if build.released and datetime.fromisoformat(build.released) <= until
+        ]
 
     def build(self, ref: str | None) -> Build:
         """Return the release of a version or a date. No ref means the newest."""
@@ -48,20 +59,27 @@ class Releases:
         if ref is None and listed:
             return listed[-1]
         if ref and (moment := parse_date(ref)):
-            if dated := [b for b in listed if b.released and datetime.fromisoformat(b.released) <= moment]:
+            if dated := self.listed(until=moment):
                 return dated[-1]
         elif ref and (wanted := as_version(ref)):
             exact = [r for r in self._index if r.version == wanted]
             for release in exact or [r for r in self._index if Version(r.version.public) == wanted][-1:]:
                 if release.build.wheel:
                     return release.build
-                raise UsageError(
+                raise NoWheel(
                     f"{ref} has no wheel for Python {self._python.short} here. Try another --python."
                 )
         raise UsageError(
             f"{self._source.package} has no release {ref} with a wheel. The newest are "
             f"{', '.join(build.ref for build in listed[-12:])}. For commits, add --repo with --wheel-url or --build."
         )
+
+    def time_of(self, ref: str) -> datetime | None:
+        """Return when a version was published, if it was and the index says."""
+        with suppress(UsageError):
+            wanted = as_version(ref) if "." in ref else None
+            return next((r.uploaded for r in self._index if r.version == wanted), None) if wanted else None
+        return None
 
     def has(self, ref: str) -> bool:
         """Tell whether a REF is a release's version. A hash may be all digits, so a version needs a dot."""

@@ -142,10 +142,8 @@ class Store:
         with suppress(FileNotFoundError):
             os.unlink(self.path(name))
 
-    def add(
-        self, pieces: Iterable[bytes], scratch: Path, executable: bool, crc: int, sha256: str
-    ) -> str | None:
-        """Store a file and return its name, or store nothing and return None if its hash is not `sha256`."""
+    def add(self, pieces: Iterable[bytes], scratch: Path, executable: bool, crc: int) -> str:
+        """Store a file and return its name, which starts with its SHA-256."""
         draft, digest = f"{scratch}/{threading.get_ident()}", hashlib.sha256()
         with suppress(FileNotFoundError):  # this thread's last file
             os.unlink(draft)
@@ -153,8 +151,6 @@ class Store:
             for piece in pieces:
                 digest.update(piece)
                 stream.write(piece)
-        if sha256 and digest.hexdigest() != sha256:
-            return None
         name = object_name(digest.hexdigest(), crc, executable)
         self._take(draft, name)
         return name

@@ -14,14 +14,15 @@ from wheelhound._core.process import Cancelled
 from wheelhound._core.progress import Progress
 from wheelhound._core.secrets import without_login
 from wheelhound._core.text import digest
-from wheelhound.builds.builders import Builder
 from wheelhound.builds.download import Download
 from wheelhound.builds.index import pick_wheel
 from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.source.made_here import MadeHere
 from wheelhound.builds.store import Store
 from wheelhound.builds.wheel import Outline, Wheel
 
 _REMEMBERED = 8
+_SMALL_BYTES = 8 << 20
 
 
 class Supply:
@@ -32,10 +33,9 @@ class Supply:
         store: Store,
         environment: Environment,
         python: Interpreter,
-        builder: Builder,
         progress: Progress,
     ) -> None:
-        self._builder = builder
+        self._made_here = MadeHere(store, environment, python, progress, self.wheel)
         self._store, self._environment, self._python, self._progress = store, environment, python, progress
         self._current: set[str] = set()  # checked against the server by this process
         self._recent: dict[str, Wheel] = {}
@@ -46,9 +46,13 @@ class Supply:
 
     def key(self, build: Build) -> str:
         """Return the build's key in the store. It is never the wheel's name, which a whole pipeline shares."""
-        checkout = build.checkout and (build.checkout.model_dump(), self._builder.settings())
+        checkout = build.checkout and self._made_here.key(build.checkout)
         package = self._environment.package
-        return digest(without_login(build.wheel or ""), build.sha256, checkout, package, self._python.abi)
+        key = digest(without_login(build.wheel or ""), build.sha256, checkout, package, self._python.abi)
+        return digest(key, self.key(build.over), build.over.commit) if build.over else key
+
+    def close(self) -> None:
+        self._made_here.close()
 
     def take_bytes(self) -> int:
         """Return how much was downloaded since the last call."""
@@ -59,6 +63,7 @@ class Supply:
     def distrust(self) -> None:
         """Check each wheel again before its next use: its files, and its source."""
         self._recent, self._current, self._outlines = {}, set(), {}
+        self._made_here.forget()
 
     def has(self, build: Build) -> bool:
         return self._store.knows(self.key(build))
@@ -77,13 +82,24 @@ class Supply:
         self._check(build, outline)
         return outline
 
+    def recorded_commit(self, build: Build) -> str | None:
+        """Return the commit that a wheel records, unless a large one would have to be downloaded for that."""
+        if known := self._store.load(self.key(build), Wheel):
+            return known.commit
+        with self._downloading(build, *self.locate(build), None) as download:
+            outline, is_small = download.outline(), download.size <= _SMALL_BYTES
+        outline = outline or (self.wheel(build) if is_small else None)
+        return outline.commit if outline else None
+
     def wheel(self, build: Build, cancel: threading.Event | None = None) -> Wheel:
         """Return the stored wheel, or raise NoBuild. With `cancel` it is a prefetch, which may raise Cancelled."""
         key = self.key(build)
         if (recent := self._recent.get(key)) and self._store.touch(key):
             self._check(build, recent)
             return recent
-        with self._store.home.lock(f"layer-{key[:3]}"), self._store.using(key) as scratch:
+        # An overlay takes its base's lock inside its own, and a long build must hold up no download.
+        kind = "overlay" if build.over else "source" if build.is_from_source else "layer"
+        with self._store.home.lock(f"{kind}-{key[:3]}"), self._store.using(key) as scratch:
             known = self._store.load(key, Wheel)
             if known and (known.may_be_masked or not self._store.complete(known)):
                 known = None
@@ -111,14 +127,11 @@ class Supply:
         except NoBuild:
             if not build.checkout:
                 raise
-        if known and not known.url and build.checkout.commit:
+        if known and not known.url and not known.provisional and build.checkout.commit:
             return known  # it was built here
         if cancel:
             raise Cancelled  # a build from source would take the test's processor
-        self._progress.say(f"building {build.name} from source")
-        path = self._builder.build(build.checkout, scratch)
-        with self._downloading(build, str(path), None, None) as download:
-            return download.fetch(scratch, None, whole=False).but(url="")
+        return self._made_here.wheel(build, build.checkout, scratch)
 
     def locate(self, build: Build) -> tuple[str, str | None]:
         """Return the wheel's URL with its login, and its hash if listed."""
@@ -149,7 +162,9 @@ class Supply:
         if package and wheel.name != canonicalize_name(package.partition("[")[0]):
             raise UsageError(f"{wheel.url} holds {wheel.name}, not {package}. Correct --package.")
         # A wheel built here has its commit by construction, whatever a checked-in version file says.
-        if wheel.url and build.commit and wheel.commit and not build.commit.startswith(wheel.commit):
+        # A release's commit was found from its files.
+        is_claimed = wheel.url and not build.released
+        if is_claimed and build.commit and wheel.commit and not build.commit.startswith(wheel.commit):
             raise NoBuild(f"the wheel at {wheel.url} records commit {wheel.commit}, not {build.commit}")
         try:
             tags = parse_wheel_filename(wheel.url.rpartition("/")[2].replace("%2B", "+"))[3]

@@ -1,6 +1,7 @@
 """Builds in order: what a search moves along."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from wheelhound._core.model import Build
@@ -52,6 +53,18 @@ class CommitTimeline(Timeline):
 
     entries: tuple[Entry, ...]
     repository: Repository
+    releases: Mapping[str, Build] = field(default_factory=dict)  # by hash, those that stand in for a commit
+
+    @property
+    def is_built_here(self) -> bool:
+        """Whether its inner commits are built from the repository's own sources."""
+        checkout = self.points[1].build.checkout if len(self.points) > 2 else None
+        return bool(checkout and not checkout.submodule)
+
+    def with_builds(self, builds: Mapping[int, Build]) -> Self:
+        """Return the timeline with other builds at these positions."""
+        points = (replace(point, build=builds.get(at, point.build)) for at, point in enumerate(self.points))
+        return replace(self, points=tuple(points))
 
     def part(self, start: int, stop: int) -> Self:
         return replace(self, points=self.points[start:stop], entries=self.entries[start:stop])

@@ -16,11 +16,15 @@ from requests.adapters import HTTPAdapter
 from wheelhound import __version__
 from wheelhound._core.errors import MachineError, NoBuild, UsageError
 from wheelhound._core.retry import Transient, retried
+from wheelhound.builds import settings
 
 CHUNK = 1 << 18
 MAX_PAGE_BYTES = 128 << 20
-_CERTIFICATES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "PIP_CERT")
 T = TypeVar("T")
+
+
+class NeedsWhole(Exception):
+    """The parts of a wheel cannot be trusted to fit together, so it must be fetched in one piece."""
 
 
 class Source(Protocol):
@@ -63,7 +67,7 @@ def _request(url: str, headers: dict[str, str]) -> requests.Response:
         headers=headers,
         stream=True,
         timeout=int(patience) if patience.isdigit() else 30,
-        verify=next(filter(None, map(os.environ.get, _CERTIFICATES)), True),
+        verify=settings.verification(url),
     )
     if reply.ok:
         return reply
@@ -155,7 +159,7 @@ class RemoteFile:
     def read(self, start: int, stop: int) -> Iterator[bytes]:
         with _get(self._url, self._headers(start, stop)) as reply:
             if self._describe(reply) != (self.size, self.version):
-                raise Transient("the wheel changed between requests")
+                raise NeedsWhole  # it was replaced meanwhile, or another replica answered
             if not reply.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
                 raise Transient("the server sent another range than was asked for")
             yield from self._stream(reply)

@@ -1,14 +1,17 @@
 """A wheel in the store, and what it says about itself."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from email.parser import HeaderParser
 from functools import cached_property
+from typing import Protocol, Self
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelhound import projects
 from wheelhound._core.errors import NoBuild
+from wheelhound._core.model import Build
 from wheelhound._core.secrets import MASK, without_login
 from wheelhound._core.text import digest
 from wheelhound.builds.archive import Archive
@@ -35,9 +38,14 @@ class Outline(Layer):
         """A digest of its files."""
         return digest(self.files)
 
+    def but(self, **changes: object) -> Self:
+        changed = super().but(**changes)
+        vars(changed).pop("content", None)  # the copy has other files, perhaps
+        return changed
+
     def is_stamp(self, path: str) -> bool:
         """Tell whether a file differs between any two builds, whatever the change."""
-        return path.startswith(self.dist_info) or path.partition("/")[2] in common.VERSION_FILES
+        return path.partition("/")[0].endswith(".dist-info") or path.partition("/")[2] in common.VERSION_FILES
 
 
 class Wheel(Outline):
@@ -45,6 +53,7 @@ class Wheel(Outline):
 
     served_as: str  # the server's validator, to notice a replaced file
     whole_checked: bool = False
+    provisional: bool = False  # made here of parts that may change, so each command makes it anew
     verbatim: bool = False  # release 0.1.0 masked passwords inside this record, and did not set this
 
     @property
@@ -52,6 +61,43 @@ class Wheel(Outline):
         if self.verbatim:
             return False
         return MASK in self.model_dump_json() or any("://" in line for line in self.requires)
+
+
+class Wheels(Protocol):
+    """A way to look into builds' wheels. Each method raises NoBuild where there is none."""
+
+    def outline(self, build: Build, will_run: bool = False) -> Outline:
+        """Return what a wheel says about itself. Unless it `will_run`, it is downloaded only if that is needed."""
+
+    def sources(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
+        """Return the text of these files of a wheel."""
+
+    def recorded_commit(self, build: Build) -> str | None:
+        """Return the commit that a wheel records, if that takes no large download."""
+
+
+def needs_of(requires: Iterable[str], extras: str, markers: Mapping[str, str]) -> list[str]:
+    """Return the requirements that hold with these extras and on this interpreter, without their markers."""
+    chosen, needed = ["", *re.findall(r"[\w.-]+", extras)], []
+    for line in requires:
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            needed.append(line)  # uv reads the loose forms of old releases
+            continue
+        marker, requirement.marker = requirement.marker, None
+        if not marker or any(marker.evaluate({**markers, "extra": extra}) for extra in chosen):
+            needed.append(str(requirement))
+    return needed
+
+
+def commit_in(version: str) -> str | None:
+    """Return the commit that a version such as 1.0.dev3+g1a2b3c4 holds."""
+    found = re.search(
+        r"(?:[+.]g(?:it)?(?!20\d{6}\b)|\+(?=[0-9a-f]{11,}$)(?=.*[a-f])|\+git20\d{6}\.)([0-9a-f]{7,40})\b",
+        version,
+    )
+    return found[1] if found else None
 
 
 def describe(archive: Archive, url: str, files: dict[str, str], read: Callable[[str], str]) -> Outline:
@@ -73,7 +119,7 @@ def describe(archive: Archive, url: str, files: dict[str, str], read: Callable[[
             for names, value in _ASSIGNMENT.findall(read(path)):
                 recorded |= dict.fromkeys((n.strip("_") for n in re.findall(r"(\w+) *[:=]", names)), value)
     claims = [recorded.get(key, "").removeprefix("g") for key in common.COMMIT_NAMES]
-    claims += re.findall(r"(?:[+.]g|\+(?=[0-9a-f]{11,}$)(?=.*[a-f]))([0-9a-f]{7,40})\b", version)
+    claims.append(commit_in(version) or "")
     return Outline(
         url=without_login(url),
         files=files,

@@ -47,6 +47,12 @@ class Builds:
         Option(metavar="TEMPLATE", help="Each commit's wheel or its folder, with {commit} or {short}."),
     ] = None
     build: Annotated[bool, Option("--build", help="Build from source where there is no wheel.")] = False
+    builder: Annotated[
+        str | None, Option(metavar="COMMAND", help="A shell command that builds the wheel in a checkout.")
+    ] = None
+    subdirectory: Annotated[
+        str | None, Option(metavar="DIR", help="The package's folder in the repository. Default: found.")
+    ] = None
     preset: Annotated[
         str | None, Option(metavar="NAME", help="A known pipeline, such as paddle-cuda118.")
     ] = None

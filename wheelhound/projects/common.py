@@ -1,8 +1,12 @@
 """Customs that many projects share."""
 
+import re
+
 # Where wheels record their origin, under each top-level package, and the names that they use there.
 VERSION_FILES = ("version/__init__.py", "version.py", "_version.py", "_version_meson.py", "_build_info.py")
 COMMIT_NAMES = ("commit", "git_commit", "commit_id", "git_revision", "git_version", "git_hash")
+# PyTorch and its libraries build nightlies from a branch of copies, each of which names its source.
+NIGHTLY_SUBJECT = re.compile(r"\d{4}-\d\d-\d\d nightly release \(([0-9a-f]{40})\)")
 
 SYNCHRONOUS_ENV = {"CUDA_LAUNCH_BLOCKING": "1"}
 DOWNLOAD_FOLDERS = (

@@ -6,11 +6,15 @@ from typing import Any
 from wheelhound.projects.project import LogFormat, Project
 
 _REPO = "https://github.com/PaddlePaddle/Paddle"
+_CURRENT = "Develop-TagBuild-Training-Linux-Gpu-{}-Mkl-Avx-Gcc11-SelfBuiltPypiUse"
 _PIPELINES = {
     "paddle-cuda102": ("Develop-GpuAll-LinuxCentos-Gcc82-Cuda102-Trtoff-Py37-Compile", "3.7"),
     "paddle-cuda112": ("Develop-GpuAll-LinuxCentos-Gcc82-Cuda112-Trtoff-Py38-Compile", "3.8"),
     "paddle-cuda118": ("Develop-GpuSome-LinuxCentos-Gcc82-Cuda118-Cudnn86-Trt85-Py310-CINN-Compile", "3.10"),
     "paddle-cpu": ("Develop-TagBuild-Training-Linux-Cpu-Mkl-Avx-Gcc82", "3.10"),
+    "paddle-cuda126": (_CURRENT.format("Cuda12.6-Cudnn9.5-Trt10.5"), "3.10"),
+    "paddle-cuda129": (_CURRENT.format("Cuda12.9-Cudnn9.9-Trt10.5"), "3.10"),
+    "paddle-cuda130": (_CURRENT.format("Cuda130-Cudnn913-Trt1013"), "3.10"),
 }
 
 
@@ -40,7 +44,8 @@ _PRESETS: dict[str, dict[str, Any]] = {
             "pre": channel == "nightly",
         }
         for channel in ("stable", "nightly")
-        for variant in ("cpu", "cu118", "cu126", "cu129", "cu130")
+        for variant in ("cpu", "cu118", "cu126", "cu129", "cu130", "cu132")
+        if (channel, variant) != ("stable", "cu132")
     },
 }
 

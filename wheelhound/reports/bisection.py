@@ -39,9 +39,9 @@ def verdict(result: Result, t: Words) -> str:
         finding = view.finding
         lines.append(view.title)
         if culprit := finding.culprit:
-            lines.append(
-                f"  {culprit.commit[:10]} {culprit.subject} ({culprit.author}) {culprit.url or ''}".rstrip()
-            )
+            author = f"({culprit.author})" if culprit.author else None
+            words = culprit.commit[:10], culprit.subject, author, culprit.original_url or culprit.url
+            lines.append("  " + " ".join(filter(None, words)))
         elif finding.suspects:
             lines.append(f"  {t('suspects', count=len(finding.suspects))}{colon.strip()}")
             lines += [f"    {suspect.commit[:10]} {suspect.subject}" for suspect in view.ranked[:10]]

@@ -24,6 +24,7 @@ def issue_text(filing: Filing, t: Words) -> tuple[str, str]:
 def blame(finding: Finding) -> Note:
     """Return the note that names a finding's PR, or its range."""
     if culprit := finding.culprit:
-        by = f"#{culprit.pr} ({culprit.commit[:10]})" if culprit.pr else culprit.commit[:10]
+        number, commit = culprit.leading_pr, culprit.commit[:10]
+        by = f"#{number} ({commit})" if number else commit
         return notes.changed_by(finding.kind, by, culprit.subject)
     return notes.changed_between(finding.kind, finding.before.name, finding.after.name)

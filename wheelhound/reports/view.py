@@ -60,7 +60,8 @@ class View:
             key = "dependency" if finding.cause == "dependency" else f"{finding.kind}_range"
             ends = {"before": finding.before.name, "after": finding.after.name}
             return t(f"title.{key}", tests=tests, symptom=self._symptom, **ends)
-        by = t("title.pr", number=culprit.pr) if culprit.pr else t("title.commit", commit=culprit.commit[:10])
+        number = culprit.leading_pr
+        by = t("title.pr", number=number) if number else t("title.commit", commit=culprit.commit[:10])
         many = len({case.environment for case in finding.cases}) > 1
         branch = (
             t("title.branch_many" if many else "title.branch", branch=self._branch) if self._branch else ""
@@ -92,6 +93,12 @@ class View:
         return rows + [
             (t("suite_url"), url) for url in dict.fromkeys(s.suite_url for s in self.settings) if url
         ]
+
+    @property
+    def lacks_repository(self) -> bool:
+        """Whether --repo is all that it would take to list commits."""
+        is_given = any("--repo" in setting.options for setting in self.settings)
+        return not (self.finding.suspects or is_given) and self.finding.cause == "code"
 
     @cached_property
     def ranked(self) -> list[Commit]:
@@ -149,10 +156,13 @@ class View:
             *rows,
             (
                 t("passing_wheel" if finding.kind == "fix" else "failing_wheel"),
-                case.after_wheel or t("from_source"),
+                case.after_wheel or self._made(finding.after),
             ),
-            (f"{t('previous_wheel')} ({verdict})", case.before_wheel or t("from_source")),
+            (f"{t('previous_wheel')} ({verdict})", case.before_wheel or self._made(finding.before)),
         ]
+
+    def _made(self, build: Build) -> str:
+        return self._t("laid_over", wheel=build.over.name) if build.over else self._t("from_source")
 
     def commands(self, setting: Setting) -> str:
         finding, case = self.finding, self._case(setting)

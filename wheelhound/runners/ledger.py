@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from wheelhound._core.model import Run
+from wheelhound._core.model import Build, Run
 from wheelhound._core.progress import Progress
 from wheelhound._core.text import shortened
 
@@ -17,6 +17,7 @@ class Ledger:
     def __init__(self, logs: Path, progress: Progress) -> None:
         self._logs, self._progress, self._lock = logs, progress, threading.Lock()
         self.builds: set[tuple[str, str]] = set()  # environment and ref
+        self.source_builds: set[tuple[str, str]] = set()
         self.runs = self.reused_runs = 0
 
     def made(self, environment: str, run: Run, log: str) -> Run:
@@ -25,15 +26,21 @@ class Ledger:
         (self._logs / name).write_text(log, encoding="utf-8", errors="replace")
         with self._lock:
             self.runs += 1
-            self.builds.add((environment, run.build.ref))
-        place = f" in {environment}" if environment != "default" else ""
+            self._count(environment, run.build)
+        place = f" over {run.build.over.name}" if run.build.over else ""
+        place += f" in {environment}" if environment != "default" else ""
         self._progress.say(f"{run.build.name}{place}: {shortened(_summary(run), 150)} ({run.seconds:.1f} s)")
         return run.but(log=name)
 
     def reused(self, environment: str, run: Run) -> None:
         """Count a run of an earlier command."""
         self.reused_runs += 1
-        self.builds.add((environment, run.build.ref))
+        self._count(environment, run.build)
+
+    def _count(self, environment: str, build: Build) -> None:
+        self.builds.add((environment, build.ref))
+        if build.is_from_source:
+            self.source_builds.add((environment, build.ref))
 
     def trim_logs(self) -> None:
         """Delete the oldest logs beyond the limit."""

@@ -104,10 +104,12 @@ class Runner:
     @cached_property
     def identity(self) -> str:
         """A digest of what must be equal for two runs to be comparable, apart from the venv and the test's files."""
+        unset = {key for key in ("builder", "subdirectory") if getattr(self.environment, key) is None}
+        settings = self.environment.model_dump(exclude={"image", "build_command", *unset})
         return digest(
             __version__,
             [type(self.suite).__name__, self.suite.model_dump(), repr(self.launcher)],
-            [self.environment.model_dump(exclude={"image", "build_command"}), self.resolver.requested],
+            [settings, self.resolver.requested],
             [self.python.full, self.executor.facts(), environ.tuning()],
         )
 
@@ -125,6 +127,8 @@ class Runner:
             ("--index-url", environment.index_url),
             ("--repo", environment.repo),
             ("--wheel-url", environment.wheel_url),
+            ("--builder", environment.builder),
+            ("--subdirectory", environment.subdirectory),
             ("--python", python.short),
             *(("--with", requirement) for requirement in environment.with_),
             *(("--requirements", path) for path in environment.requirements),

@@ -44,9 +44,10 @@ class Workspace:
         self._client: Any = dask.connect(config.cluster) if config.cluster else None
         if self._client:
             self._open.callback(self._client.close)
-        self._local: dict[str, LocalExecutor] = {}  # these three by the environment's content
+        self._local: dict[str, LocalExecutor] = {}  # these four by the environment's content
         self._remote: dict[str, Executor] = {}
         self._resolvers: dict[str, Resolver] = {}
+        self._catalogues: dict[str, Catalogue] = {}
         self._selections: dict[tuple[str, str], Selection] = defaultdict(Selection)
 
     def __enter__(self) -> Self:
@@ -85,15 +86,18 @@ class Workspace:
         return self._remote[key]
 
     def catalogue(self, environment: Environment) -> Catalogue:
-        executor = self._executor(environment)
-        return Catalogue(environment, executor.python(), self.home, executor.outline)
+        """Return the environment's builds. Its index and its repository are read once in a command."""
+        key, executor = environment.model_dump_json(), self._executor(environment)
+        if key not in self._catalogues:
+            self._catalogues[key] = Catalogue(environment, executor.python(), self.home, executor)
+        return self._catalogues[key]
 
     def runner(self, name: str, environment: Environment, suite: Suite, launcher: Launcher = HOST) -> Runner:
         """Return a runner of the suite in this environment, which results call `name`."""
         key, executor = environment.model_dump_json(), self._executor(environment)
         if key not in self._resolvers:
             self._resolvers[key] = Resolver(executor, environment)
-        for test, reason in suite.left_out.items():
+        for test, reason in {} if (name, suite.name) in self._selections else suite.left_out.items():
             self.progress.say(f"{test} is not run: {reason}")
         selection = self._selections[name, suite.name]
         return Runner(
@@ -104,6 +108,7 @@ class Workspace:
         self._bytes += sum(each.take_bytes() for each in (*self._local.values(), *self._remote.values()))
         return Stats(
             builds=len(self._ledger.builds),
+            source_builds=len(self._ledger.source_builds),
             runs=self._ledger.runs,
             reused_runs=self._ledger.reused_runs,
             bytes_downloaded=self._bytes,

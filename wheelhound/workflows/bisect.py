@@ -1,10 +1,14 @@
 """`bisect`: every chosen suite in every chosen environment, as one result."""
 
+from functools import partial
+
+from wheelhound._core.config import Environment
 from wheelhound._core.results import Finding, Result
 from wheelhound.bisect.bisector import Question
 from wheelhound.bisect.orchestrator import bisect_suite
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.workspace import Workspace
+from wheelhound.workflows.pythons import PythonChooser
 
 
 def merge_findings(findings: list[Finding]) -> list[Finding]:
@@ -41,10 +45,14 @@ def bisect(
 ) -> Result:
     """Search between two REFs, save the result, and return it."""
     parts, question = [], Question(tests or None, scan)
+
+    def search(name: str, suite: Suite, environment: Environment) -> Result:
+        runner = workspace.runner(name, environment, suite)
+        return bisect_suite(workspace, runner, workspace.catalogue(environment), (good, bad), question, fresh)
+
     for name, environment in workspace.config.environments.items():
-        catalogue = workspace.catalogue(environment)
         for suite in suites:
-            runner = workspace.runner(name, environment, suite)
-            parts.append(bisect_suite(workspace, runner, catalogue, (good, bad), question, fresh))
+            chooser = PythonChooser(workspace, workspace.runner(name, environment, suite), good, bad)
+            parts.append(chooser.result(partial(search, name, suite)))
     result = _combined(parts).but(stats=workspace.stats())
     return result.but(id=workspace.journal.save("bisect", result))

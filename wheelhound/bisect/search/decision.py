@@ -27,6 +27,7 @@ _END_REPEATS = 3
 # a tenth of a build per search, and saves more than that in confirming runs.
 _LEAN = 0.57
 _MOST_BROKEN_BUILDS = 16
+_MOST_FAILED_BUILDS = 6
 _BUILD_COST = 10.0  # of a new build, in runs
 # A test that is seen to flake stops at a twentieth of the allowed doubt: real runs are less independent
 # than the model's, and the stated confidence must hold for each rate, not only on average.
@@ -45,6 +46,8 @@ class Conditions:
 
     size: int
     missing: frozenset[int] = frozenset()  # no build exists
+    unbuildable: frozenset[int] = frozenset()  # the same, but each took a build from source to learn
+    rough: bool = False  # the answer is only a guide, so no run is repeated
     confidence: float = 0.99
     scan: bool = False
     alone: bool = True  # no other test shares the builds
@@ -129,7 +132,7 @@ class _Search:
         self.confirming = [(each.position, each.label) for each in judged if each.confirms]
         self.runs = Counter(position for position, _ in self.seen)
         self.label = dict(self.seen)
-        self.broken = {each.position for each in observations} - self.runs.keys()
+        self.broken = ({each.position for each in observations} | conditions.unbuildable) - self.runs.keys()
 
     def decide(self) -> Probe | Settled:
         if {0, self.last} & (self.broken | self.conditions.missing):
@@ -156,7 +159,7 @@ class _Search:
 
     def _repeat(self, positions: Sequence[int], times: int, confirms: bool = False) -> Probe | None:
         fewest = min(positions, key=self.runs.__getitem__)
-        if self.runs[fewest] >= times or self.conditions.out_of_runs:
+        if self.runs[fewest] >= (1 if self.conditions.rough else times) or self.conditions.out_of_runs:
             return None
         return Probe(fewest, confirms=confirms)
 
@@ -220,6 +223,8 @@ class _Search:
         low, high = near[-1], far[0]
         if not self.conditions.out_of_runs and (pick := self._split(low, high)):
             return Probe(pick, (low, high))
+        if self.conditions.rough:
+            return Change(low, high, self.label[low], self.label[high], 0.0)
         start, stop = (far[-1], near[0]) if self.label[high] == PASS else (near[0], far[-1])
         failure = self.label[stop]
         inside = {*near, *far}
@@ -253,7 +258,8 @@ class _Search:
         if broken:
             # Breakages come in runs of commits: look on either side of them first.
             spans = sorted([(low, broken[0]), (broken[-1], high)], key=lambda s: s[0] - s[1])
-            if len(broken) < _MOST_BROKEN_BUILDS:
+            failed = self.conditions.unbuildable.intersection(broken)
+            if len(broken) < _MOST_BROKEN_BUILDS and len(failed) < _MOST_FAILED_BUILDS:
                 spans += sorted(pairwise(broken), key=lambda s: s[0] - s[1])
         for start, stop in spans:
             if options := [p for p in range(start + 1, stop) if p not in closed]:

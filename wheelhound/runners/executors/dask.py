@@ -208,6 +208,10 @@ class DaskExecutor:
     def sources(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
         return dict(self._call("sources", build, paths, build=build))
 
+    def recorded_commit(self, build: Build) -> str | None:
+        found: str | None = self._call("recorded_commit", build)
+        return found
+
     def resolve(self, wanted: Wanted) -> tuple[str, ...]:
         return tuple(self._call("resolve", wanted))
 

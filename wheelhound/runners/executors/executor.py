@@ -7,7 +7,7 @@ from typing import Protocol
 from wheelhound._core.model import Build, Isolation, Run
 from wheelhound._core.text import digest
 from wheelhound.builds.interpreter import Interpreter
-from wheelhound.builds.wheel import Outline
+from wheelhound.builds.wheel import Outline, Wheels
 from wheelhound.runners.launchers.launcher import Launcher
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.venvs.dependencies import Dependencies, Wanted
@@ -25,19 +25,13 @@ class Job:
     isolation: Isolation = Isolation.CACHES
 
 
-class Executor(Protocol):
+class Executor(Wheels, Protocol):
     """One environment's Python, wheels and runs. Whatever needs a build raises NoBuild if it cannot be had."""
 
     def python(self) -> Interpreter: ...
 
     def facts(self) -> dict[str, str]:
         """Return what reports say about the machine."""
-
-    def outline(self, build: Build, will_run: bool = False) -> Outline:
-        """Return what a wheel says about itself. Unless it `will_run`, it is downloaded only if that is needed."""
-
-    def sources(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
-        """Return the text of these files of a wheel."""
 
     def resolve(self, wanted: Wanted) -> tuple[str, ...]:
         """Return the pins that suit these requirements."""

@@ -14,7 +14,6 @@ from wheelhound._core.model import Build, Run
 from wheelhound._core.progress import Progress
 from wheelhound._core.secrets import without_login
 from wheelhound.builds import interpreter
-from wheelhound.builds.builders import UvBuilder
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.store import Damaged, Layer, Store
 from wheelhound.builds.supply import Supply
@@ -50,8 +49,7 @@ class LocalExecutor:
             cache_size,
         )
         self._python = interpreter.find(environment.python)
-        builder = UvBuilder(self._python, environment.env)
-        self._supply = Supply(store, environment, self._python, builder, progress)
+        self._supply = Supply(store, environment, self._python, progress)
         self._prefetcher, self._bytecode = Prefetcher(self._supply), Bytecode(store, self._python)
         self._gpus = machine.gpus(environment.env.get("CUDA_VISIBLE_DEVICES")) if shared else []
         self._writers: set[str] = set()  # suites that write into site-packages
@@ -78,6 +76,9 @@ class LocalExecutor:
             except FileNotFoundError:
                 self.distrust()
                 return self._supply.texts(build, paths)
+
+    def recorded_commit(self, build: Build) -> str | None:
+        return self._supply.recorded_commit(build)
 
     def resolve(self, wanted: Wanted) -> tuple[str, ...]:
         with self._home.scratch() as scratch:
@@ -107,6 +108,7 @@ class LocalExecutor:
 
     def close(self) -> None:
         self._prefetcher.close()
+        self._supply.close()
         for isolator in self._isolators.values():
             isolator.close()
         self._idle.clear()

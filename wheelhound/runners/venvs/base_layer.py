@@ -4,9 +4,10 @@ from pathlib import Path
 
 from wheelhound._core.errors import NoBuild
 from wheelhound._core.text import digest
+from wheelhound.builds import settings
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.store import Layer, Store
-from wheelhound.builds.uv import UvFailed, index_variables, uv
+from wheelhound.builds.uv import UvFailed, uv
 from wheelhound.runners.venvs import hooks
 from wheelhound.runners.venvs.dependencies import Dependencies
 
@@ -29,11 +30,11 @@ def install(
         fill = ["pip", "install", "--python", "venv/bin/python", "--no-deps", "-r", "pins.txt"]
         # The store takes the files over, so uv's cache must not share them. Nor may that cache stand in for a
         # file that has been replaced, which is what --reinstall rules out.
-        fill += ["--link-mode", "copy", "--reinstall"]
+        fill += ["--link-mode", "copy", "--reinstall", "--no-require-hashes"]
         try:
             uv(create, cwd=scratch, doing="make a venv")
             if dependencies.pins:
-                uv(fill, cwd=scratch, doing="install dependencies", variables=index_variables(index_url))
+                uv(fill, cwd=scratch, doing="install dependencies", variables=settings.for_uv(index_url))
         except UvFailed as error:
             raise NoBuild(
                 f"its dependencies cannot be installed. Check --with and --python.\n{error}"

@@ -5,6 +5,7 @@ import configparser
 import csv
 import io
 import posixpath
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from wheelhound._core.errors import NoBuild
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.store import Store
 from wheelhound.builds.wheel import Wheel
+
+_ENTRY_POINTS = re.compile(r"[^/]+\.dist-info/entry_points\.txt")
 
 
 @lru_cache(maxsize=1 << 15)  # most files are the same in the next build
@@ -69,7 +72,8 @@ class Layout:
                 if data.startswith(b"#!python"):
                     data = shebang + b"\n" + data.partition(b"\n")[2]
                 scripts[self._destination(path)] = data
-        if entry_points := wheel.files.get(f"{wheel.dist_info}/entry_points.txt"):
+        # A wheel that was built here may hold its siblings too.
+        for entry_points in (name for path, name in wheel.files.items() if _ENTRY_POINTS.fullmatch(path)):
             try:
                 for entry in parse_entrypoints(self._store.text(entry_points)):
                     name, data = Script(*entry).generate(python, "posix")

@@ -1,0 +1,1 @@
+"""Wheels that are made here from a commit: built, or laid over another wheel."""
