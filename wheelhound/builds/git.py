@@ -297,12 +297,20 @@ class Repository:
     def _is_blobless(self) -> bool:
         return self._ask("config", "--get", "remote.origin.promisor") == "true"
 
+    def _lacking_blobs(self, commit: str) -> set[str]:
+        listing = self._must("rev-list", "--objects", "--missing=print", "--no-walk", commit, "--")
+        return set(re.findall(r"(?m)^\?(\w+)", listing))
+
+    def lacking_files(self, commit: str) -> list[str]:
+        """Return the paths whose content this copy lacks, as mirrors do that leave out large files."""
+        blobs = self._lacking_blobs(commit)
+        return [path for path, blob in self.tree(commit).items() if blob in blobs] if blobs else []
+
     def fetch_files(self, commit: str, blobs: Iterable[str] | None = None) -> None:
         """Have a blobless clone get these files of a commit, or all, in one request and not one by one."""
         if not self._is_blobless:
             return
-        listing = self._must("rev-list", "--objects", "--missing=print", "--no-walk", commit, "--")
-        lacking = set(re.findall(r"(?m)^\?(\w+)", listing))
+        lacking = self._lacking_blobs(commit)
         if wanted := lacking if blobs is None else lacking.intersection(blobs):
             options = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none")
             command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "origin", *options, "--stdin")

@@ -69,6 +69,14 @@ def test_a_submodule_that_is_gone_matters_only_if_the_build_needs_it(repo, is_ne
     assert "submodule data could not be had" in result if is_needed else prs(result) == [[103]]
 
 
+def test_a_copy_that_lacks_a_large_file(repo):
+    repo.grow(tree=lambda i: package({"pkg/__init__.py": module(i), "docs/a [1].jpg": "picture" * (i > 1)}))
+    blob = repo.git("rev-parse", "main:docs/a [1].jpg")
+    (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    result = repo.bisect("--build", good=repo.commits[0], bad="main")
+    assert (prs(result), codes(result, "doubts")) == ([[103]], [])
+
+
 LOADER = "import ctypes\nvalue = ctypes.CDLL(__path__[0] + '/native.so').value\nN = {}\n"
 BREAKS = {
     "c": {"value.c": '#include "value.h"\nint value(void) { return VALUE + 1; }\n'},

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Built:
     path: Path
-    is_whole: bool  # every submodule was there
+    is_whole: bool  # every file and submodule was there
 
 
 class Workshop:
@@ -99,7 +99,7 @@ class Workshop:
                 else:
                     yield built
                     return
-            said = "".join(f"\nThe submodule {path} could not be had: {why}" for path, why in lacking.items())
+            said = "".join(f"\nThe {path} could not be had: {why}" for path, why in lacking.items())
             raise NoBuild(str(errors[0]).replace(f"{worktree.path}/", "") + said)
 
     def _times(self, checkout: Checkout, pins: Callable[[str | None], object]) -> Iterator[str | None]:

@@ -1,6 +1,7 @@
 """A private checkout that moves from commit to commit. The user's own is only read."""
 
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -24,7 +25,7 @@ class Worktree:
         self._unreachable: dict[tuple[str, str], str] = {}  # by path and commit, the reason
 
     def switch(self, checkout: Checkout) -> dict[str, str]:
-        """Check out a commit, or copy the working tree. Return the submodules that could not be had, and why."""
+        """Check out a commit, or copy the working tree. Return the parts that could not be had, and why."""
         commit = checkout.commit or self._repository.resolve("HEAD")
         self._repository.fetch_files(commit)  # a blobless clone cannot lend what it lacks
         try:
@@ -35,9 +36,10 @@ class Worktree:
                 self._git.config("remote.origin.url", self._repository.upstream or checkout.repo)
             for path in self._submodules:
                 remove_tree(self.path / path)
+            absent = self._leave_out_absent_files(commit)
             self._git.checkout("--quiet", "--force", "--detach", commit)
             self._git.clean("-ffdxq")
-            lacking = self._add_submodules(checkout)
+            lacking = absent | {f"submodule {p}": why for p, why in self._add_submodules(checkout).items()}
             if checkout.commit is None:
                 self._copy_changes(checkout.repo)
             self._even_out_times()
@@ -48,6 +50,18 @@ class Worktree:
     def files(self) -> list[str]:
         """Return the paths of the sources, less those of submodules."""
         return list(filter(None, self._git.ls_files("-z", "--cached", "--others").split("\0")))
+
+    def _leave_out_absent_files(self, commit: str) -> dict[str, str]:
+        absent = self._repository.lacking_files(commit)
+        for path in absent:
+            if path.endswith(".py"):  # a wheel would build without it, and fail for that reason
+                raise MachineError(f"{self._repository.path} lacks {path} of {commit[:10]}. Clone it anew.")
+        patterns = ["/*", *("!/" + re.sub(r"([^\w/.-])", r"\\\1", path) for path in absent)]
+        (self.path / ".git/info").mkdir(exist_ok=True)
+        (self.path / ".git/info/sparse-checkout").write_text("\n".join(patterns) + "\n", encoding="utf-8")
+        if absent:
+            self._git.config("core.sparseCheckout", "true")
+        return {f"file {path}": "the repository lacks its content" for path in absent}
 
     def _add_submodules(self, checkout: Checkout) -> dict[str, str]:
         git, self._submodules, lacking = self._git, [], {}
