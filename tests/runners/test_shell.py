@@ -59,3 +59,11 @@ def test_a_tool_on_the_hosts_python_is_refused(project):
     Path("tool").write_text(f"#!{sys.executable}\n")
     Path("tool").chmod(0o755)
     assert "host's Python" in project.bisect("--", "./tool", code=2)
+
+
+def test_a_package_in_an_old_style_namespace_counts_as_imported(project):
+    maker = "import sys, types; ns = sys.modules['ns'] = types.ModuleType('ns'); "
+    maker += "ns.__path__ = [sys._getframe(1).f_locals['sitedir'] + '/ns']"
+    project.grow(2, lambda i: {"ns/inner.py": f"N = {i}", "ns-nspkg.pth": maker})
+    (finding,) = project.bisect(check="import ns.inner\nassert ns.inner.N == 0")["findings"]
+    assert finding["doubts"] == []

@@ -41,9 +41,13 @@ class _Witness:
             names = os.fsdecode(stream.read()).split("\0")
         self._checkouts = tuple(name + os.sep for name in names if os.path.isabs(name))
         self._modules = [name for name in names if not os.path.isabs(name)]
+        self._has_seen = False
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self._modules:
+            # An old-style namespace, such as `zope`, is made by a .pth file and never imported itself.
+            if not self._has_seen and name.partition(".")[0] in self._modules:
+                self._record(b"")
             return None
         from importlib.machinery import PathFinder
 
@@ -54,9 +58,13 @@ class _Witness:
                 ours = PathFinder.find_spec(
                     name, [entry for entry in sys.path if entry.startswith(sys.prefix)]
                 )
-            with open(self._path, "ab") as stream:
-                stream.write((os.fsencode(_places(spec)[0]) if shadows and not ours else b"") + b"\n")
+            self._record(os.fsencode(_places(spec)[0]) if shadows and not ours else b"")
         return ours
+
+    def _record(self, shadow: bytes) -> None:
+        self._has_seen = True
+        with open(self._path, "ab") as stream:
+            stream.write(shadow + b"\n")
 
 
 # Beside the venv and not in variables, which a test need not pass to its children. A sandbox hides it.
