@@ -79,3 +79,5 @@ def main() -> None:
             f"{redact(traceback.format_exc())}wheelhound: that is a bug. Please report it.", file=sys.stderr
         )
         sys.exit(3)
+    finally:
+        gc.freeze()  # or Python spends a quarter of a second on collecting them as it ends
