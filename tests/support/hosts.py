@@ -116,6 +116,7 @@ class GitHub:
 
     def __init__(self):
         self.issues, self.comments, self.violations, self.log = [], [], [], []
+        self.login = "hound"  # None: an app's token
         self.interfere = lambda method, path, done: None
         _description()
         self._http = ThreadingHTTPServer(
@@ -137,12 +138,21 @@ class GitHub:
         )
         return self.issues[-1]
 
+    def add_comment(self, number, body, login):
+        fields = {"id": len(self.comments) + 1, "user": _model("simple-user", login=login), "body": body}
+        self.comments.append(_model("issue-comment", issue_url=str(number), **fields))
+        return self.comments[-1]
+
     def carry_out(self, method, route, names, query, body):
         user = lambda login: _model("simple-user", login=login)  # noqa: E731
         number = int(names.get("issue_number", 0))
         match method, route:
+            case "GET", "/user":
+                if not self.login:
+                    return 403, {"message": "Resource not accessible by integration"}
+                return 200, _model("public-user", login=self.login)
             case "GET", "":
-                return 200, _model("full-repository")
+                return 200, _model("full-repository", html_url=f"{self.url}/o/r")
             case "GET", "/issues":
                 labelled = [i for i in self.issues if "labels" not in query or query["labels"] in i["labels"]]
                 return 200, [issue for issue in labelled if query["state"] in ("all", issue["state"])]
@@ -154,10 +164,7 @@ class GitHub:
             case "GET", "/issues/{issue_number}/comments":
                 return 200, [comment for comment in self.comments if comment["issue_url"] == str(number)]
             case "POST", "/issues/{issue_number}/comments":
-                self.comments.append(
-                    _model("issue-comment", id=len(self.comments) + 1, issue_url=str(number), **body)
-                )
-                return 201, self.comments[-1]
+                return 201, self.add_comment(number, body["body"], self.login or "github-actions[bot]")
             case "PATCH", "/issues/comments/{comment_id}":
                 self.comments[int(names["comment_id"]) - 1] |= body
                 return 200, self.comments[int(names["comment_id"]) - 1]
@@ -172,7 +179,7 @@ class GitHub:
 class _GitHubHandler(BaseHTTPRequestHandler):
     def _operation(self, path):
         prefix = "/repos/{owner}/{repo}"
-        routes = [route for route in _description()["paths"] if route.startswith(prefix)]
+        routes = [route for route in _description()["paths"] if route.startswith(prefix) or route == "/user"]
         for route in sorted(routes, key=lambda route: route.count("{")):
             if found := re.fullmatch(
                 re.sub(r"\{([\w-]+)\}", lambda m: f"(?P<{m[1].replace('-', '_')}>[^/]+)", route), path
@@ -187,7 +194,11 @@ class _GitHubHandler(BaseHTTPRequestHandler):
     def _checked(self, url, body):
         route, names, operation = self._operation(url.path.removeprefix("/api/v3"))
         query = dict(parse_qsl(url.query))
-        known = {p["name"]: p["schema"] for p in map(_resolve, operation["parameters"]) if p["in"] == "query"}
+        known = {
+            p["name"]: p["schema"]
+            for p in map(_resolve, operation.get("parameters", []))
+            if p["in"] == "query"
+        }
         for name, value in query.items():
             _validate(int(value) if value.isdigit() else value, known[name])
         assert self.headers["X-GitHub-Api-Version"] == "2022-11-28"

@@ -55,6 +55,14 @@ def _check_python(value: object) -> object:
     return value
 
 
+def _share(value: object) -> object:
+    if isinstance(value, str) and (text := half_width(value).strip()).endswith("%"):
+        return float(text[:-1]) / 100
+    if isinstance(value, int | float) and value > 1:
+        raise ValueError(f'write a share such as 0.1, or a percentage in quotes: "{value:g}%"')
+    return value
+
+
 def _words(command: str) -> list[str]:
     """Split a command as a shell would, and also at the odd spaces that come with pasted text."""
     lexer = shlex.shlex(command, posix=True)
@@ -68,6 +76,7 @@ Place = Annotated[str, AfterValidator(str.strip)]  # a path may well hold full-w
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
 Command = Annotated[list[str], BeforeValidator(lambda v: _words(v) if isinstance(v, str) else v)]
 Words = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Share = Annotated[float, Field(gt=0), BeforeValidator(_share)]
 Variable = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 
 
@@ -127,6 +136,8 @@ class SuiteSettings(Table):
     timeout: float | None = Field(default=None, gt=0)
     match: Pattern | None = None
     metric: Pattern | None = None
+    threshold: Share = 0.1
+    better: Literal["lower", "higher"] | None = None
     matrix: dict[str, Annotated[list[Scalar], Field(min_length=1)]] = {}
     expect_failure: list[dict[str, Scalar]] = []
     exclude: list[dict[str, Scalar]] = []
@@ -172,6 +183,7 @@ class TrackerSettings(Table):
 
 class WatchSettings(Table):
     budget: float | None = Field(default=None, gt=0)
+    overdue: float | None = Field(default=None, gt=0)
     site: str = "wheelhound-site"
     triage_label: str | None = None
 

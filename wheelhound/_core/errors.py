@@ -26,6 +26,10 @@ class OutOfTime(MachineError):
     """A tick's time budget is spent."""
 
 
+class CorruptWheel(MachineError):
+    """A wheel came damaged for the first time. The next time, it is a NoBuild."""
+
+
 class NoWheel(UsageError):
     """A release has no wheel for this Python and machine."""
 

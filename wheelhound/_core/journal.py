@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -34,6 +34,10 @@ _RESULTS: dict[str, type[Result]] = {"bisect": Result, "watch": Tick, "compare":
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _as_json(value: object) -> str:
+    return value.model_dump_json(exclude_defaults=True) if isinstance(value, Record) else json.dumps(value)
 
 
 @dataclass(frozen=True)
@@ -156,12 +160,25 @@ class Journal:
 
     def put(self, kind: str, key: str, value: object, durable: bool = True) -> None:
         """Set an entry of the state. A durable one, such as what was posted, is on the disk when this returns."""
-        text = (
-            value.model_dump_json(exclude_defaults=True) if isinstance(value, Record) else json.dumps(value)
-        )
-        self._sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-        self._sql("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", kind, key, text)
-        self._sql("PRAGMA synchronous = NORMAL")
+        self.put_all([(kind, key, value)], durable)
+
+    def put_all(self, entries: Iterable[tuple[str, str, object]], durable: bool = True) -> None:
+        """Set these entries, each a kind, a key and a value. A crash leaves all of them or none."""
+        rows = [(kind, key, _as_json(value)) for kind, key, value in entries]
+        with self._lock, self._guarded():
+            self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                self._db.executemany("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", rows)
+            self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def kinds(self, prefix: str) -> list[str]:
+        """Return the kinds of state whose names start with this."""
+        return [kind for (kind,) in self._sql("SELECT DISTINCT kind FROM state") if kind.startswith(prefix)]
+
+    def rename(self, kind: str, new: str) -> None:
+        """Move all entries of a kind to another, in the place of those with the same key."""
+        self._sql("UPDATE OR REPLACE state SET kind = ? WHERE kind = ?", new, kind)
 
     def forget(self, kind: str, key: str) -> None:
         self._sql("DELETE FROM state WHERE kind = ? AND key = ?", kind, key)

@@ -76,7 +76,7 @@ class Build(Record):
 class Failure(Record):
     """A failure's signature. `message` is for people; the other fields tell failures apart."""
 
-    kind: Literal["exception", "tolerance", "signal", "hang", "exit", "output", "metric"]
+    kind: Literal["exception", "tolerance", "signal", "hang", "exit", "output", "metric", "untestable"]
     name: str = ""
     message: str = ""
     error_class: str = ""

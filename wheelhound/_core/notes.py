@@ -34,6 +34,13 @@ NOT_CROSSED = _note("not_crossed")
 INTERACTION = _note("interaction")
 NOT_IN_COMMITS = _note("not_in_commits")
 HELD_DEPENDENCIES = _note("held_dependencies")
+NOT_RUN = _note("not_run")
+WORSE = _note("worse")
+NO_STEP = _note("no_step")
+
+
+def ratio(test: str, before: str, after: str, times: str, low: str, high: str, pairs: int) -> Note:
+    return _note("ratio", test=test, before=before, after=after, times=times, low=low, high=high, pairs=pairs)
 
 
 def merge_base(ref: str, base: str) -> Note:
@@ -125,14 +132,60 @@ def base_never_started(count: int, reason: str) -> Note:
 RETURNED = _note("returned")
 TEST_REMOVED = _note("test_removed")
 RETRACTED = _note("retracted")
+RESURFACED = _note("resurfaced")
+NARROWED = _note("narrowed")
+COMMIT_GONE = _note("commit_gone")
+DRIFT_OVER = _note("drift_over")
+NO_START = _note("no_start")
+UNDECIDED = _note("undecided")
+
+
+def wider_in(environment: str, before: str, after: str) -> Note:
+    return _note("wider_in", environment=environment, before=before, after=after)
+
+
+def was_hidden(test: str) -> Note:
+    return _note("was_hidden", test=test)
+
+
+def formerly(cause: str) -> Note:
+    return _note("formerly", cause=cause)
+
+
+def superseded(cause: str) -> Note:
+    return _note("superseded", cause=cause)
+
+
+def gave_way(build: str) -> Note:
+    return _note("gave_way", build=build)
+
+
+def for_tests(tests: Sequence[str]) -> Note:
+    return _note("for_tests", tests=_some(tests))
+
+
+def still_failing(cases: Sequence[str]) -> Note:
+    return _note("still_failing", cases=_some(cases))
+
+
+def recovered(build: str) -> Note:
+    return _note("recovered", build=build)
+
+
+def last_passed(before: str, after: str) -> Note:
+    return _note("last_passed", before=before, after=after)
+
+
+def not_searched(reason: str) -> Note:
+    return _note("not_searched", reason=reason)
 
 
 def mention(names: str) -> Note:
     return _note("mention", names=names)
 
 
-def also_breaks(tests: str) -> Note:
-    return _note("also_breaks", tests=tests)
+def also_breaks(tests: Sequence[str]) -> Note:
+    return _note("also_breaks", tests=_some(tests))
 
 
 def passes_again(build: str) -> Note:

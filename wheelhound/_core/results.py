@@ -52,6 +52,7 @@ class Case(Record):
     before_wheel: str | None = None
     after_wheel: str | None = None
     pins: list[str] = []  # on the failing side
+    builds: tuple[Build, Build] | None = None  # its own two sides, where they are not the finding's
 
 
 class Trial(Record):
@@ -103,7 +104,11 @@ class Finding(Record):
 
     def doubting(self, doubt: Note) -> "Finding":
         """Return the finding with one more doubt."""
-        return self.but(doubts=[*self.doubts, doubt])
+        return self.but(doubts=[*self.doubts, doubt], mention=[])
+
+    def sides(self, case: Case) -> tuple[Build, Build]:
+        """Return the two builds on which a case was seen."""
+        return case.builds or (self.before, self.after)
 
     def merged(self, other: "Finding") -> "Finding":
         """Return the finding with another sighting of the same change taken in."""
@@ -115,7 +120,7 @@ class Finding(Record):
             trials=self.trials + [trial for trial in other.trials if trial not in self.trials],
             notes=self.notes + [note for note in other.notes if note not in self.notes],
             doubts=self.doubts + [doubt for doubt in other.doubts if doubt not in self.doubts],
-            mention=list(dict.fromkeys(self.mention + other.mention)),
+            mention=[] if self.doubts or other.doubts else list(dict.fromkeys(self.mention + other.mention)),
         )
 
 
@@ -175,7 +180,7 @@ class Result(Document):
 
 
 class Event(Record):
-    action: str  # baseline, filed, updated, commented, closed, reopened or triaged
+    action: str  # baseline, filed, updated, commented, closed, reopened, triaged or unlabelled
     title: str
     url: str | None = None
     text: str = ""  # in a dry run, what would be posted

@@ -3,38 +3,27 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from statistics import median
 
 from wheelhound._core.errors import MachineError, NoBuild
-from wheelhound._core.model import Failure, Isolation, Outcome, Run
+from wheelhound._core.model import Isolation, Outcome, Run
 from wheelhound._core.run_results import tests_in
 from wheelhound.bisect.leads import Leads
 from wheelhound.bisect.observed import Observed, blames_leftovers, is_out_of_date
+from wheelhound.bisect.question import Question
 from wheelhound.bisect.run_log import Answer, Request, RunLog
 from wheelhound.bisect.schedule import Wish, schedule
 from wheelhound.bisect.search.decision import HUNT_RUNS, SKIP, Conditions, Observation, Probe, Settled, decide
 from wheelhound.bisect.search.labels import Labeller, Sighting
 from wheelhound.builds.timeline import Point, Timeline
 from wheelhound.runners.runner import Runner
-from wheelhound.runners.suites.outcomes import WALL_TIME
 from wheelhound.runners.workspace import Workspace
 
 _FAULTS_IN_A_ROW = 8  # then it is the machine, and not a few builds that are too big for it
 _HUNT_SECONDS = 900
 _PREFETCHED = 2
 _FUTILE_BUILDS = 4  # if so many from source fail and none works, the rest would fail too
-
-
-@dataclass(frozen=True)
-class Question:
-    """What a search is for."""
-
-    tests: list[str] | None = None  # None: all
-    scan: bool = False
-    verdicts_only: bool = False  # a change in printed output is no finding
-    normal: Mapping[str, Failure] = field(default_factory=dict)  # by test, a failure that counts as a pass
-    rough: bool = False  # the answer only guides another search
 
 
 @dataclass(frozen=True)
@@ -203,16 +192,7 @@ class Bisector:
 
     def _labeller(self, test: str) -> Labeller:
         if test not in self._labellers:
-            suite, question = self._runner.suite, self._question
-            self._labellers[test] = Labeller(
-                self._last,
-                by_metric=bool(suite.metric),
-                is_wall_time=suite.metric == WALL_TIME,
-                by_match=bool(suite.match),
-                scan=question.scan,
-                normal=question.normal.get(test),
-                verdicts_only=question.verdicts_only,
-            )
+            self._labellers[test] = self._question.labeller(test, self._runner.suite, self._last)
         return self._labellers[test]
 
     def _usual_seconds(self) -> float:

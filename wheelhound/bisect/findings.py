@@ -7,7 +7,8 @@ from statistics import median
 from wheelhound._core import notes
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Case, Finding, SetAside, Trial
-from wheelhound._core.signatures import accuracy, measured
+from wheelhound._core.signatures import accuracy, measured, same
+from wheelhound._core.symptoms import Symptom, hides
 from wheelhound.bisect.bisector import Bisection
 from wheelhound.bisect.search.decision import PASS, SKIP, Change
 from wheelhound.bisect.search.labels import Sighting
@@ -35,7 +36,9 @@ class Placed:
 def _witness(seen: list[Sighting], position: int, label: str) -> Sighting:
     here = [s for s in seen if s.position == position and s.label != SKIP]
     alike = [s for s in here if s.label == label] or [s for s in here if (s.label == PASS) == (label == PASS)]
-    return (alike or here)[-1]
+    # A failure that counts as a pass may be a flake.
+    passed = [s for s in alike if label == PASS and not s.outcome.failure]
+    return (passed or alike or here)[-1]
 
 
 def trials(bisection: Bisection, tests: list[str], environment: str) -> list[Trial]:
@@ -107,8 +110,16 @@ def _placed(
             )
         )
     doubts: list[Note] = []
-    if all(case.before.failure and case.after.failure for case in cases):
+    sought = [bisection.verdicts[case.test].labeller.sought for case in cases]
+    if all(map(_may_be_older, cases, sought)):
         doubts.append(notes.FAILURE_CHANGED)
+    if all(case.after.status == "untestable" for case in cases):
+        doubts.append(notes.NOT_RUN)
+    remarks = [notes.FLAKY] if flaky else []
+    if all(
+        symptom and symptom.above and case.before.failure for case, symptom in zip(cases, sought, strict=True)
+    ):
+        remarks.append(notes.WORSE)
     if not (before.run.imported or after.run.imported):
         doubts.append(notes.NOT_IMPORTED)
     if bisection.verdicts[test].labeller.by_metric and _is_gradual(seen, change, bisection.last):
@@ -127,10 +138,18 @@ def _placed(
         stopped="budget" if ran_out else "confidence",
         cases=cases,
         doubts=doubts,
-        notes=[notes.FLAKY] if flaky else [],
+        notes=remarks,
         trials=trials(bisection, list(changes), environment),
     )
     return Placed(finding, bisection.points[before.position], bisection.points[after.position])
+
+
+def _may_be_older(case: Case, sought: Symptom | None) -> bool:
+    """Tell whether an earlier failure may have hidden the new one."""
+    old, new = case.before.failure, case.after.failure
+    if not (old and new):
+        return False
+    return not (sought and (same(old, new) or hides(new, old)))
 
 
 def _is_gradual(seen: list[Sighting], change: Change, last: int) -> bool:

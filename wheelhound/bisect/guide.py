@@ -8,7 +8,8 @@ from functools import cached_property
 
 from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.model import Build
-from wheelhound.bisect.bisector import Bisection, Fork, Question
+from wheelhound.bisect.bisector import Bisection, Fork
+from wheelhound.bisect.question import Question
 from wheelhound.bisect.run_log import Answer
 from wheelhound.builds.timeline import CommitTimeline, Point, Timeline
 from wheelhound.builds.wheel import Wheels

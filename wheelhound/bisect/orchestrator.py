@@ -7,11 +7,12 @@ from wheelhound._core import notes
 from wheelhound._core.errors import UsageError
 from wheelhound._core.results import Finding, Result
 from wheelhound.bisect import crossing, findings
-from wheelhound.bisect.bisector import Bisection, Bisector, Question
+from wheelhound.bisect.bisector import Bisection, Bisector
 from wheelhound.bisect.explain import explained
 from wheelhound.bisect.findings import Placed
 from wheelhound.bisect.guide import Edge, Guide
 from wheelhound.bisect.guided import guided
+from wheelhound.bisect.question import Question
 from wheelhound.bisect.refine import Refiner
 from wheelhound.bisect.run_log import Answer, RunLog
 from wheelhound.bisect.step_back import step_back
@@ -48,9 +49,13 @@ class _Orchestrator:
 
     def result(self, good: str | None, bad: str | None, question: Question) -> Result:
         runner = self._runner
-        timeline, known = self._timeline(good, bad, question.scan)
+        timeline, known = self._timeline(good, bad, question)
         commits = self._catalogue.commits
-        refiner = commits and Refiner(self._catalogue, commits, self._search, self._workspace.config.mention)
+
+        def search_closer(finer: Timeline, asked: Question) -> list[Placed]:
+            return self._search(finer, replace(question, tests=asked.tests, normal=asked.normal, scan=False))
+
+        refiner = commits and Refiner(self._catalogue, commits, search_closer, self._workspace.config.mention)
         for remark in refiner.obstacles(timeline) if refiner else ():
             self._workspace.progress.say(remark)
         found = self._search(timeline, question, known)
@@ -83,13 +88,16 @@ class _Orchestrator:
         self._logs.append(RunLog(self._workspace, runner, (self._key, *question), self._fresh))
         return self._logs[-1]
 
-    def _timeline(self, good: str | None, bad: str | None, scan: bool) -> tuple[Timeline, dict[str, Answer]]:
+    def _timeline(
+        self, good: str | None, bad: str | None, question: Question
+    ) -> tuple[Timeline, dict[str, Answer]]:
         """Return a timeline whose ends have builds, and the runs that it took to find its start."""
-        timeline, known = self._catalogue.timeline(good, bad), dict[str, Answer]()
+        timeline, known, scan = self._catalogue.timeline(good, bad), dict[str, Answer](), question.scan
         if isinstance(timeline, CommitTimeline) and (commits := self._catalogue.commits):
             timeline = (commits.with_wheels_at_ends if good or scan else commits.with_newest_wheel)(timeline)
         if good is None and not scan:
-            timeline, known = step_back(self._log(self._runner, timeline.points[-1].build.ref), timeline)
+            log = self._log(self._runner, timeline.points[-1].build.ref)
+            timeline, known = step_back(log, timeline, question)
         if len(timeline.points) < 2:
             raise UsageError(f"No build comes before {timeline.points[0].build.name}. Give a later --bad.")
         return timeline, known

@@ -8,8 +8,8 @@ from wheelhound._core import notes
 from wheelhound._core.errors import MachineError, NoBuild, UsageError
 from wheelhound._core.model import Build, Checkout
 from wheelhound._core.results import Finding
-from wheelhound.bisect.bisector import Question
 from wheelhound.bisect.findings import Placed
+from wheelhound.bisect.question import Question
 from wheelhound.bisect.suspects import with_suspects
 from wheelhound.builds.attribution import attributed, brought_by, merges_a_branch
 from wheelhound.builds.catalogue import Catalogue

@@ -6,6 +6,7 @@ from typing import TypeVar
 from wheelhound._core import notes
 from wheelhound._core.errors import NoBuild
 from wheelhound._core.run_results import RunResults, tests_in
+from wheelhound.bisect.question import Question
 from wheelhound.bisect.run_log import Answer, Request, RunLog
 from wheelhound.bisect.search.values import against
 from wheelhound.builds.timeline import Timeline
@@ -31,14 +32,14 @@ class _Steps:
         return answer.results if answer else None
 
 
-def step_back(log: RunLog, timeline: T) -> tuple[T, dict[str, Answer]]:
+def step_back(log: RunLog, timeline: T, question: Question) -> tuple[T, dict[str, Answer]]:
     """Return the part of the timeline that starts where the bad end's failures are gone, and the runs by ref."""
     steps, last = _Steps(log, timeline), len(timeline.points) - 1
     bad = steps.at(last)
     if bad is None:
         return timeline, {}
-    tests = tests_in([bad.run])
-    failing = {test for test in tests if bad.outcome(test).failure}
+    tests = question.tests or tests_in([bad.run])
+    failing = {test for test in tests if bad.outcome(test).failure or test in question.sought}
     start, stride, position = None, 1, last
     unexplained = set(failing)
     while position > 0:
@@ -51,7 +52,7 @@ def step_back(log: RunLog, timeline: T) -> tuple[T, dict[str, Answer]]:
             break
         position, old = found
         stride = 2 * (last - position)
-        passing = {test for test in tests if _differs(old, bad, test, bool(failing))}
+        passing = {test for test in tests if _differs(old, bad, test, bool(failing), question)}
         if passing & unexplained or (passing and not failing):
             start, unexplained = position, unexplained - passing
             if not unexplained:
@@ -71,8 +72,10 @@ def _oldest(steps: _Steps, missing: int, present: int) -> int:
     return present
 
 
-def _differs(old: RunResults, bad: RunResults, test: str, fails: bool) -> bool:
+def _differs(old: RunResults, bad: RunResults, test: str, fails: bool, question: Question) -> bool:
     then, now = old.outcome(test), bad.outcome(test)
+    if sought := question.sought.get(test):
+        return sought.is_absent_from(against(then, question.references.get(test)))
     if then.status != "pass":
         return False
     if fails:

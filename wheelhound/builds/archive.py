@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wheelhound._core.errors import NoBuild
-from wheelhound._core.retry import Transient
-from wheelhound.builds.transport import Source
+from wheelhound.builds.transport import Corrupt, Source
 
 try:
     from isal import isal_zlib as zlib
@@ -84,7 +83,7 @@ class _Cursor:
             if not self._held:
                 self._held = memoryview(next(self._chunks, b""))
             if not self._held:
-                raise Transient("the wheel ends too early")
+                raise Corrupt("the wheel ends too early")
             piece, self._held = self._held[:size], self._held[size:]
             size, self.at = size - len(piece), self.at + len(piece)
             yield piece
@@ -100,7 +99,7 @@ class Archive:
         try:
             listing = zipfile.ZipFile(self._file)
         except (zipfile.BadZipFile, ValueError, NotImplementedError, OverflowError, struct.error) as error:
-            raise Transient(f"the wheel is corrupt ({error})") from None
+            raise Corrupt(f"the wheel is corrupt ({error})") from None
         entries = sorted(listing.infolist(), key=lambda entry: entry.header_offset)
         if len(entries) > MAX_FILES or sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
             raise NoBuild(
@@ -142,11 +141,11 @@ class Archive:
             cursor.skip(member.start - cursor.at)
             magic, name_size, extra_size = struct.unpack("<4s22xHH", b"".join(cursor.take(30)))
             if magic != b"PK\3\4" or cursor.at + name_size + extra_size + member.packed > member.stop:
-                raise Transient(f"the wheel is corrupt at {member.name}")
+                raise Corrupt(f"the wheel is corrupt at {member.name}")
             # No checksum covers names, but each is written twice.
             name = b"".join(cursor.take(name_size))
             if member.name not in (name.decode(errors="replace"), name.decode("cp437")):
-                raise Transient(f"the wheel is corrupt at {member.name}")
+                raise Corrupt(f"the wheel is corrupt at {member.name}")
             cursor.skip(extra_size)
             yield member, _checked(member, cursor.take(member.packed))
         for _ in chunks:  # a reply that is read to its end keeps the connection
@@ -166,7 +165,7 @@ def _member(entry: zipfile.ZipInfo, start: int, stop: int) -> Member:
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
         raise NoBuild(f"the wheel is refused: {name} is encrypted, or compressed with other than deflate")
     if not 0 <= start < stop:
-        raise Transient(f"the wheel is corrupt at {name}")
+        raise Corrupt(f"the wheel is corrupt at {name}")
     deflated, executable = (
         entry.compress_type == zipfile.ZIP_DEFLATED,
         bool(entry.external_attr >> 16 & 0o111),
@@ -192,9 +191,9 @@ def _checked(member: Member, packed: Iterator[memoryview]) -> Iterator[bytes]:
                 break
             yield piece
     except zlib.error as error:  # type: ignore[misc]
-        raise Transient(f"the wheel is corrupt at {member.name} ({error})") from None
+        raise Corrupt(f"the wheel is corrupt at {member.name} ({error})") from None
     if (size, crc) != (member.size, member.crc):
-        raise Transient(f"the wheel is corrupt at {member.name}")
+        raise Corrupt(f"the wheel is corrupt at {member.name}")
 
 
 def spans(members: list[Member]) -> list[list[Member]]:

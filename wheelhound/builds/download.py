@@ -11,7 +11,15 @@ from wheelhound._core.errors import NoBuild
 from wheelhound._core.retry import Transient
 from wheelhound.builds.archive import MAX_UNPACKED_BYTES, Archive, Member, spans
 from wheelhound.builds.store import Store, object_name
-from wheelhound.builds.transport import LocalFile, NeedsWhole, RemoteFile, Source, fetched, local_path
+from wheelhound.builds.transport import (
+    Corrupt,
+    LocalFile,
+    NeedsWhole,
+    RemoteFile,
+    Source,
+    fetched,
+    local_path,
+)
 from wheelhound.builds.wheel import Outline, Wheel, describe
 
 _CONNECTIONS = 4
@@ -100,7 +108,7 @@ class Download:
                 if stream.tell() > MAX_UNPACKED_BYTES:
                     raise NoBuild(f"the wheel is over the limit of {MAX_UNPACKED_BYTES >> 30} GB")
         if self._sha256 and digest.hexdigest() != self._sha256.lower():
-            raise Transient("the wheel's SHA-256 is not the one that the index lists")
+            raise Corrupt("the wheel's SHA-256 is not the one that the index lists")
         return LocalFile(copy)
 
     def _unpack(

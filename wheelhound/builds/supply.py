@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from wheelhound._core.config import Environment
-from wheelhound._core.errors import NoBuild, UsageError
+from wheelhound._core.errors import CorruptWheel, NoBuild, UsageError
 from wheelhound._core.model import Build
 from wheelhound._core.process import Cancelled
 from wheelhound._core.progress import Progress
@@ -18,7 +18,7 @@ from wheelhound.builds.download import Download
 from wheelhound.builds.index import pick_wheel
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.source.made_here import MadeHere
-from wheelhound.builds.store import Store
+from wheelhound.builds.store import Layer, Store
 from wheelhound.builds.wheel import Outline, Wheel
 
 _REMEMBERED = 8
@@ -152,6 +152,14 @@ class Supply:
         download = Download(self._store, url, sha256, watch)
         try:
             yield download
+        except CorruptWheel:
+            key = digest("corrupt", self.key(build))
+            if self._store.knows(key):
+                raise NoBuild(f"the wheel at {url} stays corrupt") from None
+            if not cancel:
+                with self._store.home.scratch() as scratch:
+                    self._store.save(key, Layer(files={}), scratch)
+            raise
         finally:
             self._progress.download(build.name, download.bytes, download.bytes)
             with self._lock:

@@ -14,7 +14,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from wheelhound import __version__
-from wheelhound._core.errors import MachineError, NoBuild, UsageError
+from wheelhound._core.errors import CorruptWheel, MachineError, NoBuild, UsageError
 from wheelhound._core.retry import Transient, retried
 from wheelhound.builds import settings
 
@@ -25,6 +25,10 @@ T = TypeVar("T")
 
 class NeedsWhole(Exception):
     """The parts of a wheel cannot be trusted to fit together, so it must be fetched in one piece."""
+
+
+class Corrupt(Transient):
+    """All that was asked for arrived, and it is not a sound wheel."""
 
 
 class Source(Protocol):
@@ -46,7 +50,7 @@ def fetched(action: Callable[[], T], what: str) -> T:
     try:
         return retried(action)
     except Transient as error:
-        raise MachineError(
+        raise (CorruptWheel if isinstance(error, Corrupt) else MachineError)(
             f"Cannot fetch {what}: {error}. No verdict was stored; run the same command again later."
         ) from None
 

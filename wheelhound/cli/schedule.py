@@ -28,5 +28,11 @@ def command(
     if install:
         schedule.replace(path, line)
     print(line)
+    if names := schedule.left_out():
+        print(
+            f"The line leaves out {', '.join(names)}, to keep a login out of the crontab, so ticks may use another "
+            "index or proxy. Put the login in ~/.netrc and give the URL without it, or use pip.conf or uv.toml.",
+            file=sys.stderr,
+        )
     if tracker.kind != "folder" and not tracker.token_file:
         print("cron will not have your token variable. Give the tracker a `token-file`.", file=sys.stderr)

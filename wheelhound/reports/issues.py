@@ -12,13 +12,31 @@ from wheelhound.reports.words import Words
 from wheelhound.trackers.base import MAX_BODY, MAX_TITLE
 
 
+def issue_title(filing: Filing, t: Words) -> str:
+    if filing.finding:
+        title = bisection.views(filing.result, t)[0].title
+    else:
+        names = list(dict.fromkeys(short_name(case.test) for case in filing.drifted))
+        title = t(
+            f"watch.{filing.kind}_title", tests=t("separator").join(names[:3]) + (" …" if names[3:] else "")
+        )
+    return no_pings(redact(title))[:MAX_TITLE]
+
+
 def issue_text(filing: Filing, t: Words) -> tuple[str, str]:
     """Return the title and the body of a filing's issue."""
-    if filing.kind != "drift":
-        return bisection.issue(bisection.views(filing.result, t)[0], t)
-    names = list(dict.fromkeys(short_name(case.test) for case in filing.drifted))
-    title = t("watch.drift_title", tests=t("separator").join(names[:3]) + (" …" if names[3:] else ""))
-    return no_pings(redact(title))[:MAX_TITLE], render("drift.md", t, filing=filing)[:MAX_BODY]
+    if not filing.finding:
+        return issue_title(filing, t), render("drift.md", t, filing=filing)[:MAX_BODY]
+    # Release 0.1.0 stored a doubt and mentions together.
+    finding = filing.finding.but(mention=[]) if filing.finding.doubts else filing.finding
+    return bisection.issue(bisection.views(filing.result.but(findings=[finding]), t)[0], t)
+
+
+def cause_name(finding: Finding) -> str:
+    """Return a finding's PR, else its commit, else its range."""
+    if culprit := finding.culprit:
+        return f"#{culprit.leading_pr}" if culprit.leading_pr else culprit.commit[:10]
+    return f"{finding.before.name} → {finding.after.name}"
 
 
 def blame(finding: Finding) -> Note:

@@ -65,17 +65,25 @@ def error_plot(trials: list[Trial]) -> Plot | None:
     limit = next((trial.tolerance for trial in reversed(trials) if trial.tolerance), None)
     numbers = [trial.error for trial in trials if trial.error is not None] + ([limit] if limit else [])
     floor = min((number for number in numbers if number > 0), default=1) / 100
+    # Many tests print their error only when they fail. A pass is then drawn hollow, below the tolerance.
+    unprinted = any(trial.passed and trial.error is None for trial in trials)
+    below = min(numbers) / 10 if limit else min(0, *numbers)
+    span = [*numbers, below] if unprinted else numbers
 
     def scaled(number: float) -> float:
         return math.log10(max(number, floor)) if limit else number
 
     def y(number: float) -> float:
-        low, high = scaled(min(numbers)), scaled(max(numbers))
+        low, high = scaled(min(span)), scaled(max(span))
         return plot.y((high - scaled(number)) / (high - low) if high > low else 0.5)
 
     for trial, x in zip(trials, xs, strict=True):
         if trial.error is not None:
             plot.dots.append(Dot(x, y(trial.error), _kind(trial), f"{trial.build}: {trial.error:.4g}"))
+        elif trial.passed:
+            plot.dots.append(Dot(x, y(below), "pass unprinted", trial.build))
+    if len({trial.position for trial in trials}) == len(trials):
+        plot.path = " ".join(f"{dot.x},{dot.y}" for dot in sorted(plot.dots, key=lambda dot: dot.x))
     for number in (*([limit] if limit else []), min(numbers), max(numbers)):
         if all(abs(y(number) - taken) > 11 for taken, _ in plot.ticks):
             plot.ticks.append((y(number), f"{number:.3g}"))

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from wheelhound import projects
+from wheelhound._core import notes
 from wheelhound._core.model import Build, Commit, Outcome
 from wheelhound._core.results import Case, Finding, Setting
 from wheelhound._core.signatures import accuracy
@@ -42,6 +43,10 @@ class View:
 
     @cached_property
     def _symptom(self) -> str:
+        if notes.WORSE in self.finding.notes:
+            return self._t("symptoms.worse")
+        if any(note.code == "ratio" for note in self.finding.notes):
+            return self._t("symptoms.slower")
         if all(case.before.failure and case.after.failure for case in self.finding.cases):
             return self._t("symptoms.changed")
         kinds = Counter(
@@ -130,7 +135,7 @@ class View:
 
     def sides(self, case: Case) -> list[tuple[str, Outcome, str]]:
         """Label, outcome and build, the failing side first."""
-        t, before, after = self._t, self.finding.before.name, self.finding.after.name
+        t, (before, after) = self._t, (side.name for side in self.finding.sides(case))
         if self.finding.kind == "fix":
             return [(t("output_before_fix"), case.before, before), (t("normal_output"), case.after, after)]
         earlier = t("earlier_output" if case.before.failure else "normal_output")
@@ -143,7 +148,8 @@ class View:
 
     def facts(self, setting: Setting) -> list[tuple[str, str]]:
         t, case, finding = self._t, self._case(setting), self.finding
-        version = finding.after.name + (f" ({self._branch})" if self._branch and finding.after.commit else "")
+        before, after = finding.sides(case)
+        version = after.name + (f" ({self._branch})" if self._branch and after.commit else "")
         rows = [(setting.package, version), *setting.facts.items()]
         if case.pins:
             rows.append(
@@ -156,9 +162,9 @@ class View:
             *rows,
             (
                 t("passing_wheel" if finding.kind == "fix" else "failing_wheel"),
-                case.after_wheel or self._made(finding.after),
+                case.after_wheel or self._made(after),
             ),
-            (f"{t('previous_wheel')} ({verdict})", case.before_wheel or self._made(finding.before)),
+            (f"{t('previous_wheel')} ({verdict})", case.before_wheel or self._made(before)),
         ]
 
     def _made(self, build: Build) -> str:
@@ -166,12 +172,12 @@ class View:
 
     def commands(self, setting: Setting) -> str:
         finding, case = self.finding, self._case(setting)
-        lines = [shlex.join(["cd", setting.cwd])]
+        lines, (before, after) = [shlex.join(["cd", setting.cwd])], finding.sides(case)
         if not setting.command:
-            ends = [finding.before.ref, finding.after.ref][:: -1 if finding.kind == "fix" else 1]
+            ends = [before.ref, after.ref][:: -1 if finding.kind == "fix" else 1]
             arguments = ["--base", ends[0], "--head", ends[1], "--suite", setting.suite, "--test", case.test]
             return "\n".join([*lines, shlex.join(["wheelhound", "compare", *setting.options, *arguments])])
-        for build, outcome in ((finding.after, case.after), (finding.before, case.before)):
+        for build, outcome in ((after, case.after), (before, case.before)):
             run = shlex.join(["wheelhound", "run", *setting.options, build.ref, "--", *setting.command])
             lines.append(f"{run}  # {self._t('failed' if outcome.failure else 'passed')}")
         return "\n".join(lines)

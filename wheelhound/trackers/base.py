@@ -1,5 +1,6 @@
 """What Wheelhound needs of a tracker."""
 
+import re
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,16 +16,19 @@ class Issue:
     closed: bool
     labels: list[str]
     url: str
+    moved: bool = False  # it was transferred, so its number is another repository's
 
 
 @dataclass(frozen=True)
 class Comment:
     id: int
     body: str
+    author: str = ""
 
 
 class Tracker(Protocol):
     name: str
+    labels: list[str]  # those that a new issue should get
 
     def issue(self, number: int) -> Issue | None: ...
 
@@ -39,6 +43,9 @@ class Tracker(Protocol):
 
     def comments(self, number: int) -> list[Comment]: ...
 
+    def is_own(self, comment: Comment) -> bool:
+        """Whether our account wrote it."""
+
     def comment(self, number: int, body: str, replacing: int | None = None) -> None: ...
 
     def people(self, commit: str) -> list[str]:
@@ -50,9 +57,16 @@ def marker(name: str) -> str:
     return f"<!-- wheelhound:{name} -->\n"
 
 
+def name_in(body: str) -> str | None:
+    """Return the name in the marker that a text starts with."""
+    found = re.match(r"<!-- wheelhound:(\S+) -->", body)
+    return found[1] if found else None
+
+
 def comment_once(tracker: Tracker, number: int, name: str, body: str) -> None:
-    """Post a comment, or update the one that already has this name."""
+    """Post a comment, or update our own that already has this name."""
     body = marker(name) + body[:MAX_BODY]
-    earlier = next((c for c in tracker.comments(number) if c.body.startswith(marker(name).strip())), None)
+    marked = (c for c in tracker.comments(number) if c.body.startswith(marker(name).strip()))
+    earlier = next(filter(tracker.is_own, marked), None)
     if earlier is None or earlier.body.strip() != body.strip():
         tracker.comment(number, body, earlier.id if earlier else None)

@@ -13,6 +13,7 @@ _HEADER = re.compile(r"\A\s*---\n(.*?)\n---\n+", re.DOTALL)
 class Folder:
     def __init__(self, path: Path) -> None:
         self._path, self.name = path, str(path)
+        self.labels: list[str] = []
 
     def _numbers(self, pattern: str) -> list[int]:
         names = (re.fullmatch(pattern, file.name) for file in self._path.glob("*.md"))
@@ -59,6 +60,9 @@ class Folder:
     def comments(self, number: int) -> list[Comment]:
         ids = self._numbers(rf"{number}\.comment-(\d+)\.md")
         return [Comment(i, read_text(self._path / f"{number}.comment-{i}.md", "the comment")) for i in ids]
+
+    def is_own(self, comment: Comment) -> bool:
+        return True
 
     def comment(self, number: int, body: str, replacing: int | None = None) -> None:
         mark_as_output(self._path)

@@ -4,6 +4,9 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,13 +15,14 @@ import requests
 from wheelhound import __version__
 from wheelhound._core import secrets
 from wheelhound._core.config import TrackerSettings
-from wheelhound._core.errors import MachineError, UsageError
+from wheelhound._core.errors import MachineError, UsageError, WheelhoundError
 from wheelhound._core.retry import Transient, retried
 from wheelhound._core.text import read_text
 from wheelhound.trackers.base import Comment, Issue
 
 _MOST_PEOPLE = 4
 _REMEDIES = {
+    301: "The repository or the issue has moved. Check the tracker's `repo`.",
     401: "Check the token.",
     403: "The token needs permission to write issues.",
     404: "Check the tracker's `url` and `repo`, and that the token may see the repository.",
@@ -53,6 +57,7 @@ class _Rest(ABC):
 
     def __init__(self, settings: TrackerSettings, api: str, variables: tuple[str, ...]) -> None:
         self._settings, self.name = settings, f"{api}/repos/{settings.repo}"
+        self._api, self.labels = api, settings.labels
         self._variables = (settings.token_env,) if settings.token_env else variables
         self._token = next(filter(None, map(os.environ.get, self._variables)), "").strip()
         if settings.token_file:
@@ -70,26 +75,28 @@ class _Rest(ABC):
         return request
 
     def _request(self, method: str, path: str, body: object = None, **query: Any) -> requests.Response:
+        """`path` starts at the repository, unless it starts with the API's own address."""
+        url = path if path.startswith(self._api) else self.name + path
         if method != "GET" and not self._token:
             raise UsageError(
                 f"Posting needs a token. Set {self._variables[0]}, or the tracker's `token-file`."
             )
         try:
-            reply = retried(lambda: self._send(method, path, body, query))
+            reply = retried(lambda: self._send(method, url, body, query))
         except Transient as error:
             raise _refusing(str(error)) from None
         status = reply.status_code
         if status >= 300:
             kind = _Missing if status in (404, 410, 422) else UsageError
             remedy = _REMEDIES.get(status, "Check the tracker's settings.")
-            raise kind(f"{method} {self.name}{path} gave HTTP {status}: {reply.text[:200].strip()} {remedy}")
+            raise kind(f"{method} {url} gave HTTP {status}: {reply.text[:200].strip()} {remedy}")
         return reply
 
-    def _send(self, method: str, path: str, body: object, query: dict[str, Any]) -> requests.Response:
+    def _send(self, method: str, url: str, body: object, query: dict[str, Any]) -> requests.Response:
         try:
             reply = self._session.request(
                 method,
-                self.name + path,
+                url,
                 params=query,
                 json=body,
                 auth=self._sign,
@@ -118,10 +125,15 @@ class _Rest(ABC):
 
     def _pages(self, path: str, **query: Any) -> Iterator[Any]:
         """By page number, so that the token never follows a link to another host."""
+        count = 0
         for page in range(1, 1000):
             reply = self._request("GET", path, page=page, **self._page_size, **query)
-            yield from self._read(reply)
-            if "next" not in reply.links:
+            items = self._read(reply)
+            yield from items
+            count += len(items)
+            # Gitea gives some lists only their length, and no link.
+            total = reply.headers.get("X-Total-Count", "")
+            if "next" not in reply.links and not (items and total.isdigit() and count < int(total)):
                 return
 
     @staticmethod
@@ -132,10 +144,16 @@ class _Rest(ABC):
 
     def issue(self, number: int) -> Issue | None:
         try:
-            return self._issue(self._read(self._request("GET", f"/issues/{number}")))
+            reply = self._request("GET", f"/issues/{number}")
         except _Missing:
             self._request("GET", "")  # a deleted issue, and not a repository that we may no longer see
             return None
+        issue = self._issue(self._read(reply))
+        if not reply.history:
+            return issue
+        # A renamed repository redirects too, and its issues are still ours.
+        page = str(self._read(self._request("GET", ""))["html_url"])
+        return replace(issue, moved=issue.url.lower() != f"{page}/issues/{number}".lower())
 
     def issues(self, since: str | None = None, label: str | None = None) -> list[Issue]:
         listed = self._pages(
@@ -163,8 +181,17 @@ class _Rest(ABC):
 
     def comments(self, number: int) -> list[Comment]:
         return [
-            Comment(data["id"], data.get("body") or "") for data in self._pages(f"/issues/{number}/comments")
+            Comment(data["id"], data.get("body") or "", (data.get("user") or {}).get("login", ""))
+            for data in self._pages(f"/issues/{number}/comments")
         ]
+
+    @cached_property
+    def _login(self) -> str | None:
+        """Our account's name, if the token may ask for it."""
+        try:
+            return str(self._read(self._request("GET", f"{self._api}/user"))["login"])
+        except UsageError:
+            return None
 
     def comment(self, number: int, body: str, replacing: int | None = None) -> None:
         if replacing:
@@ -181,7 +208,7 @@ class _Rest(ABC):
         try:
             pulls = [pull for pull in self._pulls(commit) if pull.get("merged_at")][:1]
             reviews = [review for pull in pulls for review in self._pages(f"/pulls/{pull['number']}/reviews")]
-        except _Missing:
+        except WheelhoundError:  # a token for issues alone may not ask, and the issue matters more
             return []
         approvals = [review for review in reviews if review["state"] == "APPROVED"]
         logins = [item["user"]["login"] for item in pulls + approvals if item.get("user")]
@@ -200,6 +227,10 @@ class GitHub(_Rest):
             variables = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
             super().__init__(settings, url.removesuffix("/api/v3") + "/api/v3", variables)
 
+    def is_own(self, comment: Comment) -> bool:
+        # The token of an app, such as that of Actions, may not ask who it is. No person's name ends like this.
+        return comment.author == self._login if self._login else comment.author.endswith("[bot]")
+
     def _pulls(self, commit: str) -> list[Any]:
         return list(self._pages(f"/commits/{commit}/pulls"))
 
@@ -213,8 +244,22 @@ class Gitea(_Rest):
         super().__init__(settings, api, ("GITEA_TOKEN", "FORGEJO_TOKEN"))
 
     def _labels(self) -> list[Any]:
-        wanted = self._settings.labels
-        return [label["id"] for label in self._pages("/labels") if label["name"] in wanted] if wanted else []
+        if not self.labels:
+            return []
+        found = list(self._pages("/labels"))
+        if not set(self.labels) <= {label["name"] for label in found}:
+            with suppress(UsageError):  # the owner is a person, or the token may not see the organisation
+                owner = (self._settings.repo or "").partition("/")[0]
+                found = [*self._pages(f"{self._api}/orgs/{owner}/labels"), *found]
+        return list({label["name"]: label["id"] for label in found if label["name"] in self.labels}.values())
+
+    def is_own(self, comment: Comment) -> bool:
+        if self._login:
+            return comment.author == self._login
+        # A token for issues alone may not ask who it is, but it may ask what it has filed.
+        query = {"created": "true", "state": "all", "limit": 1}
+        filed = self._read(self._request("GET", f"{self._api}/repos/issues/search", **query))
+        return any(issue["user"]["login"] == comment.author for issue in filed)
 
     def _pulls(self, commit: str) -> list[Any]:
         return [self._read(self._request("GET", f"/commits/{commit}/pull"))]

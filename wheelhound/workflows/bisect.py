@@ -4,8 +4,8 @@ from functools import partial
 
 from wheelhound._core.config import Environment
 from wheelhound._core.results import Finding, Result
-from wheelhound.bisect.bisector import Question
 from wheelhound.bisect.orchestrator import bisect_suite
+from wheelhound.bisect.question import Question
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.pythons import PythonChooser

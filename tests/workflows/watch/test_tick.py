@@ -184,7 +184,9 @@ def test_a_failure_that_returns_reopens_its_issue(broken):
     project.commit(returns(1))
     tick()
     project.commit(returns(2))
-    assert actions(tick()) == ["commented", "reopened"]
+    assert actions(tick()) == ["updated", "commented", "reopened"]
+    assert "title: check.py failing since PR #106" in filed()["1"]
+    assert "earlier about #103" in filed()["1"]
     assert list(filed()) == ["1.comment-1", "1.comment-2", "1"]
     assert "#106" in filed()["1.comment-2"]
     assert "@ada" in filed()["1.comment-2"]
@@ -294,7 +296,7 @@ def test_the_dashboard_leads_to_the_report_in_a_browser(broken):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
         page.goto(Path("wheelhound-site/index.html").absolute().as_uri())
-        assert [cell.get_attribute("class") for cell in page.locator(".cells i").all()] == ["pass", "fail"]
+        assert [cell.get_attribute("class") for cell in page.locator(".cells > *").all()] == ["pass", "fail"]
         page.get_by_role("link", name="since PR #103").click()
         assert "Change 3 (#103)" in page.locator(".card").inner_text()
 
@@ -326,4 +328,6 @@ def test_a_tick_on_which_tests_cannot_run_closes_nothing(project, away):
     project.grow(1, breaks_at(1))
     assert actions(tick()) == ["filed"]
     Path("test_a.py").write_text(test.format(away))
-    assert actions(tick()) == []
+    tick()
+    assert "state: open" in filed()["1"]
+    assert "1.comment-1" not in filed()

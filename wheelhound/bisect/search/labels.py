@@ -8,12 +8,15 @@ from dataclasses import dataclass, field, replace
 
 from wheelhound._core.model import Failure, Outcome, Run
 from wheelhound._core.signatures import ACCURACY_LINE, same
+from wheelhound._core.symptoms import Symptom, skip_as_failure
 from wheelhound._core.text import digest, shortened, tail
 from wheelhound.bisect.search.decision import PASS, SKIP, Probe, Settled
 from wheelhound.bisect.search.values import against
 
+_SOUGHT = "sought"
 _MOST_OUTPUTS = 5
 _MOST_FRUITLESS = 5  # requests in a row, after which a build counts as untestable
+_FAILURES_TO_BELIEVE, _IMPORT_FAILURES_TO_BELIEVE = 4, 2
 _METRIC_SAMPLES = range(3, 13)
 # Welch's t. The usual 2 would cry wolf, because it is looked at after every pair of runs.
 _METRIC_T = 5.0
@@ -44,6 +47,8 @@ class Labeller:
     scan: bool = False
     normal: Failure | None = None  # a failure that the good end has too, and that counts as a pass
     verdicts_only: bool = False
+    sought: Symptom | None = None  # the one failure that counts; any outcome that is free of it is a pass
+    reference: Outcome | None = None  # the right values, in place of the good end's
     _failures: list[Failure] = field(default_factory=list)
 
     def label(self, seen: list[Sighting]) -> list[Sighting] | Probe | Settled:
@@ -68,7 +73,16 @@ class Labeller:
         if self.by_metric:
             return self._by_metric(seen)
         reference = next((s.outcome for s in seen if s.position == 0 and s.outcome.status == "pass"), None)
-        seen = [replace(s, outcome=against(s.outcome, reference)) for s in seen]
+        seen = [replace(s, outcome=against(s.outcome, self.reference or reference)) for s in seen]
+        if self.sought:
+            labelled = [_by_symptom(s, self.sought) for s in seen]
+            # Another failure that takes turns with it on one build is no sign of its absence.
+            shown = {s.position for s in labelled if s.label == _SOUGHT}
+            labelled = [
+                replace(s, label=SKIP) if s.label == PASS and s.outcome.failure and s.position in shown else s
+                for s in labelled
+            ]
+            return _look_again(labelled) or labelled
         good = [s for s in seen if s.position == 0 and s.outcome.status == "pass"]
         telling = seen if self.scan else [s for s in seen if s.position in (0, self.last)]
         only_prints = (
@@ -150,6 +164,25 @@ class Labeller:
             if spread == 0:
                 break
         return Settled("passes")
+
+
+def _by_symptom(s: Sighting, sought: Symptom) -> Sighting:
+    outcome = skip_as_failure(s.outcome)
+    if sought.shows_in(outcome):
+        return replace(s, outcome=outcome, label=_SOUGHT)
+    return replace(s, label=PASS if sought.is_absent_from(outcome) else SKIP)
+
+
+def _look_again(seen: list[Sighting]) -> Probe | None:
+    """Ask again about a build on which another failure hid the sought one, since that may be a flake."""
+    judged = {s.position for s in seen if s.label != SKIP}
+    for s in seen:
+        hider = s.outcome.failure
+        if s.position >= 0 and s.position not in judged and hider:
+            runs = sum(other.position == s.position for other in seen)
+            if runs < (_IMPORT_FAILURES_TO_BELIEVE if hider.on_import else _FAILURES_TO_BELIEVE):
+                return Probe(s.position)
+    return None
 
 
 def _beyond(s: Sighting, good: float, bad: float) -> Sighting:

@@ -11,8 +11,8 @@ from wheelhound._core.model import WHOLE_RUN, Build
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Compared, Comparison, Result
 from wheelhound._core.text import tail
-from wheelhound.bisect.bisector import Question
 from wheelhound.bisect.orchestrator import bisect_suite
+from wheelhound.bisect.question import Question
 from wheelhound.builds.index import pick_wheel
 from wheelhound.builds.timeline import Point
 from wheelhound.runners.runner import Runner

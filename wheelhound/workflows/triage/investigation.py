@@ -11,8 +11,8 @@ from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound._core.model import Build, Failure, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound._core.signatures import reads_alike, same
-from wheelhound.bisect.bisector import Question
 from wheelhound.bisect.orchestrator import bisect_suite
+from wheelhound.bisect.question import Question
 from wheelhound.bisect.search.labels import printed_lines
 from wheelhound.builds.timeline import Point
 from wheelhound.runners import machine

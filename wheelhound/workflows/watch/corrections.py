@@ -4,13 +4,14 @@ from wheelhound._core.errors import UsageError
 from wheelhound._core.journal import now
 from wheelhound._core.results import Event, Result
 from wheelhound.runners.workspace import Workspace
-from wheelhound.workflows.watch.tick import identity, lock_name, open_filings
+from wheelhound.workflows.watch.moving import identity
+from wheelhound.workflows.watch.tick import lock_name, open_filings
 
 
 def retract(workspace: Workspace, number: int) -> None:
     """Withdraw the finding of this issue."""
     with workspace.home.lock(lock_name(workspace.config)):
-        filings = open_filings(workspace)
+        filings, _ = open_filings(workspace)
         filed = {filing.number: filing for filing in filings.all.values() if filing.number}
         if number not in filed:
             raise UsageError(
@@ -20,7 +21,7 @@ def retract(workspace: Workspace, number: int) -> None:
 
 
 def set_muted(workspace: Workspace, pattern: str, muted: bool) -> None:
-    journal, kind = workspace.journal, f"mute {identity(workspace.config)}"
+    journal, kind = workspace.journal, f"mute {identity(workspace)}"
     if muted:
         journal.put(kind, pattern, now())
     elif journal.get(kind, pattern) is None:
@@ -32,12 +33,13 @@ def set_muted(workspace: Workspace, pattern: str, muted: bool) -> None:
 def post(workspace: Workspace, result: Result) -> list[Event]:
     """File the regressions of a saved bisection, as `watch` would."""
     with workspace.home.lock(lock_name(workspace.config)):
-        filings, events = open_filings(workspace), list[Event]()
+        (filings, poster), events = open_filings(workspace), list[Event]()
         for finding in result.findings:
             if finding.kind == "regression":
                 filings.add(finding, result, (result.bad or finding.after).ref)
+        filings.commit()
         if workspace.dry_run:
-            return filings.planned()
+            return poster.planned()
         for filing in list(filings.all.values()):
-            filings.post(filing, events)
+            poster.post(filing, events)
         return events

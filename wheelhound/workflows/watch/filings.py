@@ -1,171 +1,287 @@
-"""Keep each filing's issue up to date, exactly once: intent is stored before a request, and checked after."""
+"""What the issues should say: one for each cause, open for as long as one of its tests shows it."""
 
 import uuid
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping
 
 from wheelhound._core import notes
 from wheelhound._core.journal import Journal, now
 from wheelhound._core.notes import Note
-from wheelhound._core.results import Case, Event, Finding, Result
+from wheelhound._core.results import Case, Finding, Result, Setting
 from wheelhound._core.signatures import same
+from wheelhound._core.symptoms import Symptom
 from wheelhound._core.text import digest
 from wheelhound._core.watching import Filing, case_key
-from wheelhound.reports.issues import blame, issue_text
-from wheelhound.reports.render import render
-from wheelhound.reports.words import Words
-from wheelhound.trackers.base import Issue, Tracker, comment_once, marker
+from wheelhound.reports.issues import blame, cause_name
+from wheelhound.workflows.watch import causes
 
-WRONG_LABEL = "wheelhound:wrong"
+
+def kind_of(tracker: str) -> str:
+    """Return where the journal keeps the filings of the tracker with this name."""
+    return f"filing {digest(tracker)}"
 
 
 class Filings:
-    """The issues of one tracker, as the journal has them."""
+    """Those of one tracker. Changes stay in memory until `commit`."""
 
-    def __init__(self, journal: Journal, tracker: Tracker, t: Words) -> None:
-        self._journal, self._tracker, self._t = journal, tracker, t
-        self._kind = f"filing {digest(tracker.name)}"
+    def __init__(self, journal: Journal, tracker: str) -> None:
+        self._journal, self._kind = journal, kind_of(tracker)
         self.all = journal.records(self._kind, Filing)
+        self._changed: dict[str, Filing] = {}
+
+    def keep(self, filing: Filing) -> None:
+        self.all[filing.id] = self._changed[filing.id] = filing
+
+    def commit(self, *others: tuple[str, str, object]) -> None:
+        """Store the changes, together with these other entries of the journal."""
+        self._journal.put_all(
+            [*((self._kind, key, filing) for key, filing in self._changed.items()), *others]
+        )
+        self._changed = {}
 
     def save(self, filing: Filing) -> None:
-        self.all[filing.id] = filing
-        self._journal.put(self._kind, filing.id, filing)
+        self.keep(filing)
+        self.commit()
 
     def _new(self, **fields: object) -> Filing:
-        return Filing.model_validate({"id": uuid.uuid4().hex[:10], "nonce": uuid.uuid4().hex} | fields)
+        own = {"id": uuid.uuid4().hex[:10], "nonce": uuid.uuid4().hex, "since": now()}
+        return Filing.model_validate(own | fields)
+
+    def add(self, finding: Finding, result: Result, seen_on: str, sought: Mapping[str, Symptom] = {}) -> bool:
+        """Record a regression, and tell whether that was news. `sought` has each test's symptom, where one is known."""
+        is_news = False
+        for filing, part in self._homes(finding, result):
+            is_news |= self._track(filing, part, seen_on, sought)
+            _describe(filing, result.settings)
+            self._take_from_wider(filing, part)
+        return is_news
+
+    def _overlapping(self, finding: Finding) -> list[Filing]:
+        """Return the filings that share a suspect with a finding: that of the same cause, and then the narrowest."""
+        suspected, ranked = causes.steps(finding), []
+        for filing in self.all.values():
+            if (theirs := filing.finding) and theirs.cases and suspected & causes.steps(theirs):
+                ranked.append(((causes.width(theirs), not causes.is_same(finding, theirs)), filing))
+        return [filing for _, filing in sorted(ranked, key=lambda pair: pair[0])]
+
+    def _homes(self, finding: Finding, result: Result) -> Iterator[tuple[Filing, Finding]]:
+        """Put each case of a finding into a filing, and yield those with their parts."""
+        left = finding.cases
+        for filing in self._overlapping(finding):
+            theirs = filing.result.findings[0]
+            if causes.is_same(finding, theirs):
+                joining = left
+            elif causes.width(theirs) <= causes.width(finding):
+                # That a range holds a culprit is no proof, unless the failure is the same too.
+                joining = [case for case in left if causes.is_alike(case, theirs.cases)]
+            elif all(causes.is_alike(case, left) for case in theirs.cases):
+                _narrow(filing, finding.only(left))
+                joining = left
+            else:
+                continue
+            if joining:
+                _join(filing, finding.only(joining))
+                yield filing, finding.only(joining)
+            if not (left := [case for case in left if case not in joining]):
+                return
+        yield self._own_home(finding.only(left), result), finding.only(left)
+
+    def _own_home(self, finding: Finding, result: Result) -> Filing:
+        cause = causes.cause_of(finding)
+        alone = Result(findings=[finding], branch=result.branch, good=finding.before, bad=finding.after)
+        filing = next((f for f in self.all.values() if cause in f.causes and f.cases), None)
+        if filing and (filing.wrong or not filing.closed):
+            return filing  # an environment that lags has met its earlier cause
+        filing = filing or self._returned(finding)
+        if filing is None:
+            return self._new(kind="culprit" if finding.culprit else "range", result=alone, causes=[cause])
+        earlier = filing.result.findings[0]
+        former = [note for note in earlier.notes if note.code == "formerly"]
+        alone.findings = [finding.noting(*former, notes.formerly(cause_name(earlier)))]
+        filing.kind, filing.result, filing.since = "culprit" if finding.culprit else "range", alone, now()
+        filing.causes.append(cause)
+        filing.symptoms, filing.eclipsed, filing.wheels = {}, [], {}
+        _reopen(filing, _is_back(finding))
+        return filing
 
     def _returned(self, finding: Finding) -> Filing | None:
         """Return a fixed issue whose failure this is again."""
         failures = {case_key(case): case.after.failure for case in finding.cases}
         for filing in self.all.values():
-            if filing.closed and not (filing.wrong or filing.left_alone) and filing.kind != "drift":
+            if (
+                filing.closed
+                and filing.finding
+                and not (filing.wrong or filing.left_alone or filing.eclipsed)
+            ):
                 pairs = ((case.after.failure, failures.get(case_key(case))) for case in filing.cases)
                 if any(old and new and same(old, new) for old, new in pairs):
                     return filing
         return None
 
-    def add(self, finding: Finding, result: Result, seen_on: str) -> bool:
-        """Record a regression, and tell whether that was news."""
-        cause = finding.after.ref if finding.culprit else f"{finding.before.ref}..{finding.after.ref}"
-        filing = next((filing for filing in self.all.values() if cause in filing.causes), None)
-        known = {case_key(case) for case in filing.cases} if filing else set()
-        if filing is None and (filing := self._returned(finding)):
-            filing.closed = False
-            filing.causes.append(cause)
-            filing.remarks.append(
-                [notes.RETURNED, blame(finding), notes.mention(names=" ".join(finding.mention))]
-            )
-        if filing is None:
-            alone = Result(
-                findings=[finding],
-                branch=result.branch,
-                good=finding.before,
-                bad=finding.after,
-            )
-            filing = self._new(kind="culprit" if finding.culprit else "range", result=alone, causes=[cause])
-        elif cause == filing.causes[0]:
-            filing.result = filing.result.but(findings=[filing.result.findings[0].merged(finding)])
-        else:
-            # The issue still blames its first PR, for its own tests. The comment names the rest.
-            others = {case.test for case in finding.cases} - set(filing.result.findings[0].tests)
-            if others:
-                filing.remarks.append([notes.also_breaks(tests=", ".join(sorted(others)[:20]))])
-        have = {(setting.environment, setting.suite) for setting in filing.result.settings}
-        filing.result.settings += [s for s in result.settings if (s.environment, s.suite) not in have]
-        filing.failing |= {case_key(case): seen_on for case in finding.cases}
-        self.save(filing)
-        return not filing.wrong and not {case_key(case) for case in finding.cases} <= known
+    def _track(self, filing: Filing, finding: Finding, seen_on: str, sought: Mapping[str, Symptom]) -> bool:
+        is_news = False
+        for case in finding.cases:
+            key, failure = case_key(case), case.after.failure
+            is_news |= key not in filing.failing
+            filing.failing[key] = seen_on
+            filing.credited.pop(case.test, None)
+            if symptom := sought.get(case.test) or (failure and Symptom(failure=failure)):
+                self.recognise(filing, key, symptom)
+        self.keep(filing)
+        return is_news and not filing.wrong
 
-    def add_drift(self, cases: list[Case], differences: list[Note], seen_on: str) -> None:
-        filing = next(
-            (f for f in self.all.values() if f.kind == "drift" and f.is_open), self._new(kind="drift")
+    def recognise(self, filing: Filing, key: str, symptom: Symptom) -> None:
+        """Take this too for the failure of a case."""
+        known = filing.symptoms.get(key, [])
+        filing.symptoms[key] = [*(each for each in known if not same(each.failure, symptom.failure)), symptom]
+        self.keep(filing)
+
+    def _take_from_wider(self, filing: Filing, finding: Finding) -> None:
+        """Move to a filing the like cases of the ranges that hold it."""
+        for wider in self._overlapping(finding):
+            theirs = wider.result.findings[0]
+            if wider is filing or causes.width(theirs) <= causes.width(finding):
+                continue
+            if not (moving := [case for case in theirs.cases if causes.is_alike(case, finding.cases)]):
+                continue
+            filing.result.findings = [_with(filing.result.findings[0], theirs.only(moving))]
+            _describe(filing, wider.result.settings)
+            for key in wider.failing.keys() & set(map(case_key, moving)):
+                filing.symptoms.setdefault(key, wider.symptoms_of(key))
+                filing.failing.setdefault(key, wider.failing.pop(key))
+            if staying := [case for case in theirs.cases if case not in moving]:
+                wider.result.findings = [theirs.only(staying)]
+            if not (wider.failing or wider.closed):
+                wider.closed = True
+                wider.remarks.append([notes.superseded(cause_name(finding))])
+            if not staying:  # nothing is filed under this range again
+                wider.left_alone |= wider.attempted_at is None
+                wider.eclipsed, wider.causes = [], []
+            self.keep(wider)
+
+    def add_without_cause(
+        self, kind: str, cases: list[Case], facts: list[Note], seen_on: str, about: Result
+    ) -> None:
+        """Record a `drift` with what differs, or a failure that is `unexplained` with the reason.
+
+        `about` gives the branch and the settings.
+        """
+
+        def fits(filing: Filing) -> bool:
+            if filing.attempted_at is None or (facts and facts == filing.differences):
+                return True
+            return any(causes.is_alike(case, filing.drifted) for case in cases)
+
+        open_ones = (
+            f
+            for f in self.all.values()
+            if f.kind == kind and f.is_open and f.result.branch in (None, about.branch)
         )
-        filing.drifted += [case for case in cases if case_key(case) not in filing.failing]
-        filing.differences += [each for each in differences if each not in filing.differences]
-        filing.failing |= {case_key(case): seen_on for case in cases}
-        self.save(filing)
+        filing = next(filter(fits, open_ones), None) or self._new(kind=kind, result=about)
+        _describe(filing, about.settings)
+        keys = set(map(case_key, cases))
+        filing.drifted = [case for case in filing.drifted if case_key(case) not in keys] + cases
+        filing.differences += [each for each in facts if each not in filing.differences]
+        for case in cases:
+            filing.failing[case_key(case)] = seen_on
+            if case.after.failure:
+                self.recognise(filing, case_key(case), Symptom(failure=case.after.failure))
+        self.keep(filing)
 
-    def mend(self, filing: Filing, keys: list[str], why: Note) -> None:
-        for key in keys:
+    def mend(self, filing: Filing, tests: Mapping[str, str], why: Note) -> None:
+        """Record that these cases, given with their tests, show the failure no more. Each reason is said once."""
+        for key in tests:
             del filing.failing[key]
-        said = filing.remarks[-1] if len(filing.remarks) > filing.posted_remarks else []
-        if why not in said:
-            filing.remarks.append([why])
+        self.keep(filing)
+        if filing.wrong or filing.left_alone:
+            return
         filing.closed = not filing.failing
-        self.save(filing)
+        if why.code == "gave_way":
+            filing.eclipsed += list(tests)
+        # Another environment's news is worth a comment only if it names a PR.
+        news = [
+            t
+            for t in tests.values()
+            if t not in filing.credited or (why.code == "fix_by" and filing.credited[t] != why)
+        ]
+        if news:
+            filing.credited |= dict.fromkeys(news, why)
+            said, unsaid = filing.remarks[: filing.posted_remarks], filing.remarks[filing.posted_remarks :]
+            outdated = [
+                r for r in unsaid if r[0].code == "fix_between" and r[0] not in filing.credited.values()
+            ]
+            credited = [test for test, reason in filing.credited.items() if reason == why]
+            is_all = {case.test for case in filing.cases} <= set(credited)
+            remark = [why] if is_all else [why, notes.for_tests(credited)]
+            filing.remarks = [*said, *(r for r in unsaid if r[0] != why and r not in outdated), remark]
+
+    def revive(self, filing: Filing, key: str, seen_on: str) -> None:
+        """Record that a failure shows again, now that the one which took its place is gone."""
+        filing.eclipsed.remove(key)
+        filing.failing[key] = seen_on
+        _reopen(filing, [notes.RESURFACED])
+        self.keep(filing)
 
     def retract(self, filing: Filing) -> None:
         if not filing.wrong:
             filing.wrong = filing.closed = True
-            filing.failing = {}
             filing.remarks.append([notes.RETRACTED])
             self.save(filing)
 
-    def _due(self, filing: Filing) -> list[Event]:
-        """Return what the filing's issue lacks, in the order of posting."""
-        title, body = issue_text(filing, self._t)
-        due = []
-        if filing.number is None or filing.posted_text != digest(title, body):
-            due.append(("filed" if filing.number is None else "updated", body))
-        for remark in filing.remarks[filing.posted_remarks :]:
-            due.append(("commented", render("remark.md", self._t, notes=remark)))
-        if filing.closed != filing.posted_closed or filing.changing_state:
-            due.append(("closed" if filing.closed else "reopened", ""))
-        return [Event(action=action, title=title, url=filing.url, text=text) for action, text in due]
 
-    def planned(self) -> list[Event]:
-        """Return what `post` would do, without asking the tracker."""
-        return [event for filing in self.all.values() if not filing.is_done for event in self._due(filing)]
+def _describe(filing: Filing, settings: list[Setting]) -> None:
+    have = {(setting.environment, setting.suite) for setting in filing.result.settings}
+    filing.result.settings += [s for s in settings if (s.environment, s.suite) not in have]
 
-    def post(self, filing: Filing, events: list[Event]) -> None:
-        """Bring the filing's issue up to date. Events are added as they happen, so an error loses none."""
-        if filing.is_done:
-            return
-        issue = self._tracker.issue(filing.number) if filing.number else self._create(filing, events)
-        if issue and WRONG_LABEL in issue.labels:
-            self.retract(filing)
-        if issue is None or (issue.closed and not filing.posted_closed and not filing.changing_state):
-            filing.left_alone = True
-            self.save(filing)
-            return
-        for event in self._due(filing):
-            if event.action == "updated":
-                self._tracker.edit(issue.number, event.title, marker(filing.nonce) + event.text)
-                filing.posted_text = digest(event.title, event.text)
-            elif event.action == "commented":
-                comment_once(
-                    self._tracker, issue.number, f"{filing.nonce}-{filing.posted_remarks}", event.text
-                )
-                filing.posted_remarks += 1
-            else:
-                filing.changing_state = True
-                self.save(filing)
-                self._tracker.set_closed(issue.number, filing.closed)
-                filing.posted_closed, filing.changing_state = filing.closed, False
-            self.save(filing)
-            events.append(event.model_copy(update={"text": ""}))
 
-    def _with_people(self, finding: Finding) -> Finding:
-        if not finding.culprit or finding.doubts:
-            return finding
-        return finding.but(
-            mention=list(dict.fromkeys(self._tracker.people(finding.culprit.commit) + finding.mention))
+def _is_back(finding: Finding) -> list[Note]:
+    return [notes.RETURNED, blame(finding), notes.mention(names=" ".join(finding.mention))]
+
+
+def _reopen(filing: Filing, remark: list[Note]) -> None:
+    if filing.closed and not (filing.wrong or filing.left_alone):
+        filing.closed, filing.credited = False, {}
+        last = filing.remarks[filing.posted_remarks :][-1:]
+        if last and last[0][0].code == "gave_way":  # nobody has heard that it went
+            filing.remarks.pop()
+        else:
+            filing.remarks.append(remark)
+
+
+def _with(lead: Finding, other: Finding) -> Finding:
+    """Return a finding with the cases of another, which may have been seen between other builds."""
+    if (lead.before.ref, lead.after.ref) == (other.before.ref, other.after.ref):
+        return lead.merged(other)
+    known = set(map(case_key, lead.cases))
+    cases = [case.but(builds=other.sides(case)) for case in other.cases if case_key(case) not in known]
+    remarks = {
+        case.environment: notes.wider_in(case.environment, *(side.name for side in other.sides(case)))
+        for case in cases
+        if not causes.is_same(lead, other)
+    }
+    return lead.merged(other.only(cases).but(notes=list(remarks.values()), doubts=[], trials=[], mention=[]))
+
+
+def _join(filing: Filing, finding: Finding) -> None:
+    lead, known = filing.result.findings[0], set(map(case_key, filing.cases))
+    is_rewritten = causes.is_same(lead, finding) and lead.after.ref != finding.after.ref
+    filing.result.findings = [_with(finding, lead) if is_rewritten else _with(lead, finding)]
+    unsaid = filing.remarks[filing.posted_remarks :]
+    if is_gone := any(remark[0] == notes.COMMIT_GONE for remark in unsaid):  # it is back under another hash
+        filing.remarks[filing.posted_remarks :] = [r for r in unsaid if r[0] != notes.COMMIT_GONE]
+    if is_gone and not filing.wrong:
+        filing.closed = False
+    if new := [f"{case.test} ({case.environment})" for case in finding.cases if case_key(case) not in known]:
+        _reopen(filing, [notes.also_breaks(new)])
+    _reopen(filing, _is_back(finding))
+
+
+def _narrow(filing: Filing, finding: Finding) -> None:
+    filing.result = filing.result.but(
+        findings=[_with(finding, filing.result.findings[0])], good=finding.before, bad=finding.after
+    )
+    filing.kind, filing.wheels = "culprit" if finding.culprit else "range", {}
+    filing.causes[-1:] = [causes.cause_of(finding)]
+    if filing.attempted_at and finding.culprit and not filing.closed:  # an edit tells nobody
+        filing.remarks.append(
+            [notes.NARROWED, blame(finding), notes.mention(names=" ".join(finding.mention))]
         )
-
-    def _create(self, filing: Filing, events: list[Event]) -> Issue:
-        issue = None
-        if filing.attempted_at:
-            # The listing, and not the search, whose index lags. A day allows for the two clocks.
-            since = (datetime.fromisoformat(filing.attempted_at) - timedelta(days=1)).astimezone(UTC)
-            listed = self._tracker.issues(since=f"{since:%Y-%m-%dT%H:%M:%SZ}")
-            ours = [each for each in listed if each.body.startswith(marker(filing.nonce).strip())]
-            issue = min(ours, key=lambda each: each.number, default=None)
-        if issue is None:
-            filing.result = filing.result.but(findings=list(map(self._with_people, filing.result.findings)))
-            title, body = issue_text(filing, self._t)
-            filing.attempted_at, filing.posted_text = filing.attempted_at or now(), digest(title, body)
-            self.save(filing)
-            issue = self._tracker.create(title, marker(filing.nonce) + body)
-        filing.number, filing.url = issue.number, issue.url
-        self.save(filing)
-        events.append(Event(action="filed", title=issue.title, url=issue.url))
-        return issue

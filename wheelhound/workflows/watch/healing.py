@@ -1,11 +1,14 @@
-"""Mend what release 0.1.0 stored about a test whose name held a password, and so was masked."""
+"""Mend what release 0.1.0 stored: it masked a test's name that held a password, and kept no failure of a test."""
 
 from collections.abc import Callable
 
 from wheelhound._core.healing import true_name
 from wheelhound._core.results import Case
-from wheelhound._core.watching import Filing, SuiteState, TickLog, case_key
+from wheelhound._core.symptoms import sizes
+from wheelhound._core.watching import Filing, Known, SuiteState, TickLog, case_key
 from wheelhound.workflows.watch.filings import Filings
+from wheelhound.workflows.watch.probe import Probe
+from wheelhound.workflows.watch.suite_filings import SuiteFilings
 
 
 def heal_filings(filings: Filings, cases: dict[str, tuple[str, str, str]]) -> None:
@@ -26,7 +29,7 @@ def heal_filings(filings: Filings, cases: dict[str, tuple[str, str, str]]) -> No
     for filing in list(filings.all.values()):
         keys = [*filing.failing, *map(case_key, filing.cases)]
         if any(true_name(key, cases) != key for key in keys):
-            filings.save(mended(filing))
+            filings.keep(mended(filing))
 
 
 def healed_state(
@@ -50,3 +53,14 @@ def healed_state(
             passed = [shot.build.ref for shot in shots if shot.others.keys().isdisjoint((stored, test))]
             known[test] = known[test].but(good=passed[-1] if passed else None)
     return state.but(tests=known)
+
+
+def recall_failures(state: SuiteState, probe: Probe, filed: SuiteFilings) -> None:
+    """Give a red test without a history the one that its issue tells, so that a break behind that is still found."""
+    for filing, tests in filed.tracked() if state.head is None else ():
+        cases = {case_key(case): case for case in filing.cases}
+        for test in tests:
+            known, case = state.tests.get(test), cases.get(probe.key_of(test))
+            if known and not known.good and filing.finding and case and case.after.failure:
+                known.good, known.at = filing.finding.before.ref, filing.finding.after.ref
+                known.failures = [Known(failure=case.after.failure, sizes=sizes(case.after))]

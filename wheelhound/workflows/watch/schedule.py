@@ -15,14 +15,25 @@ from wheelhound._core.secrets import is_secret
 from wheelhound._core.text import digest
 
 _LONGEST_COMMAND = 990  # Debian's cron takes no more
+_FILES = re.compile(
+    r"(UV|PIP)_CONFIG_FILE|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|(PIP|SSL)_(CLIENT_)?CERT|NETRC"
+)
 _NETWORK = re.compile(
-    r"WHEELHOUND_HOME|XDG_(DATA|CACHE)_HOME|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|(UV|PIP)_\w*INDEX\w*|(?i:\w+_proxy)"
+    rf"{_FILES.pattern}|WHEELHOUND_HOME|XDG_(DATA|CACHE|CONFIG)_HOME|(?i:\w+_proxy)"
+    r"|(UV|PIP)_\w*(INDEX|FIND_LINKS|_HOST|TIMEOUT|NATIVE_TLS|SYSTEM_CERTS)\w*"
 )
 _WHEN = re.compile(r"@(hourly|daily|weekly|monthly)|([\w*/,-]+ +){4}[\w*/,-]+")
 
 
 def _tag(config: Path) -> str:
     return f"# wheelhound:{digest(str(config))[:8]}"
+
+
+def left_out() -> list[str]:
+    """Return the variables that a tick would use, and that hold a secret."""
+    return sorted(
+        name for name, value in os.environ.items() if _NETWORK.fullmatch(name) and is_secret(name, value)
+    )
 
 
 def line(config: Path, when: str) -> str:
@@ -34,6 +45,9 @@ def line(config: Path, when: str) -> str:
         [*(os.path.dirname(tool) for tool in tools if tool), "/usr/local/bin", "/usr/bin", "/bin"]
     )
     variables = {k: v for k, v in os.environ.items() if _NETWORK.fullmatch(k) and not is_secret(k, v)}
+    variables |= {
+        k: os.path.abspath(os.path.expanduser(v)) for k, v in variables.items() if v and _FILES.fullmatch(k)
+    }
     variables |= environ.tuning() | {"PATH": os.pathsep.join(path)}
     if "WHEELHOUND_HOME" in variables:
         variables["WHEELHOUND_HOME"] = str(Home().state)

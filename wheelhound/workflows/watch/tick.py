@@ -22,19 +22,17 @@ from wheelhound.trackers.base import Tracker, comment_once
 from wheelhound.workflows.bisect import merge_findings
 from wheelhound.workflows.triage import job as triage
 from wheelhound.workflows.watch.filings import Filings
-from wheelhound.workflows.watch.suite import SuiteWatch
+from wheelhound.workflows.watch.moving import follow_tracker, identity
+from wheelhound.workflows.watch.posting import Poster
+from wheelhound.workflows.watch.probe import past_corrupt_wheels
+from wheelhound.workflows.watch.suite import Seen, SuiteWatch
 
 
-def identity(config: Config) -> str:
-    """Return what tells this watch from others. It is not the configuration's path, since folders get moved."""
-    sources = {(e.repo or e.package, e.branch) for e in config.environments.values()}
-    return digest(sorted(map(str, sources)))
-
-
-def open_filings(workspace: Workspace) -> Filings:
-    return Filings(
-        workspace.journal, trackers.connect(workspace.config.tracker), Words(workspace.config.lang)
-    )
+def open_filings(workspace: Workspace) -> tuple[Filings, Poster]:
+    tracker = trackers.connect(workspace.config.tracker)
+    follow_tracker(workspace.journal, tracker)
+    filings = Filings(workspace.journal, tracker.name)
+    return filings, Poster(filings, tracker, Words(workspace.config.lang))
 
 
 def lock_name(config: Config) -> str:
@@ -57,8 +55,8 @@ def tick(workspace: Workspace, suites: list[Suite], environments: list[str]) -> 
 class _Tick:
     def __init__(self, workspace: Workspace, suites: list[Suite]) -> None:
         self._workspace, self._config, self._journal = workspace, workspace.config, workspace.journal
-        self._suites, self._id = suites, identity(workspace.config)
-        self._filings, self._result = open_filings(workspace), Tick(dry_run=workspace.dry_run)
+        self._suites, self._id = suites, identity(workspace)
+        (self._filings, self._poster), self._result = open_filings(workspace), Tick(dry_run=workspace.dry_run)
         self._errors: list[WheelhoundError] = []
         last = next(iter(self._ticks(1)), None)
         self._log = (
@@ -108,7 +106,7 @@ class _Tick:
             head = None
             with suppress(UsageError):  # the commit of an unfinished tick may have been pushed away
                 head = catalogue.build(log.heads[environment]) if environment in log.heads else None
-            head = head or catalogue.build(None)
+            head = head or past_corrupt_wheels(lambda: catalogue.build(None))
         except WheelhoundError as error:
             self._failed(environment, error)
             return
@@ -131,18 +129,27 @@ class _Tick:
             except WheelhoundError as error:
                 self._failed(key, error)
                 continue
-            log.suites[key] = seen.snapshot
-            self._result.notes += [note for note in seen.notes if note not in self._result.notes]
-            # Filings first: adding one twice is harmless, and losing one is not.
-            for finding, result in seen.findings:
-                if self._filings.add(finding, result, head.ref):
-                    self._result.findings.append(finding)
-                    self._result.settings += [s for s in result.settings if s not in self._result.settings]
-                    self._result.branch = result.branch
-            self._journal.put(f"suite {self._id}", key, seen.state)
-            self._save_log()
+            self._take_in(key, seen)
             if stored is None:
                 self._result.events.append(Event(action="baseline", title=f"{key}, {head.name}"))
+
+    def _take_in(self, key: str, seen: Seen) -> None:
+        """Store what was seen of a suite, all or nothing. Raise OutOfTime if that cut it short."""
+        log, result = self._log, self._result
+        result.notes += [note for note in seen.notes if note not in result.notes]
+        for finding, found_in in seen.findings:
+            result.findings.append(finding)
+            result.settings += [s for s in found_in.settings if s not in result.settings]
+            result.branch = found_in.branch
+        if seen.snapshot:
+            log.suites[key] = seen.snapshot
+        self._filings.commit(
+            (f"suite {self._id}", key, seen.state), (f"tick {self._id}", str(log.number), log)
+        )
+        for error in seen.errors:
+            if isinstance(error, OutOfTime):
+                raise error
+            self._failed(key, error)
 
     def _triage(self) -> None:
         """Answer each labelled issue once. The reply is stored first, so a lost post is only posted again."""
@@ -183,11 +190,11 @@ class _Tick:
 
     def _post(self) -> None:
         if self._result.dry_run:
-            self._result.events += self._filings.planned()
+            self._result.events += self._poster.planned()
             return
         for filing in list(self._filings.all.values()):
             try:
-                self._filings.post(filing, self._result.events)
+                self._poster.post(filing, self._result.events)
             except WheelhoundError as error:
                 self._failed("tracker", error)
                 if isinstance(error, MachineError):  # it is down for the others too
@@ -197,12 +204,14 @@ class _Tick:
         journal, source = self._journal, self._config.first[1]
         states = dict(sorted(journal.records(f"suite {self._id}", SuiteState).items()))
         name = source.package or Path(source.repo or "").stem
-        dashboard.write(
-            Path(self._config.watch.site),
-            " ".join(filter(None, (name, source.branch))),
-            self._ticks(dashboard.SHOWN_TICKS),
-            journal.get("success", self._id),
-            states,
-            list(self._filings.all.values()),
-            Words(self._config.lang),
+        watched = dashboard.Watched(
+            title=" ".join(filter(None, (name, source.branch))),
+            environments=list(self._config.environments),
+            suites=list(dict.fromkeys([*self._config.suites, *(suite.name for suite in self._suites)])),
+            ticks=self._ticks(dashboard.SHOWN_TICKS),
+            last_success=journal.get("success", self._id),
+            overdue=self._config.watch.overdue,
+            states=states,
+            filings=list(self._filings.all.values()),
         )
+        dashboard.write(Path(self._config.watch.site), watched, Words(self._config.lang))
