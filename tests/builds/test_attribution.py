@@ -70,10 +70,40 @@ def test_a_backport_that_is_merged(repo, original, branch):
         "Follow up on #13 (#90)",
         "Mend a crash (#13) (#90)",
         'Revert "Speed up gelu (#13)" (#90)',
+        '[1.1] Revert "Speed up gelu (#13)" (#90)',
+        'Revert "Backport PR #13 on branch 2.1.x (Speed up gelu)" (#90)',
+        "[1.1] Mend the slowdown from #13 (#90)",
+        "Rewrite it all (#90)\n\n* Rewrite\n\n* Speed up gelu (#13)\n\n(cherry picked from commit {})",
     ],
 )
 def test_a_number_alone_is_no_evidence(repo, original, message):
-    assert named(repo, repo.commit({"a": "2"}, message, "Linus")) == (90, None, "Linus")
+    assert named(repo, repo.commit({"a": "2"}, message.format(original), "Linus")) == (90, None, "Linus")
+
+
+def test_a_backport_of_two_is_neither(repo, original):
+    repo.git("checkout", "-q", "main")
+    repo.commit({"a": "2"}, "Mend relu (#14)")
+    repo.git("checkout", "-q", "stable")
+    assert named(repo, repo.commit({"a": "2"}, "Backport PR #13 and #14 (#90)", "Linus")) == (
+        90,
+        None,
+        "Linus",
+    )
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ["Rewrite it all", "Speed up gelu\n\n(cherry picked from commit {})"],
+        ["Mend one (#7)", "Mend two (#8)"],
+    ],
+)
+def test_a_pr_of_its_own_commits(repo, original, messages):
+    repo.git("checkout", "-qb", "work")
+    for number, message in enumerate(messages):
+        repo.commit({"a": f"x{number}"}, message.format(original), "Linus")
+    repo.git("checkout", "-q", "stable")
+    assert named(repo, repo.merge("work", "Merge pull request #90 from linus/work")) == (90, None, "Linus")
 
 
 def test_a_bot_is_not_named_when_the_original_is_not_in_the_clone(repo):
@@ -87,6 +117,7 @@ def test_a_bot_is_not_named_when_the_original_is_not_in_the_clone(repo):
         ("Merge branch 'stable'", (None, 13, "Grace")),
         ("Merge pull request #50 from o/stable", (50, 13, "Grace")),
         ("Merge pull request #50 from grace/fix", (50, None, "Grace")),
+        ("Merge pull request #50 from grace/main", (50, None, "Grace")),
     ],
 )
 def test_a_merge_of_one_commit(repo, message, expected):

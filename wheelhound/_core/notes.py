@@ -34,6 +34,8 @@ NOT_CROSSED = _note("not_crossed")
 INTERACTION = _note("interaction")
 NOT_IN_COMMITS = _note("not_in_commits")
 HELD_DEPENDENCIES = _note("held_dependencies")
+IN_BRANCH = _note("in_branch")
+UNLIKE_SERVED = _note("unlike_served")
 NOT_RUN = _note("not_run")
 WORSE = _note("worse")
 NO_STEP = _note("no_step")
@@ -65,6 +67,22 @@ def no_commit(release: str) -> Note:
 
 def unmatched(release: str, commit: str) -> Note:
     return _note("unmatched", release=release, commit=commit)
+
+
+def outside(files: Sequence[str]) -> Note:
+    return _note("outside", files=_some(files))
+
+
+def mixed(build: str) -> Note:
+    return _note("mixed", build=build)
+
+
+def built_without(parts: Sequence[str]) -> Note:
+    return _note("built_without", parts=_some(parts))
+
+
+def sibling_swapped(packages: Sequence[str]) -> Note:
+    return _note("sibling_swapped", packages=_some(packages))
 
 
 def by_date(release: str) -> Note:

@@ -91,8 +91,14 @@ def examine(runner: Runner, bisection: Bisection, placed: Placed) -> list[Placed
     """Return the finding with what differs; in two, if a dependency changed some of its tests and the code others."""
     sides = placed.before, placed.after
     old, new = (list(map(without_login, runner.dependencies(side).pins)) for side in sides)
-    changes, files = pin_changes(old, new), differing_files(*(runner.outline(side.build) for side in sides))
+    first, second = (runner.outline(side.build) for side in sides)
+    changes, files = pin_changes(old, new), differing_files(first, second)
     finding = placed.finding.but(changed_files=files, changed_dependencies=list(changes.values()))
+    if lacking := sorted(set(first.lacks) ^ set(second.lacks)):
+        finding = finding.doubting(notes.built_without(lacking))
+    # A sibling that only one side needs at all is no such case.
+    if swapped := sorted((set(first.own) ^ set(second.own)) & changes.keys()):
+        finding = finding.doubting(notes.sibling_swapped(swapped))
     if not changes:
         return [placed.holding(finding if files else finding.but(doubts=[*finding.doubts, notes.IDENTICAL]))]
     if notes.FLAKY in finding.notes:  # it would follow the dependencies by luck

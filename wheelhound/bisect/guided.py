@@ -8,13 +8,14 @@ from wheelhound._core.signatures import same
 from wheelhound.bisect.bisector import Bisection
 from wheelhound.bisect.findings import Placed
 from wheelhound.bisect.guide import Edge
+from wheelhound.builds.timeline import Timeline
 
 
 def guided(
     placed: Placed,
     real: Bisection,
     edges: Mapping[str, list[Edge]],
-    confirm: Callable[[Edge, list[str]], list[Placed]],
+    confirm: Callable[[Timeline, list[str]], list[Placed]],
 ) -> list[Placed]:
     """Return a finding of the `real` search, narrowed to the guide's edges as far as `confirm` bears them out."""
     finding = placed.finding
@@ -30,7 +31,7 @@ def guided(
     left, closer = {case.test: case for case in finding.cases}, []
     for span, edge in inside.items():
         tests = [test for test in left if any((e.near, e.far) == span for e in edges.get(test, ()))]
-        for each in confirm(edge, tests) if tests else ():
+        for each in confirm(edge.timeline, tests) if tests else ():
             alike = [case for case in each.finding.cases if _are_alike(case, left[case.test])]
             if alike:
                 closer.append(each.holding(each.finding.only(alike)))

@@ -6,11 +6,11 @@ from dataclasses import replace
 from wheelhound._core import notes
 from wheelhound._core.errors import UsageError
 from wheelhound._core.results import Finding, Result
-from wheelhound.bisect import crossing, findings
+from wheelhound.bisect import crossing, findings, mixed
 from wheelhound.bisect.bisector import Bisection, Bisector
 from wheelhound.bisect.explain import explained
 from wheelhound.bisect.findings import Placed
-from wheelhound.bisect.guide import Edge, Guide
+from wheelhound.bisect.guide import Guide
 from wheelhound.bisect.guided import guided
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.refine import Refiner
@@ -55,7 +55,9 @@ class _Orchestrator:
         def search_closer(finer: Timeline, asked: Question) -> list[Placed]:
             return self._search(finer, replace(question, tests=asked.tests, normal=asked.normal, scan=False))
 
-        refiner = commits and Refiner(self._catalogue, commits, search_closer, self._workspace.config.mention)
+        refiner = commits and Refiner(
+            self._catalogue, commits, search_closer, self._failed_throughout, self._workspace.config.mention
+        )
         for remark in refiner.obstacles(timeline) if refiner else ():
             self._workspace.progress.say(remark)
         found = self._search(timeline, question, known)
@@ -83,6 +85,10 @@ class _Orchestrator:
                 log.forget()
         trials = findings.trials(first, list(first.verdicts), runner.name)
         return result.but(trials=trials, notes=result.notes + findings.remarks_on_no_finding(first))
+
+    def _failed_throughout(self, test: str) -> bool:
+        verdict = self._bisections[-1].verdicts.get(test)
+        return bool(verdict and verdict.settled.reason == "fails")
 
     def _log(self, runner: Runner, *question: object) -> RunLog:
         self._logs.append(RunLog(self._workspace, runner, (self._key, *question), self._fresh))
@@ -137,11 +143,13 @@ class _Orchestrator:
         self._bisections.append(bisection)
         found = self._findings(bisection)
 
-        def confirm(edge: Edge, tests: list[str]) -> list[Placed]:
-            return self._findings(self._run(edge.timeline, replace(question, tests=tests), {}))
+        def search(other: Timeline, tests: list[str]) -> list[Placed]:
+            return self._findings(self._run(other, replace(question, tests=tests), {}))
 
         if guide:
-            found = [each for placed in found for each in guided(placed, bisection, guide.edges, confirm)]
+            found = [each for placed in found for each in guided(placed, bisection, guide.edges, search)]
+        if isinstance(timeline, CommitTimeline):
+            found = [each for placed in found for each in mixed.checked(placed, timeline, search)]
         return bisection, found
 
     def _run(

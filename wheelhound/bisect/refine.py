@@ -19,15 +19,20 @@ from wheelhound.builds.timeline import CommitTimeline, Timeline
 
 
 class Refiner:
-    """`search` searches a timeline, and gives its findings without suspects."""
+    """`search` searches a timeline, and gives its findings without suspects.
+
+    `failed_throughout` tells whether a test failed at both ends of the last one.
+    """
 
     def __init__(
         self,
         catalogue: Catalogue,
         commits: Commits,
         search: Callable[[Timeline, Question], list[Placed]],
+        failed_throughout: Callable[[str], bool],
         mention: Sequence[str],
     ) -> None:
+        self._failed_throughout = failed_throughout
         self._catalogue, self._commits, self._search, self._mention = catalogue, commits, search, mention
 
     def obstacles(self, timeline: Timeline) -> list[str]:
@@ -70,7 +75,12 @@ class Refiner:
         older, newer = old.earliest, new.latest
         finding = finding.but(before=finding.before.but(commit=older), after=finding.after.but(commit=newer))
         placed = placed.holding(finding)
-        if finding.cause == "dependency":
+        is_dependency = finding.cause == "dependency"
+        # A commit can be the cause of that only by changing what the package requires.
+        if is_dependency and (
+            not self._catalogue.has_commit_builds
+            or commits.require_alike(placed.before.build, placed.after.build)
+        ):
             return [placed]
         if commits.repository.is_ancestor(newer, older):
             return [
@@ -79,7 +89,7 @@ class Refiner:
                 )
             ]
         timeline = commits.between(older, newer, is_fix, placed.after.as_of).resolved(placed.after.as_of)
-        listed = placed.holding(self._listing(finding, timeline, old, new))
+        listed = placed if is_dependency else placed.holding(self._listing(placed, timeline, old, new))
         if not self._catalogue.has_commit_builds:
             return self._inside(listed, timeline)
         before, after = placed.before.build.but(commit=older), placed.after.build.but(commit=newer)
@@ -102,11 +112,17 @@ class Refiner:
                 found.append(listed.only(each.finding.tests).noting(*reasons))  # no commit could be tested
             else:
                 found.append(each.noting(*remarks))
-        return found + [each.noting(notes.NOT_IN_COMMITS, *timeline.notes) for each in _rest(placed, closer)]
+        why = [] if is_dependency else [notes.NOT_IN_COMMITS, *timeline.notes]
+        return found + [each.noting(*why) for each in _rest(placed, closer)]
 
-    def _listing(self, finding: Finding, timeline: CommitTimeline, old: Origin, new: Origin) -> Finding:
+    def _listing(self, placed: Placed, timeline: CommitTimeline, old: Origin, new: Origin) -> Finding:
         """Return a finding between two releases with the commits between them, none of which was tested."""
-        base, entries = timeline.entries[0].sha, timeline.entries[1:]
+        finding, base, entries = placed.finding, timeline.entries[0].sha, timeline.entries[1:]
+        releases, ends = (placed.before.build, placed.after.build), (base, timeline.entries[-1].sha)
+        if outside := self._commits.origins.unexplained(releases, ends, finding.changed_files):
+            finding = finding.doubting(notes.outside(outside))
+            if len(entries) == 1:  # no name is better than one that the wheels speak against
+                return finding
         if len(entries) == 1 and base != old.earliest:
             entries = timeline.entries  # one suspect would be a name, and that needs its parent tested
         for release, origin in ((finding.before, old), (finding.after, new)):
@@ -149,11 +165,16 @@ class Refiner:
         finding, inner = self._merged_in(placed.finding, span, placed.after.build.checkout)
         if not finding.contains:
             finding, inner = self._bumped(finding, span)
-        placed, closer = placed.holding(finding), []
+        placed, closer, is_open = placed.holding(finding), [], False
         if inner and self._catalogue.has_commit_builds and span.repository is self._commits.repository:
             with suppress(NoBuild):
                 inner = inner.resolved(placed.after.as_of, placed.after.preferred)
                 closer = self._narrowed(placed, inner, placed.before.build, placed.after.build)
+                is_open = any(
+                    self._failed_throughout(t) for each in _rest(placed, closer) for t in each.finding.tests
+                )
+        if is_open:
+            placed = placed.holding(finding.doubting(notes.IN_BRANCH))
         remark = notes.brought_in(f"#{culprit.pr}" if culprit.pr else culprit.commit[:10])
         return [each.noting(remark) for each in closer] + _rest(placed, closer)
 

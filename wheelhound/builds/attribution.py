@@ -73,14 +73,21 @@ def merges_a_branch(repository: Repository, merge: Entry, brought: Sequence[Entr
     others = {
         pr.number: entry for entry in brought if (pr := pull_request_of(repository, entry)) and pr != own
     }
-    if not others:
-        return False
+    has_many_hands = len({entry.email for entry in brought}) > 1
+    if _is_lasting(repository, merge):
+        return bool(others) or has_many_hands
     # In a PR's own commits, `(#12)` is as a rule the issue that it is about.
-    first_line = merge.body.partition("\n")[0]
-    if _LASTING_BRANCH.search(merge.subject) or _LASTING_BRANCH.search(first_line):
-        return True
     by_merges = any(len(entry.parents.split()) > 1 for entry in others.values())
-    return by_merges or len(others) > 1
+    return by_merges or len({entry.email for entry in others.values()}) > 1
+
+
+def _is_lasting(repository: Repository, merge: Entry) -> bool:
+    """Tell whether the merged branch is one of the project's own, and not a contributor's copy of it."""
+    if found := re.search(r"^Merge pull request #\d+ from ([\w.-]+)[/:](\S+)", merge.subject):
+        owner = repository.web_url and repository.web_url.split("/")[-2]
+        if found[1].lower() != owner.lower() if owner else found[2] in ("main", "master"):
+            return False
+    return any(map(_LASTING_BRANCH.search, (merge.subject, merge.body.partition("\n")[0])))
 
 
 def _traced(repository: Repository, entry: Entry) -> Commit:
@@ -93,7 +100,7 @@ def _traced(repository: Repository, entry: Entry) -> Commit:
         return commit.but(**carried, author=inner.author, email=inner.email)
     original = _original(repository, entry, brought, commit.pr)
     if original is None:
-        return commit.but(**_person(entry, brought))
+        return commit.but(**_person(entry, brought, messages.says_backport(entry.subject)))
     pr, source = original
     person = _person(source, brought_by(repository, source)) if source else _person(entry, brought, True)
     if pr is None or pr.number == commit.pr:
@@ -118,6 +125,10 @@ def _original(
     parts = [entry, *brought]
     picks = [sha for part in parts for sha in messages.picked_from(part.body)]
     sources = [_merged_as(repository, sha) for pick in picks if (sha := repository.commit_of(pick))]
+    subject, body = map(messages.without_reverted, (entry.subject, entry.body))
+    titles = {messages.title(part.subject) for part in parts}
+    if picks and not _is_all_picked(repository, entry, brought, sources):
+        return None
     prs = {pull_request_of(repository, source) for source in sources}
     if len(prs) > 1 and len(picks) == 2 and picks[0] in sources[1].body:
         sources, prs = sources[:1], {pull_request_of(repository, sources[0])}  # a pick of a pick
@@ -125,25 +136,38 @@ def _original(
         return None  # several PRs in one
     if sources and prs != {None}:
         return prs.pop(), sources[0]
-    if entry.subject.startswith("Revert"):
-        return None
-    stated = messages.stated_original(entry.subject, entry.body)
+    stated = messages.stated_original(subject, body)
     if picks and not stated and not sources:
         trailer = messages.pull_request("", entry.body)
         stated = trailer.number if trailer and trailer.number != own else None
-        stated = stated or messages.inherited_number(entry.subject)
-    numbers = (
-        [stated] if stated else [n for n in messages.other_numbers(entry.subject, entry.body) if n != own]
-    )
+        stated = stated or messages.inherited_number(subject)
+    numbers = [stated] if stated else [n for n in messages.other_numbers(subject, body) if n != own]
     merged = _merged_elsewhere(repository, entry, numbers)
     if stated:
         return PullRequest(stated, _page(repository, entry, stated)), merged.get(stated)
-    titles = {messages.title(part.subject) for part in parts}
-    is_backport = bool(picks) or messages.says_backport(f"{entry.subject} {entry.body[:200]}")
+    is_backport = bool(picks) or messages.says_backport(f"{subject} {body[:200]}")
     likely = [source for source in merged.values() if is_backport or titles & _titles(repository, source)]
     if len(likely) == 1:
         return pull_request_of(repository, likely[0]), likely[0]
     return (None, sources[0]) if sources else None
+
+
+def _is_all_picked(
+    repository: Repository, entry: Entry, brought: Sequence[Entry], sources: list[Entry]
+) -> bool:
+    """Tell whether a change is about what it picked. A PR may pick up a fix beside its own work."""
+    before = entry.parents.split()[:1]
+    if before and sources and all(repository.is_ancestor(source.sha, before[0]) for source in sources):
+        return False
+    heading = entry.body.partition("\n")[0] if brought else ""
+    if messages.says_backport(messages.without_reverted(f"{entry.subject} {heading}")):
+        return True
+    called = {messages.title(entry.subject), messages.title(heading)}
+    if any(called & _titles(repository, source) for source in sources):
+        return True
+    if brought:
+        return all(messages.picked_from(each.body) or len(each.parents.split()) > 1 for each in brought)
+    return messages.squashed_commits(entry.body) <= max(len(messages.picked_from(entry.body)), 1)
 
 
 def _titles(repository: Repository, entry: Entry) -> set[str]:

@@ -119,6 +119,10 @@ class Commits:
             return False
         return True
 
+    def require_alike(self, one: Build, other: Build) -> bool:
+        """Tell whether two builds state the same requirements."""
+        return sorted(self._wheels.outline(one).requires) == sorted(self._wheels.outline(other).requires)
+
     def stand_in(self, own: Build, near: Build) -> Build | None:
         """Return what can take the place of a commit's own build without building, from the wheel of one `near` it."""
         if own.wheel:

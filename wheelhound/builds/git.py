@@ -241,6 +241,11 @@ class Repository:
         if older is None:
             return entries
         if entries and not entries[0].parents:
+            # The project was merged into another repository, so its past lies behind a second parent.
+            for at, entry in enumerate(entries):
+                others = entry.parents.split()[1:]
+                if parent := next((each for each in others if self.is_ancestor(older, each)), None):
+                    return [*self.chain(older, parent), entry._replace(parents=parent), *entries[at + 1 :]]
             raise UsageError(f"{older[:10]} and {newer[:10]} share no history. {self._remedy()}")
         return self._log("-1", entries[0].parents.split()[0] if entries else newer) + entries
 

@@ -27,7 +27,11 @@ _NUMBER_TRAILER = re.compile(
 _REVIEW = re.compile(r"(?m)^(?:Differential Revision|Reviewed-on): +(https?://[^\s<>]+)$")
 _PICKED = re.compile(r"(?i)cherry[- ]picked from(?: commit)? ([0-9a-f]{7,64})\b")
 _BACKPORT = r"(?:back-?port(?:ed|s|ing)?|cherry[- ]?pick(?:ed|s)?)"
-_SAYS_BACKPORT = re.compile(rf"(?i)\b{_BACKPORT}\b|^\[(?:v|release/|stable/)?\d+\.\d+[\w.]*\]")
+# A branch's tag alone says little: `[3.12] Title (GH-13) (#90)` is a backport, and `[3.12] Mend #13 (#90)` is not.
+_SAYS_BACKPORT = re.compile(
+    rf"(?i)\b{_BACKPORT}\b|^\[(?:v|release/|stable/)?\d+\.\d+[\w.]*\](?=.*\((?:#|GH-)\d+\)\s*\((?:#|GH-)\d+\))"
+)
+_REVERTED = re.compile(r'(?i)(?<=revert)(?: +".*"|-\d+-\S+|(?:s|ed)? (?:of )?(?:PR )?#\d+)')
 # The forms of bots, in which the number can only be a PR's.
 _BACKPORT_OF_A_PR = re.compile(
     rf"(?i)\b{_BACKPORT} (?:of )?(?:PR|pull request) #{_N}|\[PR #{_N}/[0-9a-f]+ backport\]"
@@ -74,7 +78,19 @@ def says_backport(subject: str) -> bool:
 def stated_original(subject: str, body: str) -> int | None:
     """Return the PR that a backport names in a form that leaves no doubt."""
     found = _BACKPORT_OF_A_PR.search(half_width(subject)) or _BACKPORT_OF_A_PR.search(body.partition("\n")[0])
-    return int(next(filter(None, found.groups()))) if found else None
+    if not found or re.match(r"(?i)\s*(?:,|and|&|\+)\s*(?:PR )?#\d", found.string[found.end() :]):
+        return None  # none, or several
+    return int(next(filter(None, found.groups())))
+
+
+def without_reverted(text: str) -> str:
+    """Return a message less what it quotes of a change that it reverts."""
+    return _REVERTED.sub("", text)
+
+
+def squashed_commits(body: str) -> int:
+    """Return how many commits a squash lists."""
+    return len(re.findall(r"(?m)^\* \S", body))
 
 
 def inherited_number(subject: str) -> int | None:

@@ -12,7 +12,7 @@ from wheelhound._core.model import Build
 from wheelhound.builds.git import Repository
 from wheelhound.builds.placement import Placement, python_files
 from wheelhound.builds.releases import nightly_date
-from wheelhound.builds.wheel import Wheels
+from wheelhound.builds.wheel import Outline, Wheels
 from wheelhound.projects import common
 
 _RECENT = timedelta(days=120)  # most releases are built from a commit of the months before
@@ -98,6 +98,30 @@ class Origins:
             if found and found.is_close and self._will_be_tested
             else None
         )
+
+    def unexplained(
+        self, releases: tuple[Build, Build], commits: tuple[str, str], paths: list[str]
+    ) -> list[str]:
+        """Return those of the files that differ between two releases which are the same in these two commits."""
+        old, new = (self._repository.tree(commit) for commit in commits)
+        wheels = [self._wheels.outline(release) for release in releases]
+        placement = Placement(python_files(wheels[1]), new)
+        shared = [path for path in paths if all(path in wheel.files for wheel in wheels)]
+        places = {path: place for path in shared if (place := placement.in_tree(path)) and place in new}
+        unchanged = [path for path, place in places.items() if new[place] == old.get(place)][:_MOST_READ]
+
+        def lines(release: Build, wheel: Outline) -> dict[str, list[str]]:
+            stamp = re.compile(
+                rf"(?i){re.escape(wheel.version)}|\b_*(?:version|commit|revision|date|time)\w*\W*[=:]"
+            )
+            texts = self._wheels.sources(release, unchanged)
+            return {
+                path: [line for line in text.splitlines() if not stamp.search(line)]
+                for path, text in texts.items()
+            }
+
+        before, after = map(lines, releases, wheels)
+        return [path for path in unchanged if before.get(path) != after.get(path)]
 
     def _by_date(self, day: datetime) -> Origin | None:
         """A nightly's day may be that of any time zone, and its checkout some hours older."""

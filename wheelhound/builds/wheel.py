@@ -32,6 +32,8 @@ class Outline(Layer):
     modules: list[str]
     commit: str | None
     facts: dict[str, str]
+    own: list[str] = []  # siblings that were built into it
+    lacks: list[str] = []  # submodules and files that it was built without
 
     @cached_property
     def content(self) -> str:

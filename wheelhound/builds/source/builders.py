@@ -17,7 +17,7 @@ from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.text import digest, plain, shortened, tail
 from wheelhound.builds import uv
 from wheelhound.builds.interpreter import Interpreter
-from wheelhound.builds.source.monorepo import BUILD_FILES, pyproject
+from wheelhound.builds.source.monorepo import BUILD_FILES, table
 from wheelhound.builds.source.tools import Tools
 
 _BUILD_SECONDS = 12 * 3600
@@ -68,8 +68,8 @@ def _run(order: Order, argv: Sequence[str], cwd: Path, more: Mapping[str, str] =
 
 def _declared(project: Path) -> list[str]:
     file = project / "pyproject.toml"
-    tables = pyproject(file.read_text(encoding="utf-8", errors="replace") if file.is_file() else None)
-    requires = tables.get("build-system", {}).get("requires", _DEFAULT_REQUIRES)
+    text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else None
+    requires = table(text, "build-system").get("requires", _DEFAULT_REQUIRES)
     return list(map(str, requires))
 
 

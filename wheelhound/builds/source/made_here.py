@@ -85,7 +85,7 @@ class MadeHere:
         except NoBuild as error:
             self._failures[key] = str(error)
             raise
-        wheel = wheel.but(url="", provisional=not (built.is_whole and checkout.commit))
+        wheel = wheel.but(url="", lacks=built.lacks, provisional=bool(built.lacks or not checkout.commit))
         self._store.save(key, wheel, scratch)
         return wheel
 

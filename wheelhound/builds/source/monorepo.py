@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -31,6 +32,7 @@ _NAMES = {
 }
 
 
+@lru_cache(maxsize=8)
 def pyproject(text: str | None) -> dict[str, Any]:
     """Return a pyproject.toml's tables. If it is not valid, the build will say so."""
     with suppress(tomllib.TOMLDecodeError):
@@ -38,19 +40,29 @@ def pyproject(text: str | None) -> dict[str, Any]:
     return {}
 
 
+def table(text: str | None, *keys: str) -> dict[str, Any]:
+    """Return one table of a pyproject.toml. A test's fixture may have anything in its place."""
+    found: object = pyproject(text)
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _stated(texts: Mapping[str, str], key: str) -> list[Any]:
+    return [table(texts.get("pyproject.toml"), *keys).get(key) for keys in (["project"], ["tool", "poetry"])]
+
+
 def _name(texts: Mapping[str, str]) -> str | None:
-    tables = pyproject(texts.get("pyproject.toml"))
-    tools = tables.get("tool", {})
-    names = [table.get("name") for table in (tables.get("project", {}), tools.get("poetry", {}))]
+    names = _stated(texts, "name")
     names += [found[1] for file, pattern in _NAMES.items() if (found := pattern.search(texts.get(file, "")))]
     return next((canonicalize_name(name) for name in names if isinstance(name, str)), None)
 
 
 def _can_build(texts: Mapping[str, str]) -> bool:
     """A pyproject.toml may hold nothing but the settings of linters, or a workspace's."""
-    return bool(
-        "setup.py" in texts or _name(texts) or "build-system" in pyproject(texts.get("pyproject.toml"))
-    )
+    text = texts.get("pyproject.toml", "")
+    is_invalid = not pyproject(text) and re.search(r"(?m)^[^#\s]", text)
+    return bool("setup.py" in texts or _name(texts) or table(text, "build-system") or is_invalid)
 
 
 class Monorepo:
@@ -71,6 +83,12 @@ class Monorepo:
             (folder for folder, name in self._names.items() if name == canonicalize_name(package)), None
         )
 
+    def version_of(self, package: str) -> str | None:
+        """Return the version of the project that has this name, if its pyproject.toml states one."""
+        folder = self.sibling(package)
+        stated = [] if folder is None else _stated(self.texts[folder], "version")
+        return next((version for version in stated if isinstance(version, str)), None)
+
     def folder_of(self, package: str | None, subdirectory: str | None = None) -> str:
         """Return where a package is built, or raise NoBuild. The user's `subdirectory` counts while it is there."""
         name = canonicalize_name((package or "").partition("[")[0])
@@ -78,6 +96,15 @@ class Monorepo:
         if given is not None and any(path.startswith(given) for path in self._paths):
             return given
         if (named := self.sibling(name)) is not None and (named == "" or not _remoteness(named)[0]):
+            twins = [
+                f
+                for f, n in self._names.items()
+                if n == name and _remoteness(f)[:2] == _remoteness(named)[:2]
+            ]
+            if len(twins) > 1:
+                raise NoBuild(
+                    f"several projects are named {name} ({', '.join(twins[:5])}). Give --subdirectory."
+                )
             return named
         if given is not None:
             raise NoBuild(f"it has no folder {subdirectory}. Correct --subdirectory.")

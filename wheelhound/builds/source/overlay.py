@@ -9,7 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from wheelhound._core.errors import NoBuild
 from wheelhound.builds.git import Repository
 from wheelhound.builds.placement import Placement, python_files
-from wheelhound.builds.source.monorepo import Monorepo, pyproject
+from wheelhound.builds.source.monorepo import Monorepo, table
 from wheelhound.builds.wheel import Wheel
 
 _EXTENSION = re.compile(r"(\.[\w-]+)?\.(so|pyd)$")
@@ -55,7 +55,7 @@ def requirements(wheel: Wheel, monorepo: Monorepo, subdirectory: str | None) -> 
     """Return the wheel's requirements, with the commit's own in their place where its pyproject.toml states them."""
     try:
         texts = monorepo.texts.get(monorepo.folder_of(wheel.name, subdirectory), {})
-        stated = pyproject(texts.get("pyproject.toml")).get("project", {}).get("dependencies")
+        stated = table(texts.get("pyproject.toml"), "project").get("dependencies")
         own = [str(Requirement(line)) for line in stated or ()]
     except (NoBuild, InvalidRequirement):
         return wheel.requires

@@ -1,4 +1,4 @@
-"""A monorepo's commit may require versions of its other packages that were never published."""
+"""A monorepo's commit may need its other packages as they are in that commit, and in no index."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from wheelhound._core.errors import UsageError
+from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound.builds import index
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.source.monorepo import Monorepo
@@ -28,9 +28,10 @@ class Siblings:
             line, extras = waiting.pop(0)
             for need in _parsed(needs_of([line], extras, self._python.markers)):
                 name = canonicalize_name(need.name)
-                if name in taken or monorepo.sibling(name) is None or self._is_published(need):
+                if name in taken or monorepo.sibling(name) is None:
                     continue
-                sibling = build(name)
+                if not (sibling := self._from_this_commit(need, monorepo, build)):
+                    continue
                 own = needs_of(sibling.requires, ",".join(need.extras), self._python.markers)
                 taken.add(name)
                 files, requires = sibling.files | files, requires + own
@@ -41,7 +42,20 @@ class Siblings:
         kept = [
             line for line in requires if not any(canonicalize_name(r.name) in inside for r in _parsed([line]))
         ]
-        return wheel.but(files=files, requires=kept, provisional=True)
+        return wheel.but(files=files, requires=kept, provisional=True, own=[*wheel.own, *sorted(inside)])
+
+    def _from_this_commit(
+        self, need: Requirement, monorepo: Monorepo, build: Callable[[str], Wheel]
+    ) -> Wheel | None:
+        """Return the commit's own build of a sibling, or None where a published one is meant."""
+        name = canonicalize_name(need.name)
+        if not self._is_published(need):
+            return build(name)
+        # Packages that are released in step keep the last release's number until the next.
+        if str(need.specifier) == f"=={monorepo.version_of(name)}":
+            with suppress(NoBuild):
+                return build(name)
+        return None
 
     def _is_published(self, need: Requirement) -> bool:
         if need.url:

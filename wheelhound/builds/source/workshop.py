@@ -1,6 +1,7 @@
 """Build commits' wheels, in checkouts and with tools that last as long as the command."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +13,7 @@ from wheelhound._core.config import Environment, is_url
 from wheelhound._core.errors import NoBuild
 from wheelhound._core.home import Home
 from wheelhound._core.model import Checkout
+from wheelhound._core.text import digest
 from wheelhound.builds.git import Repository
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.source.builders import BackendBuilder, Builder, CommandBuilder, Order
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Built:
     path: Path
-    is_whole: bool  # every file and submodule was there
+    lacks: list[str]  # the files and submodules that could not be had
 
 
 class Workshop:
@@ -43,6 +45,12 @@ class Workshop:
         """Return what decides a wheel besides the sources and the Python. It is part of the cache's key."""
         environment = self._environment
         chosen = {"--builder": environment.builder, "--subdirectory": environment.subdirectory}
+        # A script outside the checkout may be edited between commands.
+        scripts = (
+            Path(word).expanduser()
+            for word in re.findall(r"""(?<![^\s"'=])(?:~(?=/)|/)[^\s"';&|]+""", environment.builder or "")
+        )
+        chosen |= {str(path): digest(path.read_bytes()) for path in scripts if path.is_file()}
         compilers = {name: os.environ[name] for name in ("CC", "CXX") if name in os.environ}
         return compilers | environment.env | {flag: value for flag, value in chosen.items() if value}
 
@@ -93,7 +101,7 @@ class Workshop:
                     worktree.switch(checkout)
                 order = Order(project, sibling or environment.package, tools, as_of, environment.env, scratch)
                 try:
-                    built = Built(builder.build(order), not lacking)
+                    built = Built(builder.build(order), sorted(lacking))
                 except NoBuild as error:
                     errors.append(error)
                 else:

@@ -84,17 +84,20 @@ class Worktree:
         return lacking
 
     def _update(self, checkout: Checkout, key: str, path: str) -> str | None:
-        """Check out one submodule, from the user's copy if there is one. Return why that failed, if it did."""
-        git, local, trust = self._git, Path(checkout.repo, path), []
-        git.submodule("--quiet", "sync", "--", path, with_exceptions=False)
-        if (local / ".git").exists():
-            git.config(key.removesuffix(".path") + ".url", str(local))
-            trust = ["-c", "protocol.file.allow=always"]
+        """Check out one submodule, from the user's copy if that has its commit. Return why that failed, if it did."""
+        git, local = self._git, Path(checkout.repo, path)
         update = ["submodule", "update", "--quiet", "--init", "--force", "--recursive", "--", path]
-        status, _, error = git.execute(
-            ["git", *trust, *update], with_extended_output=True, with_exceptions=False
-        )
-        return (tail(error, 1) or "git failed") if status else None
+        for is_local in (True, False) if (local / ".git").exists() else (False,):
+            git.submodule("--quiet", "sync", "--", path, with_exceptions=False)
+            url = key.removesuffix(".path") + ".url"
+            git.config(*((url, str(local)) if is_local else ("--unset", url)), with_exceptions=False)
+            trust = ["-c", "protocol.file.allow=always"] if is_local else []
+            status, _, error = git.execute(
+                ["git", *trust, *update], with_extended_output=True, with_exceptions=False
+            )
+            if not status:
+                return None
+        return tail(error, 1) or "git failed"
 
     def _copy_changes(self, origin: str) -> None:
         theirs = Git(origin)
