@@ -6,7 +6,8 @@ import dask_cluster
 import hosts
 import pytest
 from repos import Repo
-from world import Project, Server
+from ticks import SUITE, actions, configure, tick
+from world import Project, Server, breaks_at
 
 from wheelhound.workflows.sample import write_wheel
 
@@ -59,6 +60,18 @@ def home(tmp_path):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def broken(project):
+    """A baseline, then commits of which PR 103 breaks the check."""
+
+    def prepare(more=SUITE):
+        configure(project.grow(1, breaks_at(3)), more)
+        assert actions(tick()) == ["baseline"]
+        return project.grow(4, breaks_at(3))
+
+    return prepare
 
 
 @pytest.fixture

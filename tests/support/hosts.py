@@ -19,13 +19,17 @@ OPENAPI = ROOT / ".tools/github-openapi.json"
 
 
 class Gitea:
-    def __init__(self, url, token):
-        self.url, self.token, self.repo = url, token, None
+    def __init__(self, url, tokens):
+        """`tokens` has ours by scope, and a `stranger`'s."""
+        self.url, self.tokens, self.token, self.repo = url, tokens, tokens["all"], None
 
-    def api(self, method, path, **body):
-        path = path if path.startswith("/user") else f"/repos/{self.repo}{path}"
+    def api(self, method, path, token=None, **body):
+        path = path if path.startswith(("/user", "/org")) else f"/repos/{self.repo}{path}"
         reply = requests.request(
-            method, f"{self.url}/api/v1{path}", json=body, headers={"Authorization": f"token {self.token}"}
+            method,
+            f"{self.url}/api/v1{path}",
+            json=body,
+            headers={"Authorization": f"token {token or self.token}"},
         )
         reply.raise_for_status()
         return reply.json()
@@ -52,21 +56,29 @@ def running_gitea(folder):
     )
     gitea = [need("gitea"), "--config", folder / "app.ini"]
     env = os.environ | {"HOME": str(folder), "GITEA_I_AM_BEING_UNSAFE_RUNNING_AS_ROOT": "true"}
-    user = [
-        "--username",
-        "hound",
-        "--random-password",
-        "--email",
-        "h@example.com",
-        "--must-change-password=false",
-    ]
-    token = ["generate-access-token", "--username", "hound", "--scopes", "all", "--raw"]
-    for arguments in (["migrate"], ["admin", "user", "create", *user], ["admin", "user", *token]):
-        printed = subprocess.check_output([*gitea, *arguments], env=env, text=True)
+
+    def admin(*arguments):
+        return subprocess.check_output([*gitea, "admin", "user", *arguments], env=env, text=True).split()[-1]
+
+    subprocess.check_output([*gitea, "migrate"], env=env)
+    for name in ("hound", "stranger"):
+        account = ["--username", name, "--email", f"{name}@example.com"]
+        admin("create", *account, "--random-password", "--must-change-password=false")
+    wanted = {
+        "all": ("hound", "all"),
+        "write:issue": ("hound", "write:issue"),
+        "stranger": ("stranger", "all"),
+    }
+    tokens = {
+        key: admin(
+            "generate-access-token", "--username", name, "--token-name", key, "--scopes", scope, "--raw"
+        )
+        for key, (name, scope) in wanted.items()
+    }
     with subprocess.Popen([*gitea, "web"], env=env) as process:
         try:
             wait_for(lambda: listening(port))
-            yield Gitea(f"http://127.0.0.1:{port}", printed.split()[-1])
+            yield Gitea(f"http://127.0.0.1:{port}", tokens)
         finally:
             process.kill()
 
@@ -150,7 +162,7 @@ class GitHub:
             case "GET", "/user":
                 if not self.login:
                     return 403, {"message": "Resource not accessible by integration"}
-                return 200, _model("public-user", login=self.login)
+                return 200, _model("private-user", login=self.login, user_view_type="private")
             case "GET", "":
                 return 200, _model("full-repository", html_url=f"{self.url}/o/r")
             case "GET", "/issues":
@@ -158,6 +170,9 @@ class GitHub:
                 return 200, [issue for issue in labelled if query["state"] in ("all", issue["state"])]
             case "POST", "/issues":
                 return 201, self.add(**body)
+            case "GET", "/issues/{issue_number}" if names["repo"] != "r":
+                page = f"{self.url}/o/{names['repo']}/issues/{number}"
+                return 200, _model("issue", number=number, state="open", html_url=page)
             case _, "/issues/{issue_number}" if number <= len(self.issues):
                 self.issues[number - 1] |= body or {}
                 return 200, self.issues[number - 1]

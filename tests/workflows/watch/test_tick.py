@@ -11,47 +11,18 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from ticks import PYTEST_SUITE, SUITE, actions, configure, filed, tick
 from typer.testing import CliRunner
-from world import CHECK, CLI, breaks_at, need, prs, returns, wait_for, wheelhound
+from world import CLI, breaks_at, prs, returns, wait_for, wheelhound
 
 from wheelhound.cli import app
 from wheelhound.runners import workspace
 
-SUITE = '[suites.check]\ncommand = "python check.py"\n'
 
+@pytest.mark.parametrize("scope", ["all", "write:issue"])
+def test_a_week_on_gitea(project, server, gitea, monkeypatch, scope):
+    monkeypatch.setenv("GITEA_TOKEN", gitea.tokens[scope])
 
-def configure(project, more=SUITE, check=CHECK):
-    Path("check.py").write_text(check)
-    Path("wheelhound.toml").write_text(
-        f'repo = "{project.repo}"\nbranch = "main"\nwheel-url = "{project.template}"\n{more}'
-    )
-
-
-def tick(*options, code=0):
-    return json.loads(wheelhound("watch", "--json", *options, code=code).stdout)
-
-
-def actions(result):
-    return [event["action"] for event in result["events"]]
-
-
-def filed():
-    return {path.stem: path.read_text() for path in sorted(Path("wheelhound-issues").glob("*.md"))}
-
-
-@pytest.fixture
-def broken(project):
-    """A baseline, then commits of which PR 103 breaks the check."""
-
-    def prepare(more=SUITE):
-        configure(project.grow(1, breaks_at(3)), more)
-        assert actions(tick()) == ["baseline"]
-        return project.grow(4, breaks_at(3))
-
-    return prepare
-
-
-def test_a_week_on_gitea(project, server, gitea):
     def source(*broken):
         return f"BROKEN = {broken}\n"
 
@@ -288,20 +259,15 @@ def test_schedule_keeps_other_lines_and_its_line_runs_in_a_bare_environment(proj
     assert table.read_bytes() == b"# mine \xff\n0 0 * * * backup\n"
 
 
-def test_the_dashboard_leads_to_the_report_in_a_browser(broken):
-    from playwright.sync_api import sync_playwright
-
-    broken()
-    tick()
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
-        page.goto(Path("wheelhound-site/index.html").absolute().as_uri())
-        assert [cell.get_attribute("class") for cell in page.locator(".cells > *").all()] == ["pass", "fail"]
-        page.get_by_role("link", name="since PR #103").click()
-        assert "Change 3 (#103)" in page.locator(".card").inner_text()
-
-
-PYTEST_SUITE = '[suites.all]\ncommand = "pytest -p no:cacheprovider"\n'
+def test_schedule_carries_the_index_settings_and_says_which_it_cannot(project, monkeypatch):
+    configure(project.grow(1, returns))
+    carried = {"PIP_CONFIG_FILE": "pip.conf", "UV_CONFIG_FILE": "uv.toml", "PIP_CERT": "ca.pem"}
+    for name, value in (carried | {"PIP_INDEX_URL": "http://me:hunter2222@127.0.0.1:1/simple"}).items():
+        monkeypatch.setenv(name, value)
+    done = wheelhound("schedule")
+    assert all(f"{name}={Path(file).absolute()}" in done.stdout for name, file in carried.items())
+    assert "leaves out PIP_INDEX_URL" in done.stderr
+    assert "hunter" not in done.stdout + done.stderr
 
 
 def test_a_test_that_needs_an_earlier_one_is_judged_in_the_whole_suite(project):

@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 import statistics
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from wheelhound._core.model import Failure, Outcome, Run
@@ -75,13 +76,7 @@ class Labeller:
         reference = next((s.outcome for s in seen if s.position == 0 and s.outcome.status == "pass"), None)
         seen = [replace(s, outcome=against(s.outcome, self.reference or reference)) for s in seen]
         if self.sought:
-            labelled = [_by_symptom(s, self.sought) for s in seen]
-            # Another failure that takes turns with it on one build is no sign of its absence.
-            shown = {s.position for s in labelled if s.label == _SOUGHT}
-            labelled = [
-                replace(s, label=SKIP) if s.label == PASS and s.outcome.failure and s.position in shown else s
-                for s in labelled
-            ]
+            labelled = _without_interruptions([_by_symptom(s, self.sought) for s in seen])
             return _look_again(labelled) or labelled
         good = [s for s in seen if s.position == 0 and s.outcome.status == "pass"]
         telling = seen if self.scan else [s for s in seen if s.position in (0, self.last)]
@@ -171,6 +166,18 @@ def _by_symptom(s: Sighting, sought: Symptom) -> Sighting:
     if sought.shows_in(outcome):
         return replace(s, outcome=outcome, label=_SOUGHT)
     return replace(s, label=PASS if sought.is_absent_from(outcome) else SKIP)
+
+
+def _without_interruptions(seen: list[Sighting]) -> list[Sighting]:
+    """Where a build mostly shows the sought failure, another one now and then is no sign of its absence."""
+    lead = Counter[int]()
+    for s in seen:
+        if s.label == _SOUGHT or (s.label == PASS and s.outcome.failure):
+            lead[s.position] += 1 if s.label == _SOUGHT else -1
+    return [
+        replace(s, label=SKIP) if s.label == PASS and s.outcome.failure and lead[s.position] > 0 else s
+        for s in seen
+    ]
 
 
 def _look_again(seen: list[Sighting]) -> Probe | None:

@@ -6,13 +6,13 @@ A sample is the logarithm of one pair's ratio, positive where the second build i
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean, median, stdev
 from typing import Literal
 
 Verdict = Literal["worse", "better", "same"]
 CONFIDENCE = 0.99
 MOST_PAIRS = 40
-_PAIRS_TO_DISMISS, _PAIRS_TO_CLAIM, _MOST_PAIRS_FOR_A_SIDE = 3, 6, 16
+_PAIRS_TO_DISMISS, _PAIRS_TO_CLAIM, _MOST_PAIRS_FOR_A_SIDE = 3, 10, 16
 _SIDE_DEVIATIONS = 2.5
 # Student's t for that confidence, by degrees of freedom from 1. Beyond these, the last errs on the wide side.
 _T = (63.66, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50, 3.36, 3.25, 3.17, 3.11, 3.05, 3.01, 2.98, 2.95)
@@ -54,14 +54,17 @@ def verdict(samples: Sequence[float], worse: float, better: float) -> Verdict | 
         return "worse"
     if len(samples) >= _PAIRS_TO_CLAIM and ratio.mean <= -better and ratio.high < 0:
         return "better"
-    is_small = -better / 2 < ratio.mean < worse / 2 or (-better < ratio.low and ratio.high < worse)
+    # Among a few samples nothing is trimmed, so one spike could hide a step from the mean.
+    is_small = all(-better / 2 < middle < worse / 2 for middle in (ratio.mean, median(samples)))
+    is_small |= -better < ratio.low and ratio.high < worse
     return "same" if is_small or len(samples) >= MOST_PAIRS else None
 
 
 def has_step(samples: Sequence[float], step: Ratio) -> bool | None:
     """Tell whether the second build is nearer to a known `step` than to none. None asks for another pair."""
-    if len(samples) < 2:
+    if len(samples) < _PAIRS_TO_DISMISS:
         return None
-    beyond = estimate(samples).mean - step.mean / 2
-    is_clear = abs(beyond) * math.sqrt(len(samples)) >= _SIDE_DEVIATIONS * step.spread
+    own = estimate(samples)
+    beyond = own.mean - step.mean / 2
+    is_clear = abs(beyond) * math.sqrt(len(samples)) >= _SIDE_DEVIATIONS * max(step.spread, own.spread)
     return beyond > 0 if is_clear or len(samples) >= _MOST_PAIRS_FOR_A_SIDE else None

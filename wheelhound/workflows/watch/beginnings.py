@@ -61,7 +61,10 @@ class Beginnings:
         if probe.runner.suite.has_own_tests:  # shows whether these tests can run without the rest
             probe.today(self._build, tests)
         for test in tests:
-            if probe.may_be_flake(test, [self._sought[test]]) and probe.tests[test].streak % _FLAKY_STREAK:
+            if (
+                probe.may_be_flake(test, self._sought[test].failure)
+                and probe.tests[test].streak % _FLAKY_STREAK
+            ):
                 suspected.append(test)
         flakes = set(suspected) - set(self._steady_here(suspected))
         return [test for test in tests if test not in flakes]
@@ -142,10 +145,14 @@ class Beginnings:
             )
         except UsageError as error:
             result, why = Result(), notes.not_searched(str(error))
-        yield from ((finding, result) for finding in result.findings if finding.kind == "regression")
-        found = {
-            test for finding in result.findings if finding.kind == "regression" for test in finding.tests
-        }
+        found = set[str]()
+        for finding in (finding for finding in result.findings if finding.kind == "regression"):
+            found |= set(finding.tests)
+            # A flake seems to begin wherever the failure that hid it ends.
+            unmasked = [case.test for case in finding.cases if case.before.failure]
+            flakes = set(unmasked) - set(self._steady_here(unmasked))
+            if cases := [case for case in finding.cases if case.test not in flakes]:
+                yield finding.only(cases), result
         asides = {aside.test: aside for aside in result.set_aside}
         unexplained = []
         for test in (test for test in tests if test not in found):

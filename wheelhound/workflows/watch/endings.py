@@ -17,17 +17,27 @@ Passes = dict[str, dict[str, Outcome]]  # by build and test
 
 
 class Endings:
-    """For what the tests did on one build."""
+    """For what the tests did on one build. One that `is_on_the_way` to the head may be older than a failure."""
 
     def __init__(
-        self, probe: Probe, filed: SuiteFilings, build: Build, outcomes: Mapping[str, Outcome]
+        self,
+        probe: Probe,
+        filed: SuiteFilings,
+        build: Build,
+        outcomes: Mapping[str, Outcome],
+        is_on_the_way: bool,
     ) -> None:
+        self._is_on_the_way = is_on_the_way
         self._probe, self._filed, self._build, self._outcomes = probe, filed, build, outcomes
         self._examined: set[tuple[str, str]] = set()  # filings and tests
         self._fixless: list[tuple[Filing, list[str]]] = []
 
     def _is_over(self, filing: Filing, test: str, outcome: Outcome) -> bool:
         return presence(filing.symptoms_of(self._probe.key_of(test)), outcome) is False
+
+    def _is_later(self, filing: Filing, test: str) -> bool:
+        last_seen = filing.failing[self._probe.key_of(test)]
+        return not self._is_on_the_way or self._probe.leads_to(last_seen, self._build)
 
     def _symptoms(self, filing: Filing, tests: list[str]) -> Symptoms:
         return {test: filing.symptoms_of(self._probe.key_of(test)) for test in tests}
@@ -41,6 +51,7 @@ class Endings:
                 and (filing.id, test) not in self._examined
                 and not filing.is_slowdown(self._probe.key_of(test))
                 and self._is_over(filing, test, self._outcomes[test])
+                and self._is_later(filing, test)
             ]
             if ended:
                 yield filing, ended
@@ -92,7 +103,7 @@ class Endings:
                 shown[test] = next(
                     (s for s in symptoms if s.shows_in(outcome)), Symptom(failure=outcome.failure)
                 )
-            elif symptoms and self._probe.may_be_flake(test, symptoms):  # one run says little
+            elif symptoms and self._probe.may_be_flake(test, symptoms[-1].failure):  # one run says little
                 shown[test] = symptoms[-1]
         return shown
 

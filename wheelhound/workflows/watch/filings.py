@@ -249,9 +249,11 @@ def _reopen(filing: Filing, remark: list[Note]) -> None:
 
 def _with(lead: Finding, other: Finding) -> Finding:
     """Return a finding with the cases of another, which may have been seen between other builds."""
+    known = set(map(case_key, lead.cases))
+    if known.issuperset(map(case_key, other.cases)):
+        return lead
     if (lead.before.ref, lead.after.ref) == (other.before.ref, other.after.ref):
         return lead.merged(other)
-    known = set(map(case_key, lead.cases))
     cases = [case.but(builds=other.sides(case)) for case in other.cases if case_key(case) not in known]
     remarks = {
         case.environment: notes.wider_in(case.environment, *(side.name for side in other.sides(case)))

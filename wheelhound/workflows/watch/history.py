@@ -103,7 +103,7 @@ class Historian:
 
     def _follow(self, build: Build, outcomes: Mapping[str, Outcome], depth: int) -> None:
         """Explain these outcomes, and first whatever turns out to lie on the way to them."""
-        endings, settled = Endings(self._probe, self._filed, build, outcomes), set[str]()
+        endings, settled = Endings(self._probe, self._filed, build, outcomes, depth > 0), set[str]()
 
         def settle(test: str, unfiled: Unfiled | None) -> None:
             settled.add(test)

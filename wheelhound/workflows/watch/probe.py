@@ -12,7 +12,7 @@ from wheelhound._core.errors import (
     UsageError,
     WheelhoundError,
 )
-from wheelhound._core.model import Build, Outcome
+from wheelhound._core.model import Build, Failure, Outcome
 from wheelhound._core.results import Case, Result
 from wheelhound._core.run_results import RunResults
 from wheelhound._core.signatures import same
@@ -31,6 +31,7 @@ T = TypeVar("T")
 Symptoms = Mapping[str, Sequence[Symptom]]  # by test
 # A test that fails half the time fails five runs in a row 3 times in 100. One known to flake gets more.
 _STEADY_RUNS, _STEADY_RUNS_IF_FLAKY = 5, 15
+_MOST_RUNS = 40
 
 
 def past_corrupt_wheels(action: Callable[[], T]) -> T:
@@ -129,44 +130,49 @@ class Probe:
             raise MachineError(f"The machine failed on {build.name}: {outcomes[tests[0]].summary}")
         return outcomes
 
-    def seen_today(
-        self, build: Build | None, symptoms: Symptoms, expected: bool = True
-    ) -> dict[str, Outcome]:
-        """Return the same, but run a test again while another failure, which may be a flake, leaves its symptoms open.
+    def _is_stray(self, test: str, outcome: Outcome) -> bool:
+        """Tell whether an outcome is a failure that the test is not known to have steadily."""
+        failure = outcome.failure if outcome.status == "fail" else None
+        return bool(failure and not any(same(failure, known.failure) for known in self.tests[test].failures))
 
-        One that does not hide them leaves them open only if they are `expected`, and it is new to the test.
-        """
-
-        def is_open(test: str, outcome: Outcome) -> bool:
-            shows, failure = presence(symptoms[test], outcome), outcome.failure
-            if shows or outcome.status != "fail" or not failure:
-                return False
-            return shows is None or (
-                expected and not any(same(failure, k.failure) for k in self.tests[test].failures)
-            )
-
+    def seen_today(self, build: Build | None, symptoms: Symptoms) -> dict[str, Outcome]:
+        """Return the same, but run a test again while it has a stray failure, which may be a flake, in their place."""
         outcomes, asked = dict[str, Outcome](), list(symptoms)
         for _ in range(_STEADY_RUNS):
             found = self.today(build, asked)
             outcomes |= found
-            asked = [test for test, outcome in found.items() if is_open(test, outcome)]
+            asked = [t for t, o in found.items() if self._is_stray(t, o) and not presence(symptoms[t], o)]
         return outcomes
 
-    def may_be_flake(self, test: str, symptoms: Sequence[Symptom]) -> bool:
+    def may_be_flake(self, test: str, failure: Failure | None) -> bool:
         known = self.tests[test]
-        return known.flaky and (not known.flake or any(same(known.flake, each.failure) for each in symptoms))
+        return bool(failure and known.flaky and (not known.flake or same(known.flake, failure)))
 
     def steady(self, build: Build | None, symptoms: Symptoms, present: bool) -> list[str]:
-        """Return the tests whose symptoms stay `present`, or absent, in too many more runs for chance."""
-        kept = dict(symptoms)
-        wary = {test for test in kept if self.may_be_flake(test, kept[test])}
-        for number in range(1, _STEADY_RUNS_IF_FLAKY):
-            asked = {test: kept[test] for test in kept if number < _STEADY_RUNS or test in wary}
-            outcomes = self.seen_today(build, asked, expected=present)
+        """Return the tests whose symptoms are `present`, or absent, as in one run so far, too often for chance.
+
+        A run that shows the opposite rules a test out. One that a stray failure leaves open counts against it.
+        """
+        needed = {
+            test: _STEADY_RUNS_IF_FLAKY
+            if any(self.may_be_flake(test, s.failure) for s in each)
+            else _STEADY_RUNS
+            for test, each in symptoms.items()
+        }
+        score = dict.fromkeys(symptoms, 1)
+        for _ in range(_MOST_RUNS):
+            asked = [test for test in score if -_STEADY_RUNS < score[test] < needed[test]]
+            outcomes = self.today(build, asked)
             for test in asked:
-                if test not in outcomes or presence(asked[test], outcomes[test]) is not present:
-                    del kept[test]
-        return list(kept)
+                outcome = outcomes.get(test)
+                shows = presence(symptoms[test], outcome) if outcome else None
+                if shows is present:
+                    score[test] += 1
+                elif not outcome or shows or not self._is_stray(test, outcome):
+                    del score[test]
+                elif not self.may_be_flake(test, outcome.failure):
+                    score[test] -= 1
+        return [test for test in score if score[test] >= needed[test]]
 
     def search(self, good: str | None, bad: str, sought: Mapping[str, Symptom]) -> Result:
         """Find where each test's symptom begins or ends. Raise UsageError if there are no builds to search."""

@@ -128,7 +128,9 @@ class Slowdowns:
                     else (finding.before, finding.after)
                 )
                 least = {
-                    test: min(self._threshold, steps[test].mean) / 2 for test in finding.tests if test in left
+                    test: min(0.75 * self._threshold, steps[test].mean / 2)
+                    for test in finding.tests
+                    if test in left
                 }
                 shown = {t: m.ratio for t, m in self._compare(*sides, least).items() if m.verdict == "worse"}
                 if shown:
