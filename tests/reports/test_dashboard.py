@@ -53,8 +53,13 @@ def test_each_red_test_without_an_issue_has_its_reason(project, visit):
         tick()
     wheelhound("mark", "--wrong", 1)
     tick()
-    rows = [row.inner_text() for row in visit().locator("tr").all()[1:]]
-    reasons = [("muted", "is muted"), ("wrong", "marked wrong"), ("old", "<b>x</b>"), ("skip", "is skipped")]
+    rows = visit().locator("tr:has(td)").all_text_contents()
+    reasons = [
+        ("muted", "is muted"),
+        ("wrong", "marked wrong"),
+        ("old", "<b>x</b>"),
+        ("skip", "been skipped"),
+    ]
     for row, (test, reason) in zip(rows, reasons, strict=True):
         assert f"test_{test}" in row
         assert reason in row

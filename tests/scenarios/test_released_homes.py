@@ -69,7 +69,7 @@ def test_a_home_from_a_newer_release_is_refused_untouched(old_home, part):
 
 
 def resume_watch(name, home):
-    """Take over from a397178, whose ticks saw 2 commits and then 5, of which PR 103 breaks the check.
+    """Take over from a release, whose ticks saw 2 commits and then 5, of which PR 103 breaks the check.
 
     The configuration reaches its folders through /proc/self/cwd, so that they are the same wherever this runs.
     """
@@ -100,6 +100,23 @@ def test_an_open_issue_is_not_filed_twice_and_is_closed_by_its_fix(home, monkeyp
     assert tick() == ["commented", "closed"]
     assert list(issues()) == ["1.comment-1", "1"]
     assert "Fixed by #106" in issues()["1.comment-1"]
+
+
+def test_a_watch_with_histories_goes_on(home):
+    """This one has symptoms, and a history for each test. PR 106 fails in another way."""
+    project = resume_watch("with-history", home)
+    assert tick() == []
+    project.commit("def value(): raise KeyError")
+    assert sorted(tick()) == ["closed", "commented", "filed"]
+
+
+def test_a_break_behind_an_issue_of_the_release_is_found(home):
+    project = resume_watch("open-issue", home)
+    project.commit(returns(1))
+    project.commit("def value(): raise KeyError")
+    tick()
+    assert "Fixed by #106" in issues()["1.comment-1"]
+    assert "failing since PR #107" in issues()["2"]
 
 
 def test_a_failure_that_was_missed_under_a_masked_name_is_filed(home):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from wheelhound._core.results import Trial
 
+_SIZE = 520, 220
+
 
 @dataclass(frozen=True)
 class Dot:
@@ -17,12 +19,12 @@ class Dot:
 @dataclass
 class Plot:
     ends: tuple[str, str]
+    width: int
+    height: int
     dots: list[Dot] = field(default_factory=list)
     ticks: list[tuple[float, str]] = field(default_factory=list)
     path: str = ""
     limit: float | None = None
-    width: int = 520
-    height: int = 220
     left: int = 58
     radius: float = 4.5
 
@@ -37,9 +39,9 @@ def _kind(trial: Trial) -> str:
     return "fail" if trial.failed else "pass" if trial.passed else "skip"
 
 
-def _frame(trials: list[Trial]) -> tuple[Plot, list[float]]:
+def _frame(trials: list[Trial], size: tuple[int, int] = _SIZE) -> tuple[Plot, list[float]]:
     first, last = (pick(trials, key=lambda trial: trial.position) for pick in (min, max))
-    plot = Plot((first.build, last.build), radius=4.5 if len(trials) < 40 else 2.5)
+    plot = Plot((first.build, last.build), *size, radius=4.5 if len(trials) * 13 < size[0] else 2.5)
     return plot, [
         plot.x((t.position - first.position) / max(last.position - first.position, 1)) for t in trials
     ]
@@ -57,11 +59,11 @@ def search_plot(trials: list[Trial]) -> Plot | None:
     return plot
 
 
-def error_plot(trials: list[Trial]) -> Plot | None:
+def error_plot(trials: list[Trial], size: tuple[int, int] = _SIZE) -> Plot | None:
     """On a logarithmic scale when there is a tolerance: errors span many orders of magnitude."""
     if all(trial.error is None for trial in trials):
         return None
-    plot, xs = _frame(trials)
+    plot, xs = _frame(trials, size)
     limit = next((trial.tolerance for trial in reversed(trials) if trial.tolerance), None)
     numbers = [trial.error for trial in trials if trial.error is not None] + ([limit] if limit else [])
     floor = min((number for number in numbers if number > 0), default=1) / 100

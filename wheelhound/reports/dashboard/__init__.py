@@ -45,7 +45,7 @@ def write(folder: Path, watched: Watched, t: Words) -> None:
                 path,
                 bisection.html(filing.result, t) if filing.finding else as_page(*issue_text(filing, t), t),
             )
-    due = _due(watched)
+    due, unfiled = _due(watched), status.unfiled(watched)
     page = render(
         "dashboard.html",
         t,
@@ -57,7 +57,8 @@ def write(folder: Path, watched: Watched, t: Words) -> None:
         script=_SCRIPT,
         script_hash=_SCRIPT_HASH,
         broken=status.broken(watched),
-        unfiled=status.unfiled(watched),
+        unfiled=[red for red in unfiled if red.reason != "never_run"],
+        never_run=[red for red in unfiled if red.reason == "never_run"],
         flaky=status.flaky(watched),
         closed=[filing for filing in reversed(watched.filings) if not filing.is_open and filing.number],
         grids=[each for suite in watched.suites if (each := grid.of(suite, watched, t))],

@@ -1,7 +1,7 @@
 """One suite's tests by environment and tick, and the plots of their numbers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from wheelhound._core.results import Trial
@@ -12,6 +12,7 @@ from wheelhound.reports.words import Words
 
 _MOST_EVENTFUL = 60  # rows with a cell for each tick; the others have one for each stretch
 _MOST_PLOTS = 8
+_PLOT_SIZE = 340, 130
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Strip:
 @dataclass(frozen=True)
 class Grid:
     suite: str
-    columns: list[tuple[str, str, str]]  # an environment, with its first and last tick
+    columns: list[tuple[str, str, str, str]]  # an environment, its newest build, and the first and last day
     eventful: list[tuple[str, list[Strip]]]
     others: list[tuple[str, list[Strip]]]
     quiet: int  # of the others, those that always passed
@@ -45,6 +46,7 @@ class _Column:
         key, self.environment, self._watched, self._t = suite_key(environment, suite), environment, watched, t
         self.tests, self._numbers = watched.states[key].tests, [tick.number for tick in watched.ticks]
         self.shots = [tick.suites.get(key) for tick in watched.ticks]
+        self._days = [tick.at[:10] for tick in watched.ticks]
         self.labels = [
             f"{minute(tick.at)} · {shot.build.name}" if shot else minute(tick.at)
             for tick, shot in zip(watched.ticks, self.shots, strict=True)
@@ -79,6 +81,10 @@ class _Column:
                 now = "" if status == "pass" else message or word
         return Strip(cells, now)
 
+    def heading(self) -> tuple[str, str, str, str]:
+        newest = next((shot.build.name for shot in reversed(self.shots) if shot), "")
+        return self.environment, newest, self._days[0], self._days[-1]
+
     def plot(self, test: str) -> Plot | None:
         trials = []
         for at, shot in enumerate(self.shots):
@@ -95,7 +101,8 @@ class _Column:
                         tolerance=tolerance,
                     )
                 )
-        return error_plot(trials)
+        plot = error_plot(trials, _PLOT_SIZE)
+        return plot and replace(plot, ends=(self._days[trials[0].position], self._days[trials[-1].position]))
 
 
 def of(suite: str, watched: Watched, t: Words) -> Grid | None:
@@ -122,7 +129,7 @@ def of(suite: str, watched: Watched, t: Words) -> Grid | None:
     )
     return Grid(
         suite=suite,
-        columns=[(column.environment, column.labels[0], column.labels[-1]) for column in columns],
+        columns=[column.heading() for column in columns],
         eventful=[
             (test, [c.strip(test, by_tick=True) for c in columns]) for test in eventful[:_MOST_EVENTFUL]
         ],

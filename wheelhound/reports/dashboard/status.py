@@ -45,6 +45,8 @@ def _reason(filing: Filing | None, state: SuiteState, test: str, status: str) ->
     known = state.tests[test]
     if known.unfiled and known.unfiled not in ("older", "not_run"):
         return known.unfiled
+    if status == "untestable" and not (known.good or filing):
+        return "never_run"
     if filing and filing.is_open:
         return None if filing.number else "unposted"
     if filing:
