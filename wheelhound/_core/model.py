@@ -121,6 +121,7 @@ class Details(TypedDict, total=False):
     script: str
     workaround: str
     first_layer: str
+    expected_to_fail: str  # pytest's xfail: it failed, and counts as a pass
 
 
 class Outcome(Record):

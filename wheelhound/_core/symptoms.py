@@ -6,12 +6,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from wheelhound._core.model import Failure, Outcome, Record
-from wheelhound._core.signatures import accuracy, same
+from wheelhound._core.signatures import accuracy, reads_alike, same
 
 _FAR_WORSE = 10
 # NumPy, pytest.approx and torch.testing.
 _LARGEST = re.compile(r"(?:Max|Greatest) absolute difference(?: among violations)?: *([\w.+-]*\w)")
 _COUNT = re.compile(r"Mismatched elements: *(\d+)")
+
+
+def is_one(a: Failure, b: Failure) -> bool:
+    """Tell whether two failures are one. Over months, one function of the package raises errors for many reasons."""
+    is_the_packages = a.kind == "exception" and a.frames and b.frames
+    return same(a, b) and (not is_the_packages or reads_alike(a.message, b.message))
 
 
 class Symptom(Record):
@@ -21,7 +27,7 @@ class Symptom(Record):
     above: dict[str, float] = {}
 
     def shows_in(self, outcome: Outcome) -> bool:
-        if not (outcome.failure and same(outcome.failure, self.failure)):
+        if not (outcome.failure and is_one(outcome.failure, self.failure)):
             return False
         return not self.above or any(size > self.above.get(k, math.inf) for k, size in sizes(outcome).items())
 
@@ -44,7 +50,9 @@ def presence(symptoms: Sequence[Symptom], outcome: Outcome) -> bool | None:
 
 
 def skip_as_failure(outcome: Outcome) -> Outcome:
-    """Return the outcome, with a failure of its own kind if the test did not run."""
+    """Return the outcome, with a failure of its own kind if the test did not run or was excused."""
+    if outcome.details.get("expected_to_fail"):
+        outcome = outcome.but(status="untestable", text="xfail")
     if outcome.status != "untestable":
         return outcome
     return outcome.but(failure=Failure(kind="untestable", message=outcome.summary), matched=None)
@@ -52,7 +60,7 @@ def skip_as_failure(outcome: Outcome) -> Outcome:
 
 def hides(first: Failure, second: Failure) -> bool:
     """Tell whether one failure ends a test before it gets to where the other strikes."""
-    if same(first, second):
+    if is_one(first, second):
         return False
     if first.kind == "untestable" or (first.on_import and not second.on_import):
         return True

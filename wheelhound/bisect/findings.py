@@ -7,8 +7,8 @@ from statistics import median
 from wheelhound._core import notes
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Case, Finding, SetAside, Trial
-from wheelhound._core.signatures import accuracy, measured, same
-from wheelhound._core.symptoms import Symptom, hides
+from wheelhound._core.signatures import accuracy, measured
+from wheelhound._core.symptoms import Symptom, hides, is_one
 from wheelhound.bisect.bisector import Bisection
 from wheelhound.bisect.search.decision import PASS, SKIP, Change
 from wheelhound.bisect.search.labels import Sighting
@@ -149,7 +149,7 @@ def _may_be_older(case: Case, sought: Symptom | None) -> bool:
     old, new = case.before.failure, case.after.failure
     if not (old and new):
         return False
-    return not (sought and (same(old, new) or hides(new, old)))
+    return not (sought and (is_one(old, new) or hides(new, old)))
 
 
 def _is_gradual(seen: list[Sighting], change: Change, last: int) -> bool:

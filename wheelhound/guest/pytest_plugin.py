@@ -91,6 +91,8 @@ class _Reporter:
             )
         elif report.skipped and not hasattr(report, "wasxfail"):
             result.update(status="untestable", error=str(report.longrepr[-1]))
+        elif report.skipped:
+            result["details"] = {"expected_to_fail": "xfail"}
         if report.when not in ("setup", "call"):
             del self._results[report.nodeid]
             output = (report.capstdout + report.capstderr)[-_KEPT_CHARACTERS:] + result.pop("error")

@@ -15,6 +15,10 @@ def off_by(count, largest):
     return f"def value(): assert 0, 'total: 80 diff count:{count} max:{largest} delta:1e-05'"
 
 
+def raises(message):
+    return f"def value(): raise ValueError({message!r})"
+
+
 def week(project, *ticks, **settings):
     """Make a baseline, and then a tick after each list of commits."""
     project.commit(OK)
@@ -37,6 +41,7 @@ def week(project, *ticks, **settings):
         ([[off_by(2, 2e-5)], [off_by(3, 5e-5)]], ["since PR #101"], 0),
         ([[off_by(2, 2e-5), off_by(2, 0.7)]], ["since PR #101", "far worse since PR #102"], 0),
         ([[off_by(2, 2e-5)], [off_by(80, "nan")], [off_by(2, 2e-5)]], ["since PR #101"], 1),
+        ([[raises("bad stride")], [OK, raises("no such key in it")]], ["failing since PR #103"], 1),
         ([[OK, SKIPS]], ["no longer running since PR #102"], 0),
         ([[SKIPS], [OK]], [], 1),
     ],
@@ -70,6 +75,34 @@ def test_an_edit_of_a_failing_test_is_no_news(project):
     assert actions(tick()) == []
     project.commit(OK)
     assert actions(tick()) == ["commented", "closed"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [("test_a(", "test_b("), ("def ", "import pytest\n@pytest.mark.xfail\ndef "), ("suites.all", "suites.b")],
+)
+def test_a_red_test_that_is_renamed_or_excused_keeps_its_issue(project, edit):
+    Path("test_a.py").write_text("import pkg\ndef test_a(): assert pkg.value() == 1")
+    week(project, [BAD], more=PYTEST_SUITE)
+    for path in (Path("test_a.py"), Path("wheelhound.toml")):
+        path.write_text(path.read_text().replace(*edit))
+    tick()
+    assert (len(titles()), comments(1)) == (1, [])
+    project.commit(OK)
+    tick()
+    assert (titles(), len(titles("closed"))) == ([], 1)
+    assert "Nothing new" in wheelhound("report", 1, "--post").stdout
+
+
+def test_two_folders_that_watch_one_repository(project, monkeypatch):
+    folders = [Path(name).absolute() for name in "ab"]
+    for source in (OK, BAD):
+        project.commit(source)
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
+            monkeypatch.chdir(folder)
+            configure(project)
+            assert actions(tick()) == ["baseline" if source == OK else "filed"]
 
 
 def test_a_new_test_that_the_last_build_passes(project):

@@ -5,7 +5,7 @@ import slowdowns
 import worlds
 
 
-@pytest.mark.parametrize("seed", [0, 7, 13, 18])
+@pytest.mark.parametrize("seed", [0, 13, 19, 45])
 def test_a_random_world(seed):
     counts, mistakes = worlds.play(seed)
     assert mistakes == []
@@ -40,6 +40,8 @@ def played(folder, factors, settings='metric = "time"'):
         pytest.param([[1.03], [1.03], [1.03], [1.03]], [([101, 102, 103, 104], True)], id="a creep"),
         pytest.param([[1.08]], [], id="under the threshold"),
         pytest.param([[1.2], [1, 1 / 1.2]], [([101], False)], id="mended"),
+        pytest.param([[1.3], [1.6], [1 / 1.3]], [([101], False), ([102], True)], id="one of two mended"),
+        pytest.param([[2], [0.85], [0.8]], [([101], False)], id="mended by degrees"),
         pytest.param([[2], [0.85]], [([101], True)], id="a little better"),
     ],
 )

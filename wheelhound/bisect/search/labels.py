@@ -77,7 +77,7 @@ class Labeller:
         seen = [replace(s, outcome=against(s.outcome, self.reference or reference)) for s in seen]
         if self.sought:
             labelled = _without_interruptions([_by_symptom(s, self.sought) for s in seen])
-            return _look_again(labelled) or labelled
+            return _look_again(labelled, self.last) or labelled
         good = [s for s in seen if s.position == 0 and s.outcome.status == "pass"]
         telling = seen if self.scan else [s for s in seen if s.position in (0, self.last)]
         only_prints = (
@@ -180,8 +180,13 @@ def _without_interruptions(seen: list[Sighting]) -> list[Sighting]:
     ]
 
 
-def _look_again(seen: list[Sighting]) -> Probe | None:
-    """Ask again about a build on which another failure hid the sought one, since that may be a flake."""
+def _look_again(seen: list[Sighting], last: int) -> Probe | None:
+    """Ask again where another failure, which may be a flake, hid the sought one or took its place at the bad end."""
+    at_bad_end = [s for s in seen if s.position == last]
+    if 0 < len(at_bad_end) < 2 * _FAILURES_TO_BELIEVE and all(
+        s.outcome.failure and s.label != _SOUGHT for s in at_bad_end
+    ):
+        return Probe(last)
     judged = {s.position for s in seen if s.label != SKIP}
     for s in seen:
         hider = s.outcome.failure

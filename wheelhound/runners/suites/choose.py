@@ -18,6 +18,7 @@ from wheelhound.runners.suites.command import CommandSuite
 from wheelhound.runners.suites.per_test import PerTestSuite
 from wheelhound.runners.suites.suite import Command, Suite
 
+BUILT_IN = "accuracy", "ops"
 _BUILT_IN_CALLS = Path(calls.__file__).with_name("op_calls.txt")
 _TOLERANCES: dict[Backend, float] = {
     "cpu": 1e-5,
@@ -125,7 +126,7 @@ def choose(config: Config, names: list[str], command: list[str], **overrides: st
     """Return the command as a suite, else the named suites, else every configured suite."""
     if names and command:
         raise UsageError("Give either --suite or a command after `--`, not both.")
-    known = {"accuracy": SuiteSettings(accuracy=True), "ops": SuiteSettings(ops=True)} | config.suites
+    known = {name: SuiteSettings.model_validate({name: True}) for name in BUILT_IN} | config.suites
     for name in names:
         if name not in known:
             raise UsageError(f"No suite is named {name}. Known: {', '.join(known)}.")

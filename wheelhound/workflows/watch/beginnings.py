@@ -81,7 +81,12 @@ class Beginnings:
         probe, known, starts = self._probe, self._probe.tests, dict[str, str | None]()
         drifted, faults, older = [], set(), []
         latest = {test: known[test].at or known[test].good or self._earlier.head for test in tests}
-        for refs in (latest, {test: known[test].good for test in tests if known[test].good != latest[test]}):
+        passed = {test: known[test].good for test in tests if known[test].good not in (None, latest[test])}
+        for refs in (
+            latest,
+            passed,
+            self._before_their_like([test for test in tests if not known[test].good]),
+        ):
             for ref, group in grouped(refs.keys() - starts.keys(), refs.__getitem__).items():
                 build, group = probe.build(ref), sorted(group)
                 today = probe.seen_today(build, self._symptoms(group))
@@ -114,14 +119,23 @@ class Beginnings:
             self._settle(test, "older")
         return {test: starts[test] for test in tests if test in starts}
 
+    def _before_their_like(self, tests: list[str]) -> dict[str, str | None]:
+        """Return the build before a filed failure that reads the same, for a test that was renamed while it failed."""
+        befores = {
+            case.after.failure.message: filing.finding.before.ref
+            for filing in self._filed.all()
+            if filing.finding and not filing.is_done
+            for case in filing.cases
+            if case.after.failure
+        }
+        return {test: ref for test in tests if (ref := befores.get(self._sought[test].failure.message))}
+
     def _was_only_moved(self, test: str) -> bool:
         """An edit of the test may move a filed failure to another line. Take it for that one if all else agrees."""
         key, sought = self._probe.key_of(test), self._sought[test]
         for filing, tests in self._filed.tracked():
-            unplaced = (
-                [each.failure.but(site="") for each in filing.symptoms_of(key)] if test in tests else []
-            )
-            if not sought.above and any(each.message == sought.failure.message for each in unplaced):
+            said = [each.failure.message for each in filing.symptoms_of(key)] if test in tests else []
+            if not sought.above and sought.failure.message in said:
                 self._filed.filings.recognise(filing, key, sought)
                 self._settle(test, None)
                 return True

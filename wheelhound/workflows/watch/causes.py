@@ -1,7 +1,7 @@
 """Tell whether two findings may have one cause."""
 
 from wheelhound._core.results import Case, Finding
-from wheelhound._core.signatures import same
+from wheelhound._core.symptoms import is_one
 
 
 def cause_of(finding: Finding) -> str:
@@ -32,7 +32,7 @@ def is_alike(case: Case, others: list[Case]) -> bool:
         theirs = other.after.failure
         if not (mine and theirs):
             continue
-        if (case.suite, case.test) == (other.suite, other.test) and same(mine, theirs):
+        if (case.suite, case.test) == (other.suite, other.test) and is_one(mine, theirs):
             return True
         is_telling = mine.frames or mine.operator or (mine.kind == "exception" and mine.message != mine.name)
         if is_telling and (mine.frames, mine.message) == (theirs.frames, theirs.message):

@@ -4,6 +4,7 @@ from wheelhound._core.errors import UsageError
 from wheelhound._core.journal import now
 from wheelhound._core.results import Event, Result
 from wheelhound.runners.workspace import Workspace
+from wheelhound.workflows.watch.causes import cause_of
 from wheelhound.workflows.watch.moving import identity
 from wheelhound.workflows.watch.tick import lock_name, open_filings
 
@@ -34,8 +35,9 @@ def post(workspace: Workspace, result: Result) -> list[Event]:
     """File the regressions of a saved bisection, as `watch` would."""
     with workspace.home.lock(lock_name(workspace.config)):
         (filings, poster), events = open_filings(workspace), list[Event]()
+        mended = {cause for filing in filings.all.values() if filing.closed for cause in filing.causes}
         for finding in result.findings:
-            if finding.kind == "regression":
+            if finding.kind == "regression" and cause_of(finding) not in mended:
                 filings.add(finding, result, (result.bad or finding.after).ref)
         filings.commit()
         if workspace.dry_run:

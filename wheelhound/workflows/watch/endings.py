@@ -6,8 +6,7 @@ from wheelhound._core import notes
 from wheelhound._core.errors import UsageError
 from wheelhound._core.model import Build, Outcome
 from wheelhound._core.results import Case, Finding
-from wheelhound._core.signatures import same
-from wheelhound._core.symptoms import Symptom, hides, presence
+from wheelhound._core.symptoms import Symptom, hides, is_one, presence
 from wheelhound._core.watching import Filing, case_key
 from wheelhound.reports.issues import blame
 from wheelhound.workflows.watch.probe import Probe, Symptoms, grouped
@@ -133,4 +132,4 @@ class Endings:
 def _is_mended(case: Case) -> bool:
     """Tell whether the test passes after the change, gets further, or is back to the error that it had."""
     old, new = case.before.failure, case.after.failure
-    return not (old and new) or hides(old, new) or same(old, new)
+    return not (old and new) or hides(old, new) or is_one(old, new)

@@ -7,8 +7,7 @@ from wheelhound._core import notes
 from wheelhound._core.journal import Journal, now
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Case, Finding, Result, Setting
-from wheelhound._core.signatures import same
-from wheelhound._core.symptoms import Symptom
+from wheelhound._core.symptoms import Symptom, is_one
 from wheelhound._core.text import digest
 from wheelhound._core.watching import Filing, case_key
 from wheelhound.reports.issues import blame, cause_name
@@ -99,7 +98,7 @@ class Filings:
         alone.findings = [finding.noting(*former, notes.formerly(cause_name(earlier)))]
         filing.kind, filing.result, filing.since = "culprit" if finding.culprit else "range", alone, now()
         filing.causes.append(cause)
-        filing.symptoms, filing.eclipsed, filing.wheels = {}, [], {}
+        filing.symptoms, filing.eclipsed, filing.wheels, filing.credited = {}, [], {}, {}
         _reopen(filing, _is_back(finding))
         return filing
 
@@ -113,7 +112,7 @@ class Filings:
                 and not (filing.wrong or filing.left_alone or filing.eclipsed)
             ):
                 pairs = ((case.after.failure, failures.get(case_key(case))) for case in filing.cases)
-                if any(old and new and same(old, new) for old, new in pairs):
+                if any(old and new and is_one(old, new) for old, new in pairs):
                     return filing
         return None
 
@@ -123,7 +122,6 @@ class Filings:
             key, failure = case_key(case), case.after.failure
             is_news |= key not in filing.failing
             filing.failing[key] = seen_on
-            filing.credited.pop(case.test, None)
             if symptom := sought.get(case.test) or (failure and Symptom(failure=failure)):
                 self.recognise(filing, key, symptom)
         self.keep(filing)
@@ -132,7 +130,10 @@ class Filings:
     def recognise(self, filing: Filing, key: str, symptom: Symptom) -> None:
         """Take this too for the failure of a case."""
         known = filing.symptoms.get(key, [])
-        filing.symptoms[key] = [*(each for each in known if not same(each.failure, symptom.failure)), symptom]
+        filing.symptoms[key] = [
+            *(each for each in known if not is_one(each.failure, symptom.failure)),
+            symptom,
+        ]
         self.keep(filing)
 
     def _take_from_wider(self, filing: Filing, finding: Finding) -> None:
@@ -214,9 +215,20 @@ class Filings:
             remark = [why] if is_all else [why, notes.for_tests(credited)]
             filing.remarks = [*said, *(r for r in unsaid if r[0] != why and r not in outdated), remark]
 
+    def close_unwatched(self, suites: list[str]) -> None:
+        """Close the fixed issues that wait only for tests which none of these suites runs, given by their keys."""
+        prefixes = tuple(f"{suite} / " for suite in suites)
+        for filing in list(self.all.values()):
+            is_fixed = any(why.code.startswith("fix_") for why in filing.credited.values())
+            is_ours = is_fixed and any(case_key(case).startswith(prefixes) for case in filing.cases)
+            if filing.is_open and is_ours and not any(key.startswith(prefixes) for key in filing.failing):
+                filing.failing, filing.closed = {}, True
+                self.save(filing)
+
     def revive(self, filing: Filing, key: str, seen_on: str) -> None:
         """Record that a failure shows again, now that the one which took its place is gone."""
         filing.eclipsed.remove(key)
+        filing.credited = {test: why for test, why in filing.credited.items() if why.code != "gave_way"}
         filing.failing[key] = seen_on
         _reopen(filing, [notes.RESURFACED])
         self.keep(filing)
@@ -239,7 +251,7 @@ def _is_back(finding: Finding) -> list[Note]:
 
 def _reopen(filing: Filing, remark: list[Note]) -> None:
     if filing.closed and not (filing.wrong or filing.left_alone):
-        filing.closed, filing.credited = False, {}
+        filing.closed = False
         last = filing.remarks[filing.posted_remarks :][-1:]
         if last and last[0][0].code == "gave_way":  # nobody has heard that it went
             filing.remarks.pop()
@@ -268,10 +280,12 @@ def _join(filing: Filing, finding: Finding) -> None:
     is_rewritten = causes.is_same(lead, finding) and lead.after.ref != finding.after.ref
     filing.result.findings = [_with(finding, lead) if is_rewritten else _with(lead, finding)]
     unsaid = filing.remarks[filing.posted_remarks :]
-    if is_gone := any(remark[0] == notes.COMMIT_GONE for remark in unsaid):  # it is back under another hash
-        filing.remarks[filing.posted_remarks :] = [r for r in unsaid if r[0] != notes.COMMIT_GONE]
-    if is_gone and not filing.wrong:
-        filing.closed = False
+    kept = [remark for remark in unsaid if remark[0] not in (notes.COMMIT_GONE, notes.TEST_REMOVED)]
+    if kept != unsaid:  # the commit is back under another hash, or the test under another name
+        filing.remarks[filing.posted_remarks :], filing.closed = kept, False
+    for case in finding.cases:
+        if case_key(case) in known:  # its next fix is news again
+            filing.credited.pop(case.test, None)
     if new := [f"{case.test} ({case.environment})" for case in finding.cases if case_key(case) not in known]:
         _reopen(filing, [notes.also_breaks(new)])
     _reopen(filing, _is_back(finding))

@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 from wheelhound._core import notes
 from wheelhound._core.model import Build, Outcome
 from wheelhound._core.results import Case, Finding, Result
-from wheelhound._core.signatures import same
-from wheelhound._core.symptoms import Symptom, far_above, sizes
+from wheelhound._core.symptoms import Symptom, far_above, hides, is_one, sizes
 from wheelhound._core.watching import Known, TestState, Unfiled, case_key
 from wheelhound.workflows.watch.beginnings import Beginnings, Earlier
 from wheelhound.workflows.watch.causes import is_alike
@@ -28,7 +27,7 @@ def _news(known: TestState, outcome: Outcome) -> Symptom | None:
     if not outcome.failure:
         return None
     for each in known.failures:
-        if same(each.failure, outcome.failure):
+        if is_one(each.failure, outcome.failure):
             above = far_above(sizes(outcome), each.sizes)
             return Symptom(failure=outcome.failure, above=above) if above else None
     return Symptom(failure=outcome.failure)
@@ -42,10 +41,14 @@ def _accept(known: TestState, ref: str, outcome: Outcome) -> None:
     now = Known(failure=outcome.failure, sizes=sizes(outcome))
     for each in known.failures:
         # Sizes stay while they are about the same, so that one that creeps is noticed in the end.
-        if same(each.failure, now.failure) and each.sizes.keys() == now.sizes.keys():
+        if is_one(each.failure, now.failure) and each.sizes.keys() == now.sizes.keys():
             is_about_the_same = not (far_above(now.sizes, each.sizes) or far_above(each.sizes, now.sizes))
             now = each if is_about_the_same else now
-    known.failures = [*(each for each in known.failures if not same(each.failure, now.failure)), now]
+    # One that would have struck first is gone for certain. The others may only be hidden.
+    hidden = [
+        k for k in known.failures if not (is_one(k.failure, now.failure) or hides(k.failure, now.failure))
+    ]
+    known.failures = [*hidden, now]
     known.at = ref
 
 

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from wheelhound._core.config import Config, is_url
+from wheelhound._core.config import is_url
 from wheelhound._core.errors import UsageError
 from wheelhound._core.journal import Journal
+from wheelhound._core.model import Record
 from wheelhound._core.text import digest
 from wheelhound._core.watching import Filing, TickLog
 from wheelhound.builds.git import Repository
@@ -22,49 +23,55 @@ def follow_tracker(journal: Journal, tracker: Tracker) -> None:
     if not (others and isinstance(tracker, Folder)):
         return
     here = {name_in(issue.body): issue for issue in tracker.issues()}
+    known = set(journal.keys(own))
     for kind in others:
         filings = journal.records(kind, Filing).values()
-        if found := [f.but(url=here[f.nonce].url) for f in filings if f.nonce in here]:
-            journal.put_all((kind, filing.id, filing) for filing in found)
+        if not (found := [f for f in filings if f.nonce in here and f.id not in known]):
+            continue
+        if not any(
+            Path(filing.url or "").is_file() for filing in found
+        ):  # a copy leaves the original its own
             journal.rename(kind.replace("filing", "triaged"), own.replace("filing", "triaged"))
             journal.rename(kind, own)
+        journal.put_all((own, filing.id, filing.but(url=here[filing.nonce].url)) for filing in found)
 
 
-def _sources(config: Config) -> list[tuple[str | None, str | None]]:
-    return sorted({(e.repo or e.package, e.branch) for e in config.environments.values()}, key=str)
+class _Home(Record):
+    """Where a watch lives, and what it watches: each package or repository, with its branch."""
+
+    folder: str
+    sources: list[tuple[str | None, str | None]]
 
 
 def identity(workspace: Workspace) -> str:
-    """Return what tells this watch from others: its packages or repositories, and their branches.
-
-    A new one takes over from a watch whose local repository is gone, if its own has that one's head.
-    """
-    journal, sources = workspace.journal, _sources(workspace.config)
-    own = digest(list(map(str, sources)))
-    if journal.get("sources", own):
-        return own
-    for other in journal.keys("sources") if not journal.keys(f"tick {own}") else ():
-        if _was_moved(workspace, other, sources):
-            for kind in ("tick", "suite", "mute"):
-                journal.rename(f"{kind} {other}", f"{kind} {own}")
-            journal.put("success", own, journal.get("success", other))
-            journal.forget("sources", other)
-            break
-    journal.put("sources", own, sources)
-    return own
+    """Return the name under which the journal keeps this watch. It takes over from one whose folder has gone."""
+    journal, config = workspace.journal, workspace.config
+    sources = sorted({(e.repo or e.package, e.branch) for e in config.environments.values()}, key=str)
+    here = _Home(folder=str(Path(config.tracker.folder).parent), sources=sources)
+    known = journal.records("watch", _Home)
+    if name := next((name for name, home in known.items() if home == here), None):
+        return name
+    name = next((name for name, home in known.items() if _was_moved(workspace, name, home, here)), None)
+    released = digest(list(map(str, sources)))  # release 0.1.0 went by the sources alone
+    name = name or (digest(released, here.folder) if released in known else released)
+    journal.put("watch", name, here)
+    return name
 
 
-def _was_moved(workspace: Workspace, other: str, sources: list[tuple[str | None, str | None]]) -> bool:
-    journal, environments = workspace.journal, workspace.config.environments
-    old = [tuple(source) for source in journal.get("sources", other)]
-    gone = [place or "" for place, branch in old if (place, branch) not in sources]
-    if sorted(str(branch) for _, branch in old) != sorted(str(branch) for _, branch in sources):
+def _was_moved(workspace: Workspace, name: str, old: _Home, new: _Home) -> bool:
+    if old.folder != new.folder and Path(old.folder).exists():
+        return False
+    if old.sources == new.sources:
+        return True
+    gone = [place or "" for place, branch in old.sources if (place, branch) not in new.sources]
+    if {branch for _, branch in old.sources} != {branch for _, branch in new.sources}:
         return False
     if not all(Path(place).is_absolute() and not Path(place).exists() for place in gone):
         return False
-    for tick in journal.records(f"tick {other}", TickLog, 1).values():
-        for name, head in tick.heads.items():
-            repo = environments[name].repo if name in environments else None
+    environments = workspace.config.environments
+    for tick in workspace.journal.records(f"tick {name}", TickLog, 1).values():
+        for environment, head in tick.heads.items():
+            repo = environments[environment].repo if environment in environments else None
             with suppress(UsageError):
                 if repo and not is_url(repo) and Repository(repo, workspace.home).find(head):
                     return True

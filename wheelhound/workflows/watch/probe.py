@@ -15,8 +15,7 @@ from wheelhound._core.errors import (
 from wheelhound._core.model import Build, Failure, Outcome
 from wheelhound._core.results import Case, Result
 from wheelhound._core.run_results import RunResults
-from wheelhound._core.signatures import same
-from wheelhound._core.symptoms import Symptom, presence, skip_as_failure
+from wheelhound._core.symptoms import Symptom, is_one, presence, skip_as_failure
 from wheelhound._core.watching import TestState, suite_key
 from wheelhound.bisect.orchestrator import bisect_suite
 from wheelhound.bisect.question import Question
@@ -133,7 +132,9 @@ class Probe:
     def _is_stray(self, test: str, outcome: Outcome) -> bool:
         """Tell whether an outcome is a failure that the test is not known to have steadily."""
         failure = outcome.failure if outcome.status == "fail" else None
-        return bool(failure and not any(same(failure, known.failure) for known in self.tests[test].failures))
+        return bool(
+            failure and not any(is_one(failure, known.failure) for known in self.tests[test].failures)
+        )
 
     def seen_today(self, build: Build | None, symptoms: Symptoms) -> dict[str, Outcome]:
         """Return the same, but run a test again while it has a stray failure, which may be a flake, in their place."""
@@ -146,7 +147,7 @@ class Probe:
 
     def may_be_flake(self, test: str, failure: Failure | None) -> bool:
         known = self.tests[test]
-        return bool(failure and known.flaky and (not known.flake or same(known.flake, failure)))
+        return bool(failure and known.flaky and (not known.flake or is_one(known.flake, failure)))
 
     def steady(self, build: Build | None, symptoms: Symptoms, present: bool) -> list[str]:
         """Return the tests whose symptoms are `present`, or absent, as in one run so far, too often for chance.

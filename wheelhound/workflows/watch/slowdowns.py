@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 
 from wheelhound._core import notes
 from wheelhound._core.config import SuiteSettings
@@ -12,7 +13,7 @@ from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound._core.model import Build, Outcome
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Finding, Result
-from wheelhound._core.watching import Filing, case_key
+from wheelhound._core.watching import Filing
 from wheelhound.bisect.paired import SLOWDOWN, PairedRunner, Scale, in_pairs, slow_failure
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.search import ratios
@@ -20,6 +21,7 @@ from wheelhound.bisect.search.ratios import Ratio, Verdict
 from wheelhound.bisect.suspects import with_suspects
 from wheelhound.builds.timeline import CommitTimeline, Point
 from wheelhound.reports.issues import blame
+from wheelhound.workflows.watch.history import is_muted
 from wheelhound.workflows.watch.probe import Probe, grouped
 from wheelhound.workflows.watch.suite_filings import SuiteFilings
 
@@ -29,6 +31,7 @@ _RATES = re.compile(
 _SEARCHES = 2  # a rough search takes a wrong turn a few times in 100
 _MOST_RATIOS = 10  # in one issue
 _MOST_STEPS = 3
+_MOST_WEIGHED = 8
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Slowdowns:
         if self._scale.higher_is_better and settings.threshold < 1:
             self._threshold = -math.log1p(-settings.threshold)
 
-    def follow(self, outcomes: Mapping[str, Outcome], last_head: str | None) -> None:
+    def follow(self, outcomes: Mapping[str, Outcome], last_head: str | None, muted: list[str]) -> None:
         """Measure the tests that gave a number on the head, and explain what changed."""
         head, measured = self._head, []
         for test, outcome in outcomes.items():
@@ -57,7 +60,8 @@ class Slowdowns:
                 known.unfiled = "no_metric"
             elif outcome.status == "pass" and outcome.metric is not None:
                 known.pace = known.pace or head.ref
-                measured.append(test)
+                if not is_muted(test, muted):
+                    measured.append(test)
         for ref, tests in grouped(measured, lambda test: self._tests[test].pace).items():
             with self._probe.alone(tests):
                 # The store may have expired its wheel.
@@ -212,24 +216,24 @@ class Slowdowns:
     def _recover(self, slow: Build, gains: Mapping[str, Ratio]) -> None:
         head, filed, over = self._head, self._filed_steps(), []
         for test, gain in gains.items():
-            for filing, step in filed.get(test, ()):
-                case = next(
-                    (case for case in filing.cases if case_key(case) == self._probe.key_of(test)), None
-                )
-                before = (
-                    self._probe.build(filing.finding.sides(case)[0].ref) if case and filing.finding else None
-                )
-                now = self._compare(before, head, {test: step / 2}).get(test) if before else None
-                if now.verdict != "worse" if now else gain.mean > step / 2:
-                    over.append((filing, test))
+            over += [(filing, test) for filing in _won_back(filed.get(test, []), gain.mean)]
         fixes = self._steps(head, slow, {test: gains[test] for _, test in over})
         by = {
             test: blame(finding) for finding, _, _ in fixes if finding.kind == "fix" for test in finding.tests
         }
         for filing, test in over:
             self._filed.mend(filing, [test], by.get(test) or notes.recovered(head.name))
-        for test in gains:
+        # A gain that mends nothing yet stays on the books, so that small ones add up.
+        for test in {test for _, test in over} | (gains.keys() - filed.keys()):
             self._tests[test].pace = head.ref
+
+
+def _won_back(filed: list[tuple[Filing, float]], gain: float) -> list[Filing]:
+    """Return the slowdowns whose steps add up best to a gain. Speed alone cannot tell more exactly which are mended."""
+    newest = filed[-_MOST_WEIGHED:]
+    choices = (some for count in range(len(newest) + 1) for some in combinations(newest, count))
+    best = min(choices, key=lambda some: abs(sum(step for _, step in some) - gain))
+    return [filing for filing, _ in best]
 
 
 def _reversed(ratio: Ratio) -> Ratio:

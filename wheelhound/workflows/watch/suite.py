@@ -25,7 +25,7 @@ from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.watch import healing, ranges
 from wheelhound.workflows.watch.beginnings import Earlier
 from wheelhound.workflows.watch.filings import Filings
-from wheelhound.workflows.watch.history import Historian, is_muted
+from wheelhound.workflows.watch.history import Historian
 from wheelhound.workflows.watch.probe import Probe, past_corrupt_wheels
 from wheelhound.workflows.watch.slowdowns import Slowdowns
 from wheelhound.workflows.watch.suite_filings import SuiteFilings
@@ -90,9 +90,8 @@ class SuiteWatch:
             Historian(probe, filed, earlier, muted, self._tick[1]).catch_up(head, outcomes)
             ranges.narrow(probe, filed)
             if runner.suite.metric and (state.head != head.ref or is_retried):
-                heeded = {test: outcome for test, outcome in outcomes.items() if not is_muted(test, muted)}
                 settings = self._workspace.config.suites[runner.suite.name]
-                Slowdowns(probe, filed, settings, head).follow(heeded, state.head)
+                Slowdowns(probe, filed, settings, head).follow(outcomes, state.head, muted)
         except OutOfTime as error:
             return Seen(state, None, filed.news, remarks, [*probe.errors, error])
         snapshot = _snapshot(Build(ref=head.ref, commit=results.run.build.commit), outcomes, probe, filed)

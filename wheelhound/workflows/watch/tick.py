@@ -16,6 +16,7 @@ from wheelhound.reports import dashboard
 from wheelhound.reports.output import Output
 from wheelhound.reports.words import Words
 from wheelhound.runners.launchers import bubblewrap
+from wheelhound.runners.suites.choose import BUILT_IN
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.workspace import Workspace
 from wheelhound.trackers.base import Tracker, comment_once
@@ -63,6 +64,11 @@ class _Tick:
             last if last and not last.finished else TickLog(number=last.number + 1 if last else 0, at=now())
         )
 
+    @property
+    def _all_suites(self) -> list[str]:
+        """The suites that this tick or another may run. The built-in ones need no configuration."""
+        return list(dict.fromkeys([*self._config.suites, *BUILT_IN]))
+
     def _ticks(self, count: int) -> list[TickLog]:
         return list(self._journal.records(f"tick {self._id}", TickLog, count).values())
 
@@ -80,6 +86,10 @@ class _Tick:
             for environment in environments:
                 self._watch(environment)
             log.finished = True
+            keys = [
+                suite_key(name, suite) for name in self._config.environments for suite in self._all_suites
+            ]
+            self._filings.close_unwatched(keys)
             self._triage()
         except OutOfTime as error:
             self._failed("budget", error)
@@ -207,7 +217,7 @@ class _Tick:
         watched = dashboard.Watched(
             title=" ".join(filter(None, (name, source.branch))),
             environments=list(self._config.environments),
-            suites=list(dict.fromkeys([*self._config.suites, *(suite.name for suite in self._suites)])),
+            suites=self._all_suites,
             ticks=self._ticks(dashboard.SHOWN_TICKS),
             last_success=journal.get("success", self._id),
             overdue=self._config.watch.overdue,
