@@ -11,6 +11,7 @@ from wheelhound.builds.git import Entry, Repository
 from wheelhound.builds.messages import PullRequest
 
 _MOST_TRACED = 60  # each costs a few calls of git
+_MOST_ISSUES = 2  # that one person's PR is taken to be about
 _LASTING_BRANCH = re.compile(
     r"(?i)(?:from \S+?[/:]|branch '(?:\S+/)?|^Merge |^Sync )"
     r"(?:main|master|develop|dev|stable|(?:release|maint|maintenance|stable)[-/]\S+|v?\d+\.[\dx.]+)(?:['\s]|$)"
@@ -78,7 +79,7 @@ def merges_a_branch(repository: Repository, merge: Entry, brought: Sequence[Entr
         return bool(others) or has_many_hands
     # In a PR's own commits, `(#12)` is as a rule the issue that it is about.
     by_merges = any(len(entry.parents.split()) > 1 for entry in others.values())
-    return by_merges or len({entry.email for entry in others.values()}) > 1
+    return by_merges or len(others) > _MOST_ISSUES or len({entry.email for entry in others.values()}) > 1
 
 
 def _is_lasting(repository: Repository, merge: Entry) -> bool:

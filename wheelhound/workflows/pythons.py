@@ -69,6 +69,8 @@ class PythonChooser:
     def _may_be_the_pythons_fault(self, aside: SetAside, result: Result) -> bool:
         if aside.reason not in ("fails", "untestable", "reversed"):
             return any(note.code == "end_moved" for note in result.notes) and self._runner.environment.build
+        if aside.good and aside.good.status == "pass":
+            return False
         failure = aside.good and aside.good.failure
         made = self._good_end_made()
         return not failure or failure.on_import or bool(made and made < self._default.released + _ADOPTION)

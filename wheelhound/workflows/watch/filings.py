@@ -6,17 +6,22 @@ from collections.abc import Iterator, Mapping
 from wheelhound._core import notes
 from wheelhound._core.journal import Journal, now
 from wheelhound._core.notes import Note
-from wheelhound._core.results import Case, Finding, Result, Setting
+from wheelhound._core.results import Case, Finding, Result
 from wheelhound._core.symptoms import Symptom, is_one
 from wheelhound._core.text import digest
 from wheelhound._core.watching import Filing, case_key
-from wheelhound.reports.issues import blame, cause_name
-from wheelhound.workflows.watch import causes
+from wheelhound.reports.issues import cause_name
+from wheelhound.workflows.watch import causes, edits
 
 
 def kind_of(tracker: str) -> str:
     """Return where the journal keeps the filings of the tracker with this name."""
     return f"filing {digest(tracker)}"
+
+
+def _without(cases: list[Case], others: list[Case]) -> list[Case]:
+    keys = set(map(case_key, others))
+    return [case for case in cases if case_key(case) not in keys]
 
 
 class Filings:
@@ -50,7 +55,7 @@ class Filings:
         is_news = False
         for filing, part in self._homes(finding, result):
             is_news |= self._track(filing, part, seen_on, sought)
-            _describe(filing, result.settings)
+            edits.describe(filing, result.settings)
             self._take_from_wider(filing, part)
         return is_news
 
@@ -73,14 +78,14 @@ class Filings:
                 # That a range holds a culprit is no proof, unless the failure is the same too.
                 joining = [case for case in left if causes.is_alike(case, theirs.cases)]
             elif all(causes.is_alike(case, left) for case in theirs.cases):
-                _narrow(filing, finding.only(left))
+                edits.narrow(filing, finding.only(left))
                 joining = left
             else:
                 continue
             if joining:
-                _join(filing, finding.only(joining))
+                edits.join(filing, finding.only(joining))
                 yield filing, finding.only(joining)
-            if not (left := [case for case in left if case not in joining]):
+            if not (left := _without(left, joining)):
                 return
         yield self._own_home(finding.only(left), result), finding.only(left)
 
@@ -99,7 +104,7 @@ class Filings:
         filing.kind, filing.result, filing.since = "culprit" if finding.culprit else "range", alone, now()
         filing.causes.append(cause)
         filing.symptoms, filing.eclipsed, filing.wheels, filing.credited = {}, [], {}, {}
-        _reopen(filing, _is_back(finding))
+        edits.reopen(filing, edits.is_back(finding))
         return filing
 
     def _returned(self, finding: Finding) -> Filing | None:
@@ -144,12 +149,12 @@ class Filings:
                 continue
             if not (moving := [case for case in theirs.cases if causes.is_alike(case, finding.cases)]):
                 continue
-            filing.result.findings = [_with(filing.result.findings[0], theirs.only(moving))]
-            _describe(filing, wider.result.settings)
+            filing.result.findings = [edits.combined(filing.result.findings[0], theirs.only(moving))]
+            edits.describe(filing, wider.result.settings)
             for key in wider.failing.keys() & set(map(case_key, moving)):
                 filing.symptoms.setdefault(key, wider.symptoms_of(key))
                 filing.failing.setdefault(key, wider.failing.pop(key))
-            if staying := [case for case in theirs.cases if case not in moving]:
+            if staying := _without(theirs.cases, moving):
                 wider.result.findings = [theirs.only(staying)]
             if not (wider.failing or wider.closed):
                 wider.closed = True
@@ -178,9 +183,8 @@ class Filings:
             if f.kind == kind and f.is_open and f.result.branch in (None, about.branch)
         )
         filing = next(filter(fits, open_ones), None) or self._new(kind=kind, result=about)
-        _describe(filing, about.settings)
-        keys = set(map(case_key, cases))
-        filing.drifted = [case for case in filing.drifted if case_key(case) not in keys] + cases
+        edits.describe(filing, about.settings)
+        filing.drifted = _without(filing.drifted, cases) + cases
         filing.differences += [each for each in facts if each not in filing.differences]
         for case in cases:
             filing.failing[case_key(case)] = seen_on
@@ -230,7 +234,7 @@ class Filings:
         filing.eclipsed.remove(key)
         filing.credited = {test: why for test, why in filing.credited.items() if why.code != "gave_way"}
         filing.failing[key] = seen_on
-        _reopen(filing, [notes.RESURFACED])
+        edits.reopen(filing, [notes.RESURFACED])
         self.keep(filing)
 
     def retract(self, filing: Filing) -> None:
@@ -238,66 +242,3 @@ class Filings:
             filing.wrong = filing.closed = True
             filing.remarks.append([notes.RETRACTED])
             self.save(filing)
-
-
-def _describe(filing: Filing, settings: list[Setting]) -> None:
-    have = {(setting.environment, setting.suite) for setting in filing.result.settings}
-    filing.result.settings += [s for s in settings if (s.environment, s.suite) not in have]
-
-
-def _is_back(finding: Finding) -> list[Note]:
-    return [notes.RETURNED, blame(finding), notes.mention(names=" ".join(finding.mention))]
-
-
-def _reopen(filing: Filing, remark: list[Note]) -> None:
-    if filing.closed and not (filing.wrong or filing.left_alone):
-        filing.closed = False
-        last = filing.remarks[filing.posted_remarks :][-1:]
-        if last and last[0][0].code == "gave_way":  # nobody has heard that it went
-            filing.remarks.pop()
-        else:
-            filing.remarks.append(remark)
-
-
-def _with(lead: Finding, other: Finding) -> Finding:
-    """Return a finding with the cases of another, which may have been seen between other builds."""
-    known = set(map(case_key, lead.cases))
-    if known.issuperset(map(case_key, other.cases)):
-        return lead
-    if (lead.before.ref, lead.after.ref) == (other.before.ref, other.after.ref):
-        return lead.merged(other)
-    cases = [case.but(builds=other.sides(case)) for case in other.cases if case_key(case) not in known]
-    remarks = {
-        case.environment: notes.wider_in(case.environment, *(side.name for side in other.sides(case)))
-        for case in cases
-        if not causes.is_same(lead, other)
-    }
-    return lead.merged(other.only(cases).but(notes=list(remarks.values()), doubts=[], trials=[], mention=[]))
-
-
-def _join(filing: Filing, finding: Finding) -> None:
-    lead, known = filing.result.findings[0], set(map(case_key, filing.cases))
-    is_rewritten = causes.is_same(lead, finding) and lead.after.ref != finding.after.ref
-    filing.result.findings = [_with(finding, lead) if is_rewritten else _with(lead, finding)]
-    unsaid = filing.remarks[filing.posted_remarks :]
-    kept = [remark for remark in unsaid if remark[0] not in (notes.COMMIT_GONE, notes.TEST_REMOVED)]
-    if kept != unsaid:  # the commit is back under another hash, or the test under another name
-        filing.remarks[filing.posted_remarks :], filing.closed = kept, False
-    for case in finding.cases:
-        if case_key(case) in known:  # its next fix is news again
-            filing.credited.pop(case.test, None)
-    if new := [f"{case.test} ({case.environment})" for case in finding.cases if case_key(case) not in known]:
-        _reopen(filing, [notes.also_breaks(new)])
-    _reopen(filing, _is_back(finding))
-
-
-def _narrow(filing: Filing, finding: Finding) -> None:
-    filing.result = filing.result.but(
-        findings=[_with(finding, filing.result.findings[0])], good=finding.before, bad=finding.after
-    )
-    filing.kind, filing.wheels = "culprit" if finding.culprit else "range", {}
-    filing.causes[-1:] = [causes.cause_of(finding)]
-    if filing.attempted_at and finding.culprit and not filing.closed:  # an edit tells nobody
-        filing.remarks.append(
-            [notes.NARROWED, blame(finding), notes.mention(names=" ".join(finding.mention))]
-        )
