@@ -75,7 +75,9 @@ def _oldest(steps: _Steps, missing: int, present: int) -> int:
 def _differs(old: RunResults, bad: RunResults, test: str, fails: bool, question: Question) -> bool:
     then, now = old.outcome(test), bad.outcome(test)
     if sought := question.sought.get(test):
-        return sought.is_absent_from(against(then, question.references.get(test)))
+        then = against(then, question.references.get(test))
+        # Another failure may be a flake, so it takes a pass, or the same failure with a smaller error.
+        return then.status == "pass" or (bool(sought.above) and sought.is_absent_from(then))
     if then.status != "pass":
         return False
     if fails:

@@ -192,7 +192,8 @@ def _look_again(seen: list[Sighting], last: int) -> Probe | None:
         hider = s.outcome.failure
         if s.position >= 0 and s.position not in judged and hider:
             runs = sum(other.position == s.position for other in seen)
-            if runs < (_IMPORT_FAILURES_TO_BELIEVE if hider.on_import else _FAILURES_TO_BELIEVE):
+            enough = _IMPORT_FAILURES_TO_BELIEVE if hider.on_import else _FAILURES_TO_BELIEVE
+            if runs < (2 * enough if s.position == 0 else enough):  # without its ends there is no search
                 return Probe(s.position)
     return None
 

@@ -190,7 +190,7 @@ class Historian:
         good = self._probe.build(self._tests[case.test].good)
         for filing in self._filed.all() if good else ():
             theirs = filing.finding
-            if good and theirs and filing.is_open and is_alike(case, theirs.cases):
+            if good and theirs and (filing.is_open or filing.eclipsed) and is_alike(case, theirs.cases):
                 began = theirs.after.ref
                 if self._probe.leads_to(began, finding.before) and not self._probe.leads_to(began, good):
                     joined = theirs.only([case.but(builds=(finding.before, finding.after))])
