@@ -105,6 +105,13 @@ def test_two_folders_that_watch_one_repository(project, monkeypatch):
             assert actions(tick()) == ["baseline" if source == OK else "filed"]
 
 
+def test_a_flaky_regression_is_filed(project):
+    check = "import os, pkg\nif pkg.value() > 1:\n  open('runs.log', 'a').write('.')\n"
+    check += "  assert os.path.getsize('runs.log') % 3 == 0"
+    week(project, [OK, BAD], check=check)
+    assert titles() == ["check.py failing since PR #102 on main"]
+
+
 def test_a_new_test_that_the_last_build_passes(project):
     Path("test_a.py").write_text("def test_old(): pass")
     week(project, more=PYTEST_SUITE)

@@ -5,7 +5,7 @@ import slowdowns
 import worlds
 
 
-@pytest.mark.parametrize("seed", [0, 13, 19, 45])
+@pytest.mark.parametrize("seed", [13, 19, 45, 172])
 def test_a_random_world(seed):
     counts, mistakes = worlds.play(seed)
     assert mistakes == []

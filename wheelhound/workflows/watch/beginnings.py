@@ -15,6 +15,8 @@ from wheelhound.workflows.watch.suite_filings import SuiteFilings
 
 # A known flake that is not steady is searched for again only after this many failing ticks in a row.
 _FLAKY_STREAK = 3
+# A flake that is as common on both builds fails so often on one before it does on the other once in 1,000 times.
+_FLAKY_FAILURES, _MOST_FLAKY_PAIRS = 10, 80
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,25 @@ class Beginnings:
         for test in steady:
             self._settle(test, None if test in failing else "not_run")
 
+    def _lucky(self, finding: Finding, tests: list[str]) -> set[str]:
+        """Return the tests whose finding new runs do not bear out, and settle them.
+
+        A watch meets so many flakes that now and then one passes even the search's test of a flaky regression.
+        """
+        probe, trials = self._probe, finding.trials
+        wavers = len({(each.build, each.failed) for each in trials}) > len({each.build for each in trials})
+        doubted = [test for test in tests if wavers or probe.may_be_flake(test, self._sought[test].failure)]
+        steady = probe.steady(self._build, self._symptoms(doubted), present=True)
+        left, lucky = {test: _FLAKY_FAILURES for test in doubted if test not in steady}, set[str]()
+        for _ in range(_MOST_FLAKY_PAIRS if left else 0):
+            lucky |= {t for t, o in probe.today(finding.before, list(left)).items() if self._shows(t, o)}
+            for test, outcome in probe.today(finding.after, list(left)).items():
+                left[test] -= self._shows(test, outcome)
+            left = {test: count for test, count in left.items() if count and test not in lucky}
+        for test in lucky | left.keys():
+            self._settle(test, "flaky")
+        return lucky | left.keys()
+
     def _search(self, start: str | None, tests: list[str]) -> Iterator[tuple[Finding, Result]]:
         probe = self._probe
         try:
@@ -165,6 +186,7 @@ class Beginnings:
             # A flake seems to begin wherever the failure that hid it ends.
             unmasked = [case.test for case in finding.cases if case.before.failure]
             flakes = set(unmasked) - set(self._steady_here(unmasked))
+            flakes |= self._lucky(finding, [test for test in finding.tests if test not in unmasked])
             if cases := [case for case in finding.cases if case.test not in flakes]:
                 yield finding.only(cases), result
         asides = {aside.test: aside for aside in result.set_aside}
