@@ -16,14 +16,25 @@ from wheelhound.workflows.sample import write_wheel
 def wheelhouse(tmp_path_factory):
     """An index of the tools that tests install, repacked from this venv, so that no test needs a network."""
     root = tmp_path_factory.mktemp("wheelhouse")
-    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "numpy", "coverage"):
-        found = distribution(name)
+    tools = (
+        "pytest",
+        "pytest-xdist",
+        "execnet",
+        "pluggy",
+        "iniconfig",
+        "packaging",
+        "pygments",
+        "numpy",
+        "coverage",
+    )
+    for project_name in tools:
+        found, name = distribution(project_name), project_name.replace("-", "_")
         own = [f for f in found.files if not f.parts[0].endswith(("..", ".dist-info")) and f.suffix != ".pyc"]
         files = {str(file): file.read_binary() for file in own}
         if entry_points := found.read_text("entry_points.txt"):
             files[f"{name}-{found.version}.dist-info/entry_points.txt"] = entry_points
         requires = "".join(f"Requires-Dist: {line}\n" for line in found.requires or ())
-        wheel = root / name / f"{name}-{found.version}-py3-none-any.whl"
+        wheel = root / project_name / f"{name}-{found.version}-py3-none-any.whl"
         write_wheel(wheel, files, requires)
         (wheel.parent / "index.html").write_text(f'<a href="{wheel.name}">{wheel.name}</a>')
     return root

@@ -103,7 +103,8 @@ def test_kernels_keep_to_python_37_and_their_three_imports():
         nodes = list(ast.walk(ast.parse(path.read_text(), feature_version=(3, 7))))
         names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
         names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-        assert {name.partition(".")[0] for name in names} <= {*sys.stdlib_module_names, "numpy", "paddle"}
+        own = ["pytest"] if path.name == "pytest_plugin.py" else ["numpy", "paddle"]
+        assert {name.partition(".")[0] for name in names} <= {*sys.stdlib_module_names, *own}
 
 
 def test_the_op_suite_finds_a_crash_a_hang_wrong_values_and_a_skewed_distribution(project):

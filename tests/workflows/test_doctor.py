@@ -43,6 +43,8 @@ def test_no_driver():
         ("cuInit:34", "no_driver"),
         ("cuInit:100", "no_device"),
         ("count:0", "no_device"),
+        ("cuDevicePrimaryCtxRetain:46", "device_busy"),
+        ("cuMemAlloc_v2:2", "device_busy"),
         ("cuInit:803", "driver_fault"),
         ("cuModuleLoadData:221", "driver_fault"),
         ("cuCtxSynchronize:719", "driver_fault"),

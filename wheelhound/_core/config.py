@@ -115,6 +115,8 @@ class Environment(Table):
     preset: Annotated[Name, AfterValidator(_check_preset)] | None = None
     verify_wheels: bool = False
     python: Annotated[Place, BeforeValidator(_check_python)] | None = None
+    container: Name | None = None
+    setup: Place | None = None
     with_: Words = []
     requirements: Words = []
     env: dict[str, Variable] = {}

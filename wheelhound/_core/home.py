@@ -32,21 +32,22 @@ def unreadable(journal: Path, reason: str) -> MachineError:
 class Home:
     """The state and cache folders, made if need be. One that a newer release wrote is refused."""
 
-    def __init__(self, root: Path | None = None) -> None:
+    def __init__(self, root: Path | None = None, has_journal: bool = True) -> None:
+        """A cluster's worker has no journal, and must not open one that another host may be writing."""
         chosen = root or os.environ.get("WHEELHOUND_HOME")
         self.state = Path(chosen).absolute() if chosen else platformdirs.user_data_path("wheelhound")
         self.cache = self.state / "cache" if chosen else platformdirs.user_cache_path("wheelhound")
         self.journal = self.state / "journal.sqlite"
         self.logs = self.state / "logs"
         self._work = self.cache / "work"
-        self._refuse_newer()
+        self._refuse_newer(has_journal)
         for folder in (self.logs, self._work, self.cache / "locks"):
             folder.mkdir(parents=True, exist_ok=True)
         (self.cache / f"format-{CACHE_VERSION}").touch()
 
-    def _refuse_newer(self) -> None:
+    def _refuse_newer(self, has_journal: bool) -> None:
         newer = any(int(mark.name[7:]) > CACHE_VERSION for mark in self.cache.glob("format-[0-9]*"))
-        if self.journal.exists():
+        if has_journal and self.journal.exists():
             try:
                 with closing(sqlite3.connect(self.journal, timeout=60)) as database:
                     newer |= database.execute("PRAGMA user_version").fetchone()[0] > JOURNAL_VERSION
@@ -106,10 +107,13 @@ def remove_tree(folder: Path) -> None:
 
 
 def empty_folder(folder: Path) -> None:
-    """Removing the folder itself would wait for the disk."""
+    """Delete the files under a folder, or make it. Removing a folder would wait for the disk."""
     try:
         for child in folder.iterdir():
-            child.unlink()
+            if child.is_dir() and not child.is_symlink():
+                empty_folder(child)
+            else:
+                child.unlink()
     except OSError:
         remove_tree(folder)
         folder.mkdir()

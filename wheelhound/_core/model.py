@@ -1,13 +1,15 @@
 """A build and a suite make a run; a run yields one outcome per test."""
 
+import operator
 import re
 from enum import IntEnum, StrEnum
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-WHOLE_RUN = "*"  # the outcome of a suite that died before any of its tests
+WHOLE_RUN = "*"  # the outcome of a suite that fails for a reason which is none of its tests'
+SETUP = "(setup)"  # the outcome of a set-up that failed
 
 
 class Record(BaseModel):
@@ -121,6 +123,7 @@ class Details(TypedDict, total=False):
     script: str
     workaround: str
     first_layer: str
+    rerun: str  # a shell line that runs only this test
     expected_to_fail: str  # pytest's xfail: it failed, and counts as a pass
 
 
@@ -137,6 +140,7 @@ class Outcome(Record):
     metric: float | None = None
     values: list[Values] = []
     details: Details = {}
+    holds_tests: bool = Field(default=False, exclude_if=operator.not_)  # a command's, which may start tests
 
     @property
     def summary(self) -> str:
@@ -149,7 +153,7 @@ class Outcome(Record):
     @property
     def brief(self) -> "Outcome":
         """The outcome as results keep it."""
-        return self.but(values=[], printed=None)
+        return self.but(values=[], printed=None, holds_tests=False)
 
 
 class Isolation(IntEnum):

@@ -262,6 +262,7 @@ def log_shows(fault: Fault) -> Note:
 # The remedies of `doctor`.
 INSTALL_DRIVER = _note("install_driver")
 EXPOSE_DEVICE = _note("expose_device")
+FREE_DEVICE = _note("free_device")
 MEND_DRIVER = _note("mend_driver")
 NO_FRAMEWORK = _note("no_framework")
 REINSTALL = _note("reinstall")

@@ -80,11 +80,13 @@ def run(
     oversteps: Callable[[int], bool] | None = None,
     cancel: threading.Event | None = None,
     attached: bool = False,
+    stop: Sequence[str] = (),
 ) -> Exit:
     """Run `argv` to its end, and kill whatever it started.
 
     The timeout starts again whenever `heartbeat` changes. The command is ended if `oversteps(pid)`, where pid is
     the parent of all its processes. Setting `cancel` raises Cancelled. `attached` leaves our own streams in place.
+    With `stop`, nothing is killed: that command ends it, as a container engine must be asked to.
     """
     pipe = None if attached else subprocess.PIPE
     with ExitStack() as stack:
@@ -106,7 +108,7 @@ def run(
             )
         stack.enter_context(supervisor)
         stack.callback(_let_go, ours, supervisor)
-        ours.sendall(marshal.dumps((list(argv), dict(env))))
+        ours.sendall(marshal.dumps((list(argv), dict(env), list(stop))))
         streams = stack.enter_context(selectors.DefaultSelector())
         for stream, log in zip((supervisor.stdout, supervisor.stderr), logs, strict=True):
             if stream:

@@ -1,6 +1,7 @@
 """What a command concludes. These types are the JSON output and the input of every report."""
 
 import json
+import re
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -10,6 +11,7 @@ from wheelhound._core.notes import Note
 from wheelhound._core.secrets import redact_data
 
 SCHEMA = 1
+MOST_RERUNS = 5  # so many tests of one finding are given a line of their own in its steps
 
 
 class Document(Record):
@@ -22,6 +24,15 @@ class Document(Record):
     def public_json(self, indent: int | None = None) -> str:
         """Return the JSON, with secrets masked."""
         return json.dumps(redact_data(json.loads(self.model_dump_json())), indent=indent, ensure_ascii=False)
+
+
+class Source(Record):
+    """The git checkout that holds a suite, so that someone else can get the same tests."""
+
+    url: str | None  # to clone
+    commit: str
+    root: str  # on this machine
+    is_published: bool  # a clone at that commit has the suite's code as it ran
 
 
 class Setting(Record):
@@ -39,6 +50,11 @@ class Setting(Record):
     image: str | None = None
     build_command: str | None = None
     suite_url: str | None = None
+    source: Source | None = None
+    repo_url: str | None = None  # of the package under test
+    container: str | None = None
+    interpreter: str | None = None  # the Python's path in the container
+    setup: str | None = None
 
 
 class Case(Record):
@@ -133,6 +149,13 @@ class SetAside(Record):
     good: Outcome | None = None
     bad: Outcome | None = None
 
+    @property
+    def missing_module(self) -> str | None:
+        """The module for want of which both ends fail."""
+        said = [outcome.summary if outcome and outcome.failure else "" for outcome in (self.good, self.bad)]
+        good, bad = (re.findall(r"No module named '?([\w.]+)", line)[:1] for line in said)
+        return str(good[0]) if good and good == bad else None
+
 
 class Stats(Record):
     builds: int = 0
@@ -152,7 +175,7 @@ class Check(Record):
 class Diagnosis(Document):
     """The result of `doctor`."""
 
-    verdict: Literal["healthy", "no_driver", "no_device", "driver_fault", "framework_fault"]
+    verdict: Literal["healthy", "no_driver", "no_device", "device_busy", "driver_fault", "framework_fault"]
     remedy: Note
     checks: list[Check]
     facts: dict[str, str]

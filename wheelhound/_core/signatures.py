@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from wheelhound import projects
+from wheelhound._core import crashes
 from wheelhound._core.model import Failure, Outcome
 from wheelhound.projects.project import LogFormat
 
@@ -108,7 +109,8 @@ def read_failure(output: str, code: int = 1, timed_out: bool = False, package: s
         return Failure(kind="hang", message="timed out")
     if name := signal_name(code):
         kernel = first_group(logs.crashed_kernel, text)
-        message = f"killed by {name}" + (f" in {kernel}Kernel" if kernel else "")
+        place = f"{kernel}Kernel" if kernel else crashes.site(text)
+        message = f"killed by {name}" + (f" in {place}" if place else "")
         return Failure(kind="signal", name=name, operator=kernel, message=message, paths=_paths(text, logs))
     if (exception := _exception(text)) is None:
         if (line := accuracy(text)) and line.count:

@@ -12,6 +12,7 @@ import sys
 import time
 
 _SET_CHILD_SUBREAPER = 36
+_STOP_TRIES = 100
 
 
 def _kill_group(group: int) -> None:
@@ -23,6 +24,16 @@ def _kill_group(group: int) -> None:
 
 def _kill_when_let_go(channel: int, group: int) -> None:
     os.read(channel, 1)  # even `kill -9` of the owner closes the socket
+    _kill_group(group)
+
+
+def _stop_when_let_go(channel: int, group: int, stop: list[str], env: dict[str, str]) -> None:
+    """Ask until the command ends, and this process with it: what it is to stop may not exist yet."""
+    os.read(channel, 1)
+    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+    for _ in range(_STOP_TRIES):
+        os.waitpid(os.posix_spawnp(stop[0], stop, env, file_actions=quiet), 0)
+        time.sleep(0.2)
     _kill_group(group)
 
 
@@ -57,13 +68,13 @@ def _end_orphans() -> None:
 
 def main(channel: int) -> None:
     os.set_inheritable(channel, False)
-    if sys.platform == "linux":
+    with open(channel, "rb", closefd=False) as stream:
+        argv, env, stop = marshal.load(stream)
+    if sys.platform == "linux" and not stop:
         import ctypes
 
         # Daemons, which leave their group and their parent, become our children.
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    with open(channel, "rb", closefd=False) as stream:
-        argv, env = marshal.load(stream)
     os.environ["PATH"] = env.get("PATH", os.defpath)
     started = time.monotonic()
     try:
@@ -71,13 +82,17 @@ def main(channel: int) -> None:
     except OSError as error:
         os.write(channel, marshal.dumps((error.errno, 0, 0.0)))
         return
-    _thread.start_new_thread(_kill_when_let_go, (channel, child))
+    if stop:
+        _thread.start_new_thread(_stop_when_let_go, (channel, child, stop, env))
+    else:
+        _thread.start_new_thread(_kill_when_let_go, (channel, child))
     pid = status = 0
     while pid != child:
-        pid, status = os.wait()
+        pid, status = os.waitpid(child if stop else -1, 0)
     seconds = time.monotonic() - started
-    _kill_group(child)
-    _end_orphans()
+    if not stop:
+        _kill_group(child)
+        _end_orphans()
     os.write(channel, marshal.dumps((0, os.waitstatus_to_exitcode(status), seconds)))
 
 

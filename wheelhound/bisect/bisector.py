@@ -134,9 +134,11 @@ class Bisector:
             self._run(Wish(end, wanted), [Wish(later, wanted) for later in ends[number + 1 :]])
             if end in self._missing:
                 raise NoBuild(f"{self._points[end].build.name} cannot be tested: {self._missing[end]}")
-        return wanted or tests_in(
-            [results.run for end in (0, self._last) for results in self._observed.at(end)]
-        )
+        runs = [results.run for end in (0, self._last) for results in self._observed.at(end)]
+        # A script is also a test where only it can show a change: in what it prints, or by a match of that.
+        scripts = [outcome for run in runs for outcome in run.outcomes if outcome.holds_tests]
+        is_telling = self._runner.suite.match or all(script.status == "pass" for script in scripts)
+        return wanted or list(dict.fromkeys([*tests_in(runs), *(s.test for s in scripts if is_telling)]))
 
     def _settle(self, tests: list[str], hunting: bool) -> None:
         while tests:

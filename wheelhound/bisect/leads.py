@@ -84,7 +84,10 @@ class Leads:
         """Return `Conditions.leads`, from the outcomes of the tests that are sought."""
         if not self._changes:
             return {}
-        code, names = [self._scripts], set[str]()
+        at_bad_end = list(at_bad_end)
+        # In a suite of many tests, most of the code is about other things.
+        is_command = any(self._runner.suite.is_command(outcome.test) for outcome in at_bad_end)
+        code, names = [self._scripts] if is_command else [], set[str]()
         failed = ((outcome, outcome.failure) for outcome in at_bad_end if outcome.failure)
         for outcome, failure in islice(failed, _MOST_TESTS):
             code += [outcome.test, outcome.text]
@@ -98,9 +101,9 @@ class Leads:
 
     @cached_property
     def _scripts(self) -> str:
-        """A command's own code. In a suite of many tests, most of it is about other things."""
+        """A command's own code."""
         suite, texts = self._runner.suite, []
-        for path in [] if suite.has_own_tests else suite.named_paths():
+        for path in suite.named_paths():
             with suppress(OSError):
                 if path.endswith(".py"):
                     texts.append(Path(path).read_text(encoding="utf-8", errors="replace")[:_READ_CHARACTERS])

@@ -14,6 +14,7 @@ from wheelhound.bisect.guide import Guide
 from wheelhound.bisect.guided import guided
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.refine import Refiner
+from wheelhound.bisect.reruns import with_tried_reruns
 from wheelhound.bisect.run_log import Answer, RunLog
 from wheelhound.bisect.step_back import step_back
 from wheelhound.builds.catalogue import Catalogue
@@ -169,10 +170,10 @@ class _Orchestrator:
 
     def _with_details(self, placed: Placed) -> Finding:
         finding = placed.finding
-        if finding.kind == "fix":
-            failing = explained(
-                self._runner, [case.before for case in finding.cases], placed.after, placed.before
-            )
-            return finding.but(cases=[c.but(before=o) for c, o in zip(finding.cases, failing, strict=True)])
-        failing = explained(self._runner, [case.after for case in finding.cases], placed.before, placed.after)
-        return finding.but(cases=[c.but(after=o) for c, o in zip(finding.cases, failing, strict=True)])
+        side = "before" if finding.kind == "fix" else "after"
+        sound, broken = (
+            (placed.after, placed.before) if finding.kind == "fix" else (placed.before, placed.after)
+        )
+        failing = explained(self._runner, [getattr(case, side) for case in finding.cases], sound, broken)
+        failing = with_tried_reruns(self._runner, failing, broken)
+        return finding.but(cases=[c.but(**{side: o}) for c, o in zip(finding.cases, failing, strict=True)])

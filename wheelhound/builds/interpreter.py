@@ -12,12 +12,15 @@ from packaging.markers import default_environment
 
 from wheelhound._core.errors import UsageError
 from wheelhound._core.model import Record
+from wheelhound.builds.containers import image as images
+from wheelhound.builds.containers.image import Image
 from wheelhound.builds.uv import UvFailed, uv
 
 _ASK = (
     "import json, sys, sysconfig; "
     "print(json.dumps([sys.version_info[:3], getattr(sys, 'abiflags', ''), sys.implementation.name]))"
 )
+_OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}  # by glibc
 
 
 def released(minor: int) -> datetime:
@@ -31,6 +34,7 @@ class Interpreter(Record):
     abi: str
     platforms: list[str]  # best first
     markers: dict[str, str]
+    image: Image | None = None  # where `path` is, if not on this machine
 
     @property
     def short(self) -> str:
@@ -112,10 +116,23 @@ def find(request: str | None) -> Interpreter:
     )
     if version < [3, 7] or kind != "cpython":
         raise UsageError(f"Builds run on CPython 3.7 and up, and {path} is not one. Change --python.")
+    return _described(path, tuple(version), flags, list(tags.platform_tags()))
+
+
+def find_in(image: str, request: str | None, cache: Path) -> Interpreter:
+    """Return the same for an image; without a request, its default Python."""
+    found, python = images.find(image, request, str(cache / "images"))
+    platforms = []
+    for glibc in range(int(python.libc.split(".")[1]), 4, -1):
+        names = [f"manylinux_2_{glibc}", *filter(None, [_OLD_MANYLINUX.get(glibc)])]
+        platforms += [f"{name}_{python.machine}" for name in names]
+    described = _described(python.path, python.version, python.flags, [*platforms, f"linux_{python.machine}"])
+    return described.but(image=found, markers=described.markers | {"platform_machine": python.machine})
+
+
+def _described(path: str, version: tuple[int, int, int], flags: str, platforms: list[str]) -> Interpreter:
     short, full = f"{version[0]}.{version[1]}", ".".join(map(str, version))
     markers = {key: str(value) for key, value in default_environment().items()}
     markers |= {"python_version": short, "python_full_version": full, "implementation_version": full}
     abi = f"cp{version[0]}{version[1]}{flags}"
-    return Interpreter(
-        path=path, version=version, abi=abi, platforms=list(tags.platform_tags()), markers=markers
-    )
+    return Interpreter(path=path, version=version, abi=abi, platforms=platforms, markers=markers)

@@ -69,7 +69,11 @@ def resolve(
             exempt = [f"--exclude-newer-package={name}=false" for name in sorted(undated)] if cutoff else []
             try:
                 text = uv(
-                    command + cutoff + exempt, cwd=scratch, doing="resolve dependencies", variables=variables
+                    command + cutoff + exempt,
+                    cwd=scratch,
+                    doing="resolve dependencies",
+                    variables=variables,
+                    image=python.image,
                 )
             except UvFailed as error:
                 refusal = error

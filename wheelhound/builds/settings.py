@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 import platformdirs
 
+from wheelhound._core.secrets import is_secret
+
 _CERTIFICATES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
@@ -31,11 +33,15 @@ def _pip() -> dict[str, str]:
     }
 
 
-def _uv_files() -> list[dict[str, Any]]:
-    # uv follows XDG on macOS too.
+def uv_files() -> list[str]:
+    """Return where uv's settings may be. It follows XDG on macOS too."""
     user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "uv/uv.toml")
+    return list(filter(None, (os.environ.get("UV_CONFIG_FILE"), str(user), "/etc/uv/uv.toml")))
+
+
+def _uv_tables() -> list[dict[str, Any]]:
     tables = []
-    for path in filter(None, (os.environ.get("UV_CONFIG_FILE"), str(user), "/etc/uv/uv.toml")):
+    for path in uv_files():
         with suppress(OSError, ValueError):
             tables.append(tomllib.loads(Path(path).read_text(encoding="utf-8")))
     return tables
@@ -47,7 +53,7 @@ def _unnamed(index: str) -> str:
 
 def _uv_default_index() -> str | None:
     urls = [os.environ.get("UV_DEFAULT_INDEX"), os.environ.get("UV_INDEX_URL")]
-    for table in _uv_files():
+    for table in _uv_tables():
         urls += [index.get("url") for index in table.get("index", []) if index.get("default")]
         urls += [table.get("pip", {}).get("index-url"), table.get("index-url")]
     return next((_unnamed(str(url)) for url in urls if url), None)
@@ -60,7 +66,7 @@ def default_index() -> str | None:
 def prior_indexes() -> list[str]:
     """Return uv's further indexes. The first of them that has a package hides all others."""
     urls = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_EXTRA_INDEX_URL', '')}".split()
-    for table in _uv_files():
+    for table in _uv_tables():
         urls += [
             i["url"]
             for i in table.get("index", [])
@@ -77,7 +83,7 @@ def equal_indexes() -> list[str]:
 
 def _trusted_hosts() -> list[str]:
     hosts = f"{_pip().get('trusted-host', '')} {os.environ.get('UV_INSECURE_HOST', '')}".split()
-    return hosts + [host for table in _uv_files() for host in table.get("allow-insecure-host", [])]
+    return hosts + [host for table in _uv_tables() for host in table.get("allow-insecure-host", [])]
 
 
 def verification(url: str) -> str | bool:
@@ -90,6 +96,17 @@ def verification(url: str) -> str | bool:
         return False
     bundle = next(filter(None, (*map(os.environ.get, _CERTIFICATES), _pip().get("cert"))), None)
     return os.path.expanduser(bundle) if bundle else True
+
+
+def for_installers() -> dict[str, str]:
+    """Return them as variables for a command of the user's that calls pip or uv, without any login."""
+    kept = ("index-url", "extra-index-url", "find-links", "trusted-host", "cert", "no-index", "timeout")
+    found = {f"PIP_{key.upper().replace('-', '_')}": value for key, value in _pip().items() if key in kept}
+    if index := default_index():
+        found.setdefault("PIP_INDEX_URL", index)
+    found |= {name: value for name, value in os.environ.items() if name.startswith("UV_")} | for_uv()
+    found.pop("UV_PYTHON", None)
+    return {name: value for name, value in found.items() if not is_secret(name, value)}
 
 
 def for_uv(extra_index: str | None = None) -> dict[str, str]:

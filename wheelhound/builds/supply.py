@@ -48,7 +48,10 @@ class Supply:
         """Return the build's key in the store. It is never the wheel's name, which a whole pipeline shares."""
         checkout = build.checkout and self._made_here.key(build.checkout)
         package = self._environment.package
-        key = digest(without_login(build.wheel or ""), build.sha256, checkout, package, self._python.abi)
+        image = [self._python.image.id] if self._python.image else []  # another glibc may take another wheel
+        key = digest(
+            without_login(build.wheel or ""), build.sha256, checkout, package, self._python.abi, *image
+        )
         return digest(key, self.key(build.over), build.over.commit) if build.over else key
 
     def close(self) -> None:

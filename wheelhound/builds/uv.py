@@ -10,10 +10,13 @@ from uv import find_uv_bin
 
 from wheelhound._core.errors import MachineError, UsageError
 from wheelhound._core.text import tail
+from wheelhound.builds.containers.image import Image
+from wheelhound.builds.containers.tools import run_tool
 
 _NOT_THE_BUILDS_FAULT = re.compile(
     r"(?i)error sending request|failed to fetch|failed to download `|dns error|connection (refused|reset)"
     r"|operation timed out|HTTP status server error|no space left on device|cannot allocate memory"
+    r"|Failed to establish a new connection|ReadTimeoutError|Could not resolve host"  # pip's, curl's and git's
 )
 _NO_LOGIN = re.compile(
     r"lack\s+of\s+valid\s+authentication|\(40(1\s+Unauthorized|3\s+Forbidden)\)|Missing credentials for"
@@ -38,21 +41,40 @@ def check(output: str, doing: str) -> None:
         raise MachineError(f"Cannot {doing}:\n{tail(output, 8)}\nRun the same command again later.")
 
 
-def uv(arguments: Sequence[str], *, cwd: Path, doing: str, variables: dict[str, str] | None = None) -> str:
+def uv(
+    arguments: Sequence[str],
+    *,
+    cwd: Path,
+    doing: str,
+    variables: dict[str, str] | None = None,
+    image: Image | None = None,
+) -> str:
+    """Return what uv prints. In an `image`, it sees that Python, and builds what has no wheel there."""
     foreign = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON", "UV_EXCLUDE_NEWER")
     env = {key: value for key, value in os.environ.items() if key not in foreign} | (variables or {})
-    done = subprocess.run(
-        [find_uv_bin(), "--color", "never", "--no-progress", *arguments],
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
-        check(done.stderr, doing)
-        if done.returncode < 0:
+    command = [find_uv_bin(), "--color", "never", "--no-progress", *arguments]
+    if image:
+        own = {
+            key: value
+            for key, value in env.items()
+            if re.match("UV_|SSL_CERT_FILE|NETRC|.*_(?i:proxy)$", key)
+        }
+        ended = run_tool(image, command, cwd, {"NETRC": str(Path.home() / ".netrc")} | own)
+        code, stdout, stderr = ended.code, ended.stdout, ended.stderr
+    else:
+        done = subprocess.run(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        code, stdout, stderr = done.returncode, done.stdout, done.stderr
+    if code:
+        check(stderr, doing)
+        if code < 0:
             raise MachineError(f"Cannot {doing}: uv was killed. Run the same command again.")
-        raise UvFailed(done.stderr)
-    return done.stdout
+        raise UvFailed(stderr)
+    return stdout

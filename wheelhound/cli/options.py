@@ -60,6 +60,12 @@ class Builds:
         bool, Option("--verify-wheels", help="Download whole wheels, and check the index's hashes.")
     ] = False
     python: Annotated[str | None, Option(metavar="X.Y", help="The builds' Python, 3.7 and up.")] = None
+    container: Annotated[
+        str | None, Option(metavar="IMAGE", help="Run set-up and tests in this Podman or Docker image.")
+    ] = None
+    setup: Annotated[
+        str | None, Option(metavar="COMMAND", help="A shell command to run once for each build, in its venv.")
+    ] = None
     with_: Annotated[list[str] | None, Option("--with", metavar="REQUIREMENT", help="Install this too.")] = (
         None
     )

@@ -1,7 +1,4 @@
-"""Loaded at every start of the venv's Python: record where the package under test is imported from.
-
-It also starts coverage.py, when `compare --coverage` has installed it.
-"""
+"""Record where the package under test is imported from."""
 
 from __future__ import annotations
 
@@ -67,10 +64,8 @@ class _Witness:
             stream.write(shadow + b"\n")
 
 
-# Beside the venv and not in variables, which a test need not pass to its children. A sandbox hides it.
-_EXCHANGE = os.path.join(os.path.dirname(sys.prefix), "exchange")
-if os.path.exists(os.path.join(_EXCHANGE, "watched")):
-    sys.meta_path.insert(0, _Witness(_EXCHANGE))
-
-if os.environ.get("COVERAGE_PROCESS_START"):
-    __import__("coverage").process_startup()
+def install() -> None:
+    # Beside the venv and not in variables, which a test need not pass to its children. A sandbox hides it.
+    exchange = os.path.join(os.path.dirname(sys.prefix), "exchange")
+    if os.path.exists(os.path.join(exchange, "watched")):
+        sys.meta_path.insert(0, _Witness(exchange))

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Any
+
+_REPEAT = re.compile(r" \(\d+\)$")
 
 
 def emit(event: str, **fields: Any) -> None:
@@ -12,11 +15,12 @@ def emit(event: str, **fields: Any) -> None:
     line = json.dumps(dict(fields, event=event)) + "\n"
     path = os.environ.get("WHEELHOUND_EVENTS")
     if path:
-        with open(path, "a") as stream:
-            stream.write(line)
+        with open(path, "ab", buffering=0) as stream:  # one write, since processes may report side by side
+            stream.write(line.encode())
 
 
-def _selection() -> dict[str, Any]:
+def selection() -> dict[str, Any]:
+    """What the runner asks of this start of the command. `runners/suites/per_test.py` has the keys."""
     path = os.environ.get("WHEELHOUND_SELECTION")
     if not path:
         return {"only": None, "done": []}
@@ -24,17 +28,23 @@ def _selection() -> dict[str, Any]:
         return dict(json.load(stream))
 
 
-def done() -> set[str]:
-    """What an earlier process of this run has dealt with."""
-    return set(_selection()["done"])
+def numbered(test: str, count: int) -> str:
+    """The name of a test when one command runs it for the `count`th time."""
+    return test if count == 1 else f"{test} ({count})"
+
+
+def unnumbered(test: str) -> str:
+    return _REPEAT.sub("", test)
 
 
 def wanted(tests: list[str]) -> list[str]:
-    """Those of the tests that this run is for, and that are not done."""
-    selection = _selection()
-    only, skipped = selection["only"] and set(selection["only"]), set(selection["done"])
+    """Those of the tests that this run is for, and that no earlier start of the command has dealt with."""
+    asked = selection()
+    only, done = set(map(unnumbered, asked["only"] or ())), set(asked["done"])
     return [
-        t for t in tests if t not in skipped and (only is None or t in only or t.partition("::")[0] in only)
+        test
+        for test in tests
+        if test not in done and (not only or unnumbered(test) in only or test.partition("::")[0] in only)
     ]
 
 

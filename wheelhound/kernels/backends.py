@@ -55,22 +55,42 @@ def tensorrt_options(backend: str, batch: int) -> dict[str, Any]:
     }
 
 
-def _tensorrt_config(
-    graph: str, backend: str, feeds: dict[str, Any], folder: str, without: Sequence[str]
-) -> Any:
-    if graph.endswith(".json"):
-        try:
-            from paddle.tensorrt import export
-        except ImportError as error:
-            raise NotRun(f"this build cannot convert PIR models to TensorRT ({error})") from None
+def is_quantised(graph: str) -> bool:
+    """Whether it has ops such as quantize_linear or fake_quantize_abs_max. Both formats spell their names out."""
+    with open(graph, "rb") as stream:
+        return b"quantize_" in stream.read()
+
+
+def _converted(graph: str, backend: str, feeds: dict[str, Any], folder: str, without: Sequence[str]) -> str:
+    """Convert a PIR model for TensorRT, and return the new graph's file."""
+    import paddle
+
+    try:
+        from paddle.tensorrt import export
+
         settings = export.TensorRTConfig(
             inputs=[export.Input(warmup_data=(x, x, x), name=name) for name, x in feeds.items()],
             precision_mode=getattr(export.PrecisionMode, _PRECISIONS[backend][1]),
             save_model_dir=os.path.join(folder, "converted"),
             disable_passes=list(without),
         )
+    except (ImportError, AttributeError, TypeError) as error:  # the API came piece by piece
+        raise NotRun(f"this build cannot convert PIR models to TensorRT ({error})") from None
+    paddle.set_device("gpu")  # the conversion warms up on the current device
+    try:
         export.convert(os.path.splitext(graph)[0], settings)
-        return _config(os.path.join(folder, "converted.json"), gpu=True)
+    finally:
+        paddle.set_device("cpu")
+    return os.path.join(folder, "converted.json")
+
+
+def _tensorrt_config(
+    graph: str, backend: str, feeds: dict[str, Any], folder: str, without: Sequence[str]
+) -> Any:
+    if backend == "trt_int8" and not is_quantised(graph):
+        raise NotRun("the model is not quantised, and TensorRT cannot run it in int8 without calibration")
+    if graph.endswith(".json"):
+        return _config(_converted(graph, backend, feeds, folder, without), gpu=True)
     shapes, tuning = os.path.join(folder, "shapes.pbtxt"), _config(graph, gpu=True)
     tuning.collect_shape_range_info(shapes)
     _predict(tuning, feeds)  # the file is written when the predictor is freed

@@ -3,6 +3,7 @@
 from wheelhound._core.results import Result
 from wheelhound._core.secrets import redact
 from wheelhound._core.text import shortened, tail
+from wheelhound.reports.asides import reason
 from wheelhound.reports.plots import error_plot, search_plot
 from wheelhound.reports.render import no_pings, render
 from wheelhound.reports.view import View
@@ -24,12 +25,15 @@ def issue(view: View, t: Words) -> tuple[str, str]:
 
 
 def markdown(result: Result, t: Words) -> str:
-    return render("result.md", t, result=result, issues=[issue(view, t) for view in views(result, t)])
+    return render(
+        "result.md", t, result=result, reason=reason, issues=[issue(view, t) for view in views(result, t)]
+    )
 
 
-def html(result: Result, t: Words) -> str:
-    plots = {"search_plot": search_plot, "error_plot": error_plot}
-    return render("result.html", t, result=result, views=views(result, t), **plots)
+def html(result: Result, t: Words, has_logs: bool = True) -> str:
+    """Return the page. If it `has_logs`, they lie in `logs/` beside it."""
+    helpers = {"search_plot": search_plot, "error_plot": error_plot, "reason": reason}
+    return render("result.html", t, result=result, views=views(result, t), has_logs=has_logs, **helpers)
 
 
 def verdict(result: Result, t: Words) -> str:
@@ -47,7 +51,7 @@ def verdict(result: Result, t: Words) -> str:
             lines += [f"    {suspect.commit[:10]} {suspect.subject}" for suspect in view.ranked[:10]]
             if len(view.ranked) > 10:
                 lines.append(f"    {t('more', count=len(view.ranked) - 10)}")
-        caption, failing, _ = view.sides(finding.cases[0])[0]
+        caption, failing, _ = view.sides(view.groups[0].case)[0]
         lines += [f"  {label}{colon}{value}" for label, value in view.summary if label != t("symptom")]
         lines.append(f"  {caption}{colon}{failing.summary}")
         lines += [
@@ -59,7 +63,7 @@ def verdict(result: Result, t: Words) -> str:
         lines += [f"  {t.note(remark)}" for remark in finding.notes]
     shown = sorted(result.set_aside, key=lambda aside: aside.reason == "untestable")[:5]
     for aside in shown:
-        lines.append(f"{shortened(aside.test, 120)} {t('reasons.' + aside.reason)}")
+        lines.append(f"{shortened(aside.test, 120)} {reason(aside, t)}")
         if aside.reason == "untestable":
             blocked = [
                 shortened(o.summary, 80)
@@ -75,9 +79,9 @@ def verdict(result: Result, t: Words) -> str:
         lines.append(f"{t('set_aside')}{colon}{t('more', count=len(result.set_aside) - 5)}")
     lines += [t.note(remark) for remark in result.notes]
     if result.gaps:
-        name, reason = next(iter(result.gaps.items()))
+        name, why = next(iter(result.gaps.items()))
         lines.append(
-            f"{t('gaps')} ({len(result.gaps)}){colon}{name}, {shortened(reason.partition(chr(10))[0], 200)}"
+            f"{t('gaps')} ({len(result.gaps)}){colon}{name}, {shortened(why.partition(chr(10))[0], 200)}"
         )
     if result.incomplete:
         lines.append(f"{t('incomplete')}{colon}{result.incomplete}")

@@ -6,8 +6,8 @@ from wheelhound._core.results import Finding
 from wheelhound._core.secrets import redact
 from wheelhound._core.watching import Filing
 from wheelhound.reports import bisection
+from wheelhound.reports.names import title_names
 from wheelhound.reports.render import no_pings, render
-from wheelhound.reports.view import short_name
 from wheelhound.reports.words import Words
 from wheelhound.trackers.base import MAX_BODY, MAX_TITLE
 
@@ -16,10 +16,7 @@ def issue_title(filing: Filing, t: Words) -> str:
     if filing.finding:
         title = bisection.views(filing.result, t)[0].title
     else:
-        names = list(dict.fromkeys(short_name(case.test) for case in filing.drifted))
-        title = t(
-            f"watch.{filing.kind}_title", tests=t("separator").join(names[:3]) + (" …" if names[3:] else "")
-        )
+        title = t(f"watch.{filing.kind}_title", tests=title_names((case.test for case in filing.drifted), t))
     return no_pings(redact(title))[:MAX_TITLE]
 
 

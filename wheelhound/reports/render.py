@@ -9,7 +9,6 @@ from markupsafe import Markup
 
 from wheelhound import __version__
 from wheelhound._core.secrets import redact
-from wheelhound._core.signatures import accuracy
 from wheelhound._core.text import plain, shortened, tail
 from wheelhound.reports.words import Words
 
@@ -95,7 +94,6 @@ def _environment(html: bool) -> Environment:
         "mentions": _mentions,
         "excerpt": excerpt,
         "shortened": shortened,
-        "accuracy": lambda outcome: accuracy(outcome.text),
     }
     return environment
 

@@ -43,18 +43,31 @@ def gpus(visible: str | None = None) -> list[str]:
     return [name for name in visible.replace(" ", "").split(",") if name and name != "-1"]
 
 
+def _confinement(device: str) -> tuple[str, dict[str, str]]:
+    """Return a GPU's name for the whole machine, and the variables that confine a run to it."""
+    uuids = [row[0] for row in _gpu_rows()]
+    if device.isdigit():
+        # Under Slurm's cgroups every job has a GPU 0, and nvidia-smi lists just the job's own.
+        return uuids[int(device)] if int(device) < len(uuids) else device, {"CUDA_VISIBLE_DEVICES": device}
+    for index, uuid in enumerate(uuids):
+        if uuid.startswith(device):
+            # Suites call int() on the variable. CUDA counts like nvidia-smi only when told to.
+            return uuid, {"CUDA_VISIBLE_DEVICES": str(index), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    return device, {"CUDA_VISIBLE_DEVICES": device}  # a MIG instance has no index
+
+
 @contextmanager
 def own_gpu(home: Home, devices: list[str]) -> Iterator[dict[str, str]]:
     """Wait for a GPU that no other run holds, and yield the variables that confine a run to it."""
     while devices:
-        for device in devices:
-            lock = home.lock("gpu-" + re.sub(r"\W", "_", device))
+        for name, variables in map(_confinement, devices):
+            lock = home.lock("gpu-" + re.sub(r"\W", "_", f"{platform.node()} {name}"))
             try:
                 lock.acquire(timeout=0)
             except Timeout:
                 continue
             try:
-                yield {"CUDA_VISIBLE_DEVICES": device}
+                yield variables
                 return
             finally:
                 lock.release()
@@ -76,6 +89,6 @@ def facts() -> dict[str, str]:
     found = {"OS": system, "CPU": processor, "GPU": "none"}
     if rows := _gpu_rows():
         found["GPU"] = "; ".join(f"{name}, {memory}" for _, name, memory, _ in rows)
-        newest = re.findall(r"CUDA Version: ([\d.]+)", _nvidia_smi())
-        found["Driver"] = rows[0][3] + "".join(f" (CUDA ≤ {version})" for version in newest)
+        newest = re.findall(r"CUDA (?:UMD )?Version *: ([\d.]+)", _nvidia_smi())
+        found["Driver"] = rows[0][3] + "".join(f" (CUDA ≤ {version})" for version in newest[:1])
     return found

@@ -11,12 +11,13 @@ from wheelhound._core.model import Build, Isolation, Run
 from wheelhound._core.results import Setting
 from wheelhound._core.secrets import is_secret, without_login
 from wheelhound._core.text import digest
+from wheelhound.builds.checkouts import clone_url, source_of
+from wheelhound.builds.containers import sharing
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.timeline import Point
 from wheelhound.builds.wheel import Outline
 from wheelhound.runners.control import Control
 from wheelhound.runners.executors.executor import Executor, Job, key_of
-from wheelhound.runners.launchers.launcher import Launcher
 from wheelhound.runners.ledger import Ledger
 from wheelhound.runners.resolver import Resolver
 from wheelhound.runners.suites.selection import Selection
@@ -31,7 +32,7 @@ class Runner:
     name: str  # the environment's
     environment: Environment
     suite: Suite
-    launcher: Launcher
+    sandbox: int | None  # as in `Job`
     executor: Executor
     resolver: Resolver
     selection: Selection
@@ -64,16 +65,16 @@ class Runner:
         def start(chosen: list[str] | None) -> Run:
             return self.ledger.made(self.name, *self.executor.run(self.job(point, chosen, isolation)))
 
-        if self.suite.has_own_tests and not self.suite.is_built_in:
-            return self.selection.run(start, tests)
-        return start(tests)
+        if self.suite.is_built_in or any(map(self.suite.is_command, tests or ())):
+            return start(tests)
+        return self.selection.run(start, tests)
 
     def job(
         self, point: Point, tests: list[str] | None = None, isolation: Isolation = Isolation.CACHES
     ) -> Job:
         wheel = self.executor.outline(point.build, will_run=True)
         dependencies = self.resolver.dependencies(point, wheel, self.suite.needs)
-        return Job(point.build, dependencies, self.suite, self.launcher, tests, isolation)
+        return Job(point.build, dependencies, self.suite, self.suite.cwd, self.sandbox, tests, isolation)
 
     def reuse(self, run: Run) -> None:
         """Take a run of an earlier command for one of its own."""
@@ -104,11 +105,15 @@ class Runner:
     @cached_property
     def identity(self) -> str:
         """A digest of what must be equal for two runs to be comparable, apart from the venv and the test's files."""
-        unset = {key for key in ("builder", "subdirectory") if getattr(self.environment, key) is None}
+        unset = {
+            key
+            for key in ("builder", "subdirectory", "setup", "container")
+            if getattr(self.environment, key) is None
+        }
         settings = self.environment.model_dump(exclude={"image", "build_command", *unset})
         return digest(
             __version__,
-            [type(self.suite).__name__, self.suite.model_dump(), repr(self.launcher)],
+            [type(self.suite).__name__, self.suite.model_dump(), self.sandbox],
             [settings, self.resolver.requested],
             [self.python.full, self.executor.facts(), environ.tuning()],
         )
@@ -120,7 +125,8 @@ class Runner:
     def setting(self, build: Build) -> Setting:
         """Return what a report says about the environment, and about how to run the suite in it."""
         wheel, environment, python = self.outline(build), self.environment, self.python
-        variables = {**projects.of(wheel.name).env, **environ.tuning(), **environment.env}
+        tuning = sharing.portable(environ.tuning()) if python.image else environ.tuning()
+        variables = {**projects.of(wheel.name).env, **tuning, **environment.env}
         variables = {key: value for key, value in variables.items() if not is_secret(key, value)}
         valued = [
             ("--package", environment.package),
@@ -129,6 +135,8 @@ class Runner:
             ("--wheel-url", environment.wheel_url),
             ("--builder", environment.builder),
             ("--subdirectory", environment.subdirectory),
+            ("--container", environment.container),
+            ("--setup", environment.setup),
             ("--python", python.short),
             *(("--with", requirement) for requirement in environment.with_),
             *(("--requirements", path) for path in environment.requirements),
@@ -150,4 +158,9 @@ class Runner:
             image=environment.image,
             build_command=environment.build_command,
             suite_url=self.suite.url,
+            source=source_of(self.suite.cwd),
+            repo_url=environment.repo and clone_url(environment.repo),
+            container=environment.container,
+            interpreter=python.path if python.image else None,
+            setup=environment.setup,
         )

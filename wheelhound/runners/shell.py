@@ -1,32 +1,29 @@
 """Start commands in one assembled venv, and keep their log."""
 
 import os
-import re
 import shlex
-import shutil
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wheelhound import projects
-from wheelhound._core import environ, process, secrets
+from wheelhound._core import process, secrets
 from wheelhound._core.config import Environment, is_url
-from wheelhound._core.errors import NoBuild, UsageError
+from wheelhound._core.errors import UsageError
 from wheelhound._core.home import empty_folder
 from wheelhound._core.text import plain, tail
 from wheelhound.builds.wheel import Outline
 from wheelhound.runners.files.view import View
-from wheelhound.runners.launchers.launcher import Launcher
+from wheelhound.runners.launchers.launcher import Launch, Launcher
 
 _LOG_CHARACTERS = 32 << 20
 
 
-def variables_for(environment: Environment, package: str) -> dict[str, str]:
+def variables_for(environment: Environment, package: str, launcher: Launcher) -> dict[str, str]:
     """Return the variables that a test of this package gets, apart from those of its venv."""
     ours = {"PYTHONUNBUFFERED": "1", "PYTHONNOUSERSITE": "1", "PYTHONUTF8": "1"}
-    return {**ours, **projects.of(package).env, **environ.inherited(), **environment.env}
+    return {**ours, **projects.of(package).env, **launcher.inherited(), **environment.env}
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class Site:
 
     venv: Path
     cwd: str
+    named: Sequence[str]  # the other files and folders that the suite uses
+    rooms: Sequence[str]  # where the build's set-up ran
     view: View
     launcher: Launcher
     timeout: float  # for each test
@@ -47,7 +46,7 @@ class Shell:
 
     def __init__(self, site: Site, environment: Environment, wheel: Outline) -> None:
         self._site, self.package, self.modules, self.timeout = site, wheel.name, wheel.modules, site.timeout
-        self.path = site.view.path
+        self.path, self.cwd, self.view_root = site.view.path, site.cwd, site.view.root
         self.exchange = site.venv.parent / "exchange"
         self._log: list[str] = []
         secrets.register(environment.env)
@@ -56,15 +55,15 @@ class Shell:
         local = [environment.repo] if environment.repo and not is_url(environment.repo) else []
         checkouts = [os.path.realpath(root + repo) for repo in local for root in ("", site.view.root)]
         (self.exchange / "watched").write_bytes(os.fsencode("\0".join([*checkouts, *wheel.modules])))
-        env = variables_for(environment, wheel.name)
-        self._env = {name: self._seen(value) if name != "PATH" else value for name, value in env.items()}
-        self._env |= {
+        env = variables_for(environment, wheel.name, site.launcher)
+        self.variables = {name: self._seen(value) if name != "PATH" else value for name, value in env.items()}
+        self.variables |= {
             "PATH": f"{site.venv}/bin{os.pathsep}{env['PATH']}",
             "VIRTUAL_ENV": str(site.venv),
             **site.gpu,
         }
         if site.view.temp:
-            self._env["TMPDIR"] = site.view.temp
+            self.variables["TMPDIR"] = site.view.temp
 
     def _seen(self, word: str) -> str:
         """Lead a word such as `/a/b`, `--out=/a/b` or `/a:/b` into the view."""
@@ -75,6 +74,11 @@ class Shell:
     def log(self) -> str:
         """Every command so far with its output, fit for a person."""
         return secrets.redact("".join(self._log))
+
+    def note(self, output: str) -> None:
+        """Add output that the last command did not get to pass on."""
+        if output:
+            self._log.append(f"{self.tidy(output)}\n")
 
     def tidy(self, output: str) -> str:
         """Return output as it would read in any venv and any view."""
@@ -91,21 +95,21 @@ class Shell:
         attached: bool = False,
     ) -> process.Exit:
         """Run a command to its end. Its timeout starts again whenever `heartbeat` changes."""
-        site, cwd = self._site, Path(self.path(self._site.cwd))
-        self._check_program(argv[0])
-        launch = site.launcher.launch(list(map(self._seen, argv)), site.venv, cwd, {**self._env, **variables})
+        site = self._site
+        launch = Launch(
+            argv=list(map(self._seen, argv)),
+            env={**self.variables, **variables},
+            cwd=Path(self.path(site.cwd)),
+            venv=site.venv,
+            shared=[site.cwd, *site.named],
+            own=[str(site.venv.parent), *site.rooms, *filter(None, [site.view.root])],
+            timeout=site.timeout,
+            heartbeat=heartbeat,
+            cancel=site.cancel,
+            attached=attached,
+        )
         try:
-            ended = process.run(
-                launch.argv,
-                cwd=cwd,
-                env=launch.env,
-                timeout=site.timeout,
-                scratch=site.venv.parent,
-                heartbeat=heartbeat,
-                oversteps=launch.oversteps,
-                cancel=site.cancel,
-                attached=attached,
-            )
+            ended = site.launcher.run(launch)
         except OSError as error:
             if error.filename != launch.argv[0]:
                 raise
@@ -128,20 +132,3 @@ class Shell:
                 "the tests lie outside the package's folder, give that tree as --repo."
             )
         return bool(places) or self._site.launcher.is_sealed
-
-    def _check_program(self, name: str) -> None:
-        found = shutil.which(
-            os.path.join(self._site.cwd, name) if "/" in name else name, path=self._env["PATH"]
-        )
-        if found is None:
-            raise NoBuild(f"the command {name} was not found or is not executable. Check it, or add --with")
-        if found.startswith(str(self._site.venv)):
-            return
-        first_line = b""
-        with suppress(OSError), open(found, "rb") as stream:
-            first_line = stream.readline(300)
-        if re.search(r"/python[\d.]*$|/shims/", found) or re.match(rb"#!\s*\S*/python", first_line):
-            raise UsageError(
-                f"{found} would run on the host's Python, not on the build. "
-                "Start the command with `python`, or install the tool with --with."
-            )

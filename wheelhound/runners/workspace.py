@@ -1,5 +1,6 @@
 """What one command holds open: the home, the journal, the store, and an executor for each environment."""
 
+import sys
 import time
 from collections import defaultdict
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from wheelhound._core.config import Config, Environment
-from wheelhound._core.errors import OutOfTime
+from wheelhound._core.errors import OutOfTime, UsageError
 from wheelhound._core.home import Home
 from wheelhound._core.journal import Journal
 from wheelhound._core.progress import Progress
@@ -17,7 +18,6 @@ from wheelhound.builds.store import Store
 from wheelhound.runners.executors import dask
 from wheelhound.runners.executors.executor import Executor
 from wheelhound.runners.executors.local import LocalExecutor
-from wheelhound.runners.launchers.launcher import HOST, Launcher
 from wheelhound.runners.ledger import Ledger
 from wheelhound.runners.resolver import Resolver
 from wheelhound.runners.runner import Runner
@@ -35,6 +35,10 @@ class Workspace:
         budget: float | None = None,
         dry_run: bool = False,
     ) -> None:
+        if sys.platform == "win32":
+            raise UsageError(
+                "On Windows only `wheelhound doctor` works, without a REF. Use WSL for the rest."
+            )
         self.config, self.progress, self.home, self.dry_run = config, progress or Progress(), Home(), dry_run
         self._started, self._budget, self._bytes = time.monotonic(), budget, 0
         self.home.sweep()
@@ -92,16 +96,21 @@ class Workspace:
             self._catalogues[key] = Catalogue(environment, executor.python(), self.home, executor)
         return self._catalogues[key]
 
-    def runner(self, name: str, environment: Environment, suite: Suite, launcher: Launcher = HOST) -> Runner:
-        """Return a runner of the suite in this environment, which results call `name`."""
+    def runner(self, name: str, environment: Environment, suite: Suite, sandbox: int | None = None) -> Runner:
+        """Return a runner of the suite in this environment, which results call `name`.
+
+        With `sandbox`, its code is a stranger's, and gets so many bytes of memory.
+        """
         key, executor = environment.model_dump_json(), self._executor(environment)
         if key not in self._resolvers:
             self._resolvers[key] = Resolver(executor, environment)
         for test, reason in {} if (name, suite.name) in self._selections else suite.left_out.items():
             self.progress.say(f"{test} is not run: {reason}")
         selection = self._selections[name, suite.name]
+        if environment.setup and not suite.setup:
+            suite = suite.with_setup(environment.setup)
         return Runner(
-            name, environment, suite, launcher, executor, self._resolvers[key], selection, self._ledger
+            name, environment, suite, sandbox, executor, self._resolvers[key], selection, self._ledger
         )
 
     def stats(self) -> Stats:

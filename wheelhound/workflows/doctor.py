@@ -34,6 +34,7 @@ from wheelhound.runners.workspace import Workspace
 Step = Callable[..., dict[str, Any]]
 _STEP_SECONDS = 600
 _STUB_LIBRARY, _NO_DEVICE = 34, 100
+_IN_USE = 2, 46  # its memory is taken; another process has it alone
 _STEPS = ("driver", "kernel", "wheel", "simple_ops", "suspect_gpu", "suspect_cpu")
 
 
@@ -90,7 +91,7 @@ def _on_build(runner: Runner, point: Point, module: str, *arguments: str) -> dic
 def on_build(workspace: Workspace, ref: str | None) -> Step:
     """Return steps on one build of the first environment."""
     name, environment = workspace.config.first
-    environment = environment.but(env=environment.env | projects.synchronous_env(PADDLE))
+    environment = environment.but(setup=None, env=environment.env | projects.synchronous_env(PADDLE))
     point = Point.of(workspace.catalogue(environment).build(ref))
     suite = CommandSuite(name="doctor", cwd=os.getcwd(), commands=[], timeout=_STEP_SECONDS)
     return partial(_on_build, workspace.runner(name, environment, suite), point)
@@ -129,7 +130,10 @@ def _examine(own: Step, framework: Step, suspect: str | None, checks: list[Check
         return "no_driver", notes.INSTALL_DRIVER
     if driver.get("code") == _NO_DEVICE or driver.get("gpus") == []:
         return "no_device", notes.EXPOSE_DEVICE
-    if "error" in driver or not passes("kernel", own("canary", "kernel")):
+    answer = driver if "error" in driver else own("canary", "kernel")
+    if answer is driver or not passes("kernel", answer):
+        if answer.get("code") in _IN_USE:
+            return "device_busy", notes.FREE_DEVICE
         return "driver_fault", notes.MEND_DRIVER
 
     wheel = framework("framework_check", "describe")

@@ -1,5 +1,6 @@
 """With no --python, choose another Python when the default cannot run the range."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -16,6 +17,19 @@ from wheelhound.runners.runner import Runner
 from wheelhound.runners.workspace import Workspace
 
 _MOST_RUNS = 4
+# Modules that Python has dropped, and that packages are known to have used.
+_ONCE_STANDARD = {
+    "asynchat",
+    "asyncore",
+    "audioop",
+    "cgi",
+    "crypt",
+    "distutils",
+    "imghdr",
+    "imp",
+    "lib2to3",
+    "pipes",
+}
 _ADOPTION = timedelta(days=180)  # how long projects take to support a new Python
 
 
@@ -29,7 +43,7 @@ class PythonChooser:
     def result(self, search: Callable[[Environment], Result]) -> Result:
         """Return what `search` finds on the default Python, or else on the first other one that runs the range."""
         environment = self._runner.environment
-        if environment.python:
+        if environment.python or environment.container:
             return search(environment)
         if self._lacks_wheels(environment) and (other := self._other(None)):
             return self._on(other, search)
@@ -70,6 +84,9 @@ class PythonChooser:
         if aside.reason not in ("fails", "untestable", "reversed"):
             return any(note.code == "end_moved" for note in result.notes) and self._runner.environment.build
         if aside.good and aside.good.status == "pass":
+            return False
+        module = aside.missing_module
+        if module and "." not in module and module not in _ONCE_STANDARD | sys.stdlib_module_names:
             return False
         failure = aside.good and aside.good.failure
         made = self._good_end_made()

@@ -12,7 +12,6 @@ from typing import Protocol
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from wheelhound._core import process
 from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.text import digest, plain, shortened, tail
 from wheelhound.builds import uv
@@ -20,7 +19,6 @@ from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.source.monorepo import BUILD_FILES, table
 from wheelhound.builds.source.tools import Tools
 
-_BUILD_SECONDS = 12 * 3600
 _DEFAULT_REQUIRES = ["setuptools>=40.8.0", "wheel"]
 _TELLING_LINES = (
     re.compile(r"(?m)^.*(?::\d+(?::\d+)?: (?:fatal )?error|: fatal error|undefined reference|ERROR: ).*$"),
@@ -57,8 +55,7 @@ def failure(output: str) -> NoBuild:
 
 
 def _run(order: Order, argv: Sequence[str], cwd: Path, more: Mapping[str, str] = {}) -> None:
-    env = order.tools.variables(order.variables) | dict(more)
-    ended = process.run(argv, cwd=cwd, env=env, timeout=_BUILD_SECONDS, scratch=order.scratch)
+    ended = order.tools.run(argv, cwd, order.variables | dict(more), order.scratch)
     if ended.code:
         uv.check(ended.output, "build from source")
         if (ended.code < 0 and not ended.timed_out) or "Killed signal terminated program" in ended.output:

@@ -5,15 +5,18 @@ import platform
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from wheelhound._core import environ
+from wheelhound._core import environ, process
 from wheelhound._core.home import remove_tree
 from wheelhound._core.secrets import is_secret
 from wheelhound.builds import pins, settings, uv
+from wheelhound.builds.containers import sharing
+from wheelhound.builds.containers.tools import run_tool
 from wheelhound.builds.interpreter import Interpreter
 
+_BUILD_SECONDS = 12 * 3600
 # Debian's Pythons call the compilers by their full names.
 _COMPILERS: tuple[str, ...] = ("cc", "c++", "clang", "clang++", "gcc", "g++")
 _COMPILERS += tuple(f"{platform.machine()}-linux-gnu-{name}" for name in ("gcc", "g++"))
@@ -43,7 +46,7 @@ class Tools:
             remove_tree(self._venv)
             options = ["--system-site-packages"] if with_system_packages else []
             create = ["venv", "--no-project", *options, "--python", self._python.path, str(self._venv)]
-            uv.uv(create, cwd=self._folder, doing="make a venv")
+            uv.uv(create, cwd=self._folder, doing="make a venv", image=self._python.image)
         self._held = None
         (self._folder / "tools.txt").write_text("\n".join(wanted), encoding="utf-8")
         sync = ["pip", "sync", "tools.txt", "--python", self.python, "--allow-empty-requirements"]
@@ -52,6 +55,7 @@ class Tools:
             cwd=self._folder,
             doing="install build tools",
             variables=settings.for_uv(),
+            image=self._python.image,
         )
         self._held = wanted
 
@@ -59,14 +63,25 @@ class Tools:
         """Have the venv made anew next time."""
         self._held = None
 
-    def variables(self, given: dict[str, str]) -> dict[str, str]:
-        """Return a build's whole environment. `given` is the user's --env."""
+    def run(self, argv: Sequence[str], cwd: Path, given: Mapping[str, str], scratch: Path) -> process.Exit:
+        """Run one command of a build. `given` has the user's --env."""
         passed = {k: v for k, v in os.environ.items() if k.startswith(("UV_", "PIP_", "CCACHE_", "SCCACHE_"))}
-        passed |= settings.for_uv()
-        env = environ.inherited() | {k: v for k, v in passed.items() if not is_secret(k, v)} | given
-        env = self._with_compiler_cache(env)
-        own = {"PATH": f"{self._venv / 'bin'}{os.pathsep}{env['PATH']}", "VIRTUAL_ENV": str(self._venv)}
-        return env | own
+        passed = {k: v for k, v in (passed | settings.for_uv()).items() if not is_secret(k, v)} | dict(given)
+        if image := self._python.image:
+            env = self._activated({"PATH": sharing.variables(image, {})["PATH"]} | passed)
+            # The checkout borrows its objects, and a backend's hooks answer in a temporary folder.
+            borrowed = (path.read_text() for path in self._folder.glob("*/.git/objects/info/alternates"))
+            named = sharing.shareable(image, sharing.mentioned([*borrowed, *given.values()]))
+            hooks = [word for word in argv if word.endswith("_in_process.py")]
+            return run_tool(image, argv, cwd, env, [self._folder, scratch, *map(Path, named + hooks)])
+        env = self._activated(self._with_compiler_cache(environ.inherited() | passed))
+        return process.run(argv, cwd=cwd, env=env, timeout=_BUILD_SECONDS, scratch=scratch)
+
+    def _activated(self, env: dict[str, str]) -> dict[str, str]:
+        return env | {
+            "PATH": f"{self._venv / 'bin'}{os.pathsep}{env['PATH']}",
+            "VIRTUAL_ENV": str(self._venv),
+        }
 
     def _with_compiler_cache(self, env: dict[str, str]) -> dict[str, str]:
         ccache, sccache = (shutil.which(name, path=env["PATH"]) for name in ("ccache", "sccache"))

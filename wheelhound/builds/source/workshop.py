@@ -51,6 +51,7 @@ class Workshop:
             for word in re.findall(r"""(?<![^\s"'=])(?:~(?=/)|/)[^\s"';&|]+""", environment.builder or "")
         )
         chosen |= {str(path): digest(path.read_bytes()) for path in scripts if path.is_file()}
+        chosen["--container"] = self._python.image.id if self._python.image else None
         compilers = {name: os.environ[name] for name in ("CC", "CXX") if name in os.environ}
         return compilers | environment.env | {flag: value for flag, value in chosen.items() if value}
 

@@ -43,7 +43,9 @@ def write(folder: Path, watched: Watched, t: Words) -> None:
         if not (filing.is_done and path.exists()):
             write_whole(
                 path,
-                bisection.html(filing.result, t) if filing.finding else as_page(*issue_text(filing, t), t),
+                bisection.html(filing.result, t, has_logs=False)
+                if filing.finding
+                else as_page(*issue_text(filing, t), t),
             )
     due, unfiled = _due(watched), status.unfiled(watched)
     page = render(

@@ -69,10 +69,10 @@ def _executor_for(caller: _Caller) -> LocalExecutor:
         key = caller.environment.model_dump_json()
         if key in _on_this_worker:
             executor, command = _on_this_worker[key]
-            if command != caller.command:  # a wheel may have been replaced since
-                executor.distrust()
+            if command != caller.command:
+                executor.start_over()
         else:
-            home = Home()
+            home = Home(has_journal=False)
             home.sweep()
             executor = LocalExecutor(Store(home), caller.environment, caller.cache_size, True, Progress())
         _on_this_worker[key] = executor, caller.command
@@ -89,9 +89,11 @@ def _on_worker(caller: _Caller, method: str, arguments: Any) -> tuple[Any, str, 
 
 
 def _run_shipped(executor: LocalExecutor, job: Job, archive: bytes) -> tuple[Run, str]:
-    with Home().scratch() as scratch, tarfile.open(fileobj=io.BytesIO(archive)) as shipped:
+    with Home(has_journal=False).scratch() as scratch, tarfile.open(fileobj=io.BytesIO(archive)) as shipped:
         root = scratch / "files"
-        shipped.extractall(root, filter="data")
+        # Not `extractall(filter=)`, which came in Python 3.11.4. Whoever sends a job may run any code anyway.
+        shipped.extraction_filter = getattr(tarfile, "data_filter", None)
+        shipped.extractall(root)
         os.makedirs(f"{root}{job.suite.cwd}", exist_ok=True)
 
         def move(word: str) -> str:

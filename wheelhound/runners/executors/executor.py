@@ -8,7 +8,6 @@ from wheelhound._core.model import Build, Isolation, Run
 from wheelhound._core.text import digest
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.wheel import Outline, Wheels
-from wheelhound.runners.launchers.launcher import Launcher
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.venvs.dependencies import Dependencies, Wanted
 
@@ -20,7 +19,8 @@ class Job:
     build: Build
     dependencies: Dependencies
     suite: Suite
-    launcher: Launcher
+    place: str  # the suite's folder as the user has it, wherever its files are sent
+    sandbox: int | None = None  # the bytes of memory for a stranger's code; None: the suite is trusted
     tests: list[str] | None = None  # None: all
     isolation: Isolation = Isolation.CACHES
 

@@ -6,10 +6,11 @@ that lacks them. So a suite that merely writes reports never notices, and a down
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from wheelhound._core.home import Home
 from wheelhound._core.model import Isolation, Run
+from wheelhound._core.text import digest
 from wheelhound.runners.files.leftovers import (
     Leftover,
     Places,
@@ -48,16 +49,25 @@ class Isolator:
         """
         with self._counted() as had_company:
             if level is Isolation.NONE:
-                return start(View())
+                with self.with_products(places) as view:
+                    return start(view)
             found = survey(places, self._times.read())
             with ReadWatch(at_fixed_places_in_temp(places, found.spans)) as watch:
                 run = (
                     None
-                    if self._reads[level]
+                    if self._reads[level] or places.products
                     else self._in_place(start, found, places, build, level, timed, had_company)
                 )
                 run = run or self._in_view(start, places, build, level, timed, had_company)
                 return run.but(borrowed=run.borrowed + _names([] if had_company() else watch.read(), places))
+
+    @contextmanager
+    def with_products(self, places: Places) -> Iterator[View]:
+        """Yield a view that hides nothing. Unless a set-up has made files, it is the real folders."""
+        with closing(View()) as view:
+            if places.products:
+                view.hide([], survey(places, self._times.read()), places, self._home)
+            yield view
 
     def _in_place(
         self,
@@ -137,7 +147,7 @@ class Isolator:
 
         An earlier one is used again with what its runs downloaded, and if it may be `warm`, with all that they made.
         """
-        key = (build, bool(hidden), any(leftover.is_download for leftover in hidden))
+        key = (digest(build, places.products), bool(hidden), any(leftover.is_download for leftover in hidden))
         with self._lock:
             view = self._views.pop(key, None)
         if view and any(view.shows(each) for each in hidden if each.builds != {build}):
@@ -147,7 +157,7 @@ class Isolator:
         try:
             if not warm:
                 view.reset()
-            if is_new and hidden:
+            if is_new and (hidden or places.products):
                 view.hide(hidden, found, places, self._home)
             if not view.temp and (in_temp := left_in_temp(places, found.spans, level is Isolation.CACHES)):
                 view.hide_temp(in_temp, places)

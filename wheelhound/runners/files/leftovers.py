@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelhound import projects
@@ -47,6 +47,9 @@ class Places:
     named: tuple[str, ...]  # the files and folders that its commands name
     env: Mapping[str, str]  # the tests' variables
     own: tuple[str, ...]  # Wheelhound's folders
+    products: Mapping[str, str] = field(
+        default_factory=dict
+    )  # of the build's set-up: where each lies, by its place
 
     @property
     def nearby(self) -> list[str]:
@@ -80,6 +83,10 @@ def may_be_left(name: str, in_a_runs_folder: bool = False) -> bool:
 def shape(path: str) -> str:
     """Return a path without its numbers and hashes."""
     return _VARYING.sub("#", path)
+
+
+def looks_generated(relative: str) -> bool:
+    return bool(_GENERATED.search(relative))
 
 
 def looks_downloaded(relative: str) -> bool:

@@ -53,13 +53,28 @@ class View:
         """Tell whether a run would find the real file."""
         return os.path.realpath(self.path(leftover.path)) == os.path.realpath(leftover.path)
 
-    def hide(self, hidden: Collection[Leftover], found: Survey, places: Places, home: Home) -> None:
-        """Mirror the folders that hold these files, without them. All else is a link to the real thing."""
+    def hide(
+        self,
+        hidden: Collection[Leftover],
+        found: Survey,
+        places: Places,
+        home: Home,
+        opened: Collection[str] = (),
+    ) -> None:
+        """Mirror the folders that hold these files, without them, and add the set-up's products.
+
+        The `opened` folders are mirrored too. All else is a link to the real thing.
+        """
         self.root = str(self._cleanup.enter_context(home.scratch()) / "view")
         self._mapped = [*places.nearby, *places.homes]
         # Code that resolves its own path must not find its way out, so the suite's small files are copies.
-        copied = set(found.nearby_folders) if any(leftover.is_nearby for leftover in hidden) else set()
-        holders = copied | {os.path.dirname(leftover.path) for leftover in hidden}
+        is_changed = opened or places.products or any(leftover.is_nearby for leftover in hidden)
+        copied = set(found.nearby_folders) if is_changed else set()
+        holders = {
+            *copied,
+            *opened,
+            *map(os.path.dirname, [*places.products, *(each.path for each in hidden)]),
+        }
         mirrored = holders | {str(parent) for folder in holders for parent in Path(folder).parents}
         left_out = {leftover.path for leftover in hidden}
         kept = {leftover.path for leftover in found.leftovers}
@@ -73,6 +88,16 @@ class View:
             if found.spans.made(folder):
                 with suppress(OSError):  # it holds something else too
                     os.rmdir(self.root + folder)
+        for place, product in sorted(places.products.items()):
+            target = Path(self.root + place)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.parent.resolve().is_relative_to(
+                Path(self.root).resolve()
+            ):  # or another product holds it
+                if target.is_dir() and not target.is_symlink():
+                    remove_tree(target)
+                target.unlink(missing_ok=True)
+                target.symlink_to(product)
         self._note_contents(self.root)
 
     def hide_temp(self, hidden: Collection[str], places: Places) -> None:

@@ -1,1 +1,1 @@
-"""What a command is started in: the host itself, or a sandbox."""
+"""What a command is started in: the host itself, a sandbox, or a container."""

@@ -6,18 +6,23 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
+from wheelhound._core import environ
 from wheelhound._core.errors import UsageError
+from wheelhound._core.process import Exit
+from wheelhound.runners.launchers import host, sandbox
 from wheelhound.runners.launchers.launcher import Launch
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys/devices/system/cpu")
 _SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/os-release", "/etc/fonts")
-_TEMPORARY_BYTES = 512 << 20
+# From version 560, NVIDIA's library looks there for its kernel modules. WSL2 has /dev/dxg in their place.
+_GPU_FILES = ("/sys/module/nvidia*",)
+_GPU_DEVICES = ("/dev/nvidia*", "/dev/dxg")
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _MOST_PROCESSES = 64
-_WORK = "/tmp/work"
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,13 @@ class Bubblewrap:
     memory: int  # in bytes, for all of a command's processes together
     is_sealed: ClassVar[bool] = True
 
-    def launch(self, argv: list[str], venv: Path, cwd: Path, env: dict[str, str]) -> Launch:
-        return Launch(*_confined(argv, venv, cwd, env), _Warden(self.memory))
+    def inherited(self) -> dict[str, str]:
+        return environ.inherited()
+
+    def run(self, launch: Launch) -> Exit:
+        host.check_program(launch)
+        argv, env = _confined(launch.argv, launch.venv, launch.cwd, launch.env)
+        return host.start(replace(launch, argv=argv, env=env), _Warden(self.memory))
 
 
 def _walls() -> list[str]:
@@ -42,7 +52,7 @@ def _walls() -> list[str]:
     ]
     command += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
     for folder in ("/tmp", "/dev/shm"):
-        command += ["--size", str(_TEMPORARY_BYTES), "--tmpfs", folder]
+        command += ["--size", str(sandbox.TEMPORARY_BYTES), "--tmpfs", folder]
     for path in (*_SYSTEM, *_SETTINGS):
         command += ["--ro-bind-try", path, path]
     return command
@@ -50,16 +60,31 @@ def _walls() -> list[str]:
 
 def require() -> None:
     """Raise UsageError unless the sandbox works on this machine."""
-    problem = "bubblewrap is not installed"
+    said = None
     if shutil.which("bwrap"):
         tried = subprocess.run([*_walls(), "true"], capture_output=True, text=True)
         if tried.returncode == 0:
             return
-        problem = f"bubblewrap does not work here ({tried.stderr.strip()})"
+        said = tried.stderr.strip()
+    is_restricted = _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1"
     raise UsageError(
-        f"A report's code is a stranger's, and {problem}. Install bubblewrap 0.8 or later, "
-        "or read the code with --dry-run and then pass --no-sandbox."
+        f"A report's code is a stranger's, and {_obstacle(said, is_restricted)}. Or give --container IMAGE as the "
+        "sandbox; or read the code with --dry-run, and then pass --no-sandbox."
     )
+
+
+def _obstacle(said: str | None, is_restricted: bool) -> str:
+    """Return what is wrong and its remedy, given what bubblewrap said and whether AppArmor restricts it."""
+    if said is None:
+        return "bubblewrap is not installed. Install version 0.8 or later"
+    if "Unknown option" in said:
+        return f"this bubblewrap is too old ({said}), as Ubuntu 22.04's is. Install version 0.8 or later"
+    if is_restricted:
+        return (
+            f"AppArmor keeps bubblewrap from making namespaces ({said}), as on Ubuntu 24.04. "
+            "Give /usr/bin/bwrap an AppArmor profile with the rule `userns,`"
+        )
+    return f"bubblewrap does not work here ({said}). Allow unprivileged user namespaces"
 
 
 def _confined(
@@ -77,18 +102,14 @@ def _confined(
     for path in visible:
         if not Path.home().is_relative_to(path):
             command += ["--ro-bind-try", str(path), str(path)]
-    for device in glob.glob("/dev/nvidia*"):
+    for path in (path for pattern in _GPU_FILES for path in glob.glob(pattern)):
+        command += ["--ro-bind", path, path]
+    for device in (path for pattern in _GPU_DEVICES for path in glob.glob(pattern)):
         command += ["--dev-bind", device, device]
     for file in cwd.iterdir():
-        command += ["--ro-bind", str(file), f"{_WORK}/{file.name}"]
-    command += ["--remount-ro", "/", "--remount-ro", "/dev", "--chdir", _WORK]
-    inside = {key: value for key, value in env.items() if not key.lower().endswith("_proxy")}
-    inside |= {
-        "HOME": "/tmp",
-        "TMPDIR": "/tmp",
-        "XDG_CACHE_HOME": "/tmp/.cache",
-        "PATH": f"{venv}/bin:/usr/bin:/bin",
-    }
+        command += ["--ro-bind", str(file), f"{sandbox.WORK}/{file.name}"]
+    command += ["--remount-ro", "/", "--remount-ro", "/dev", "--chdir", sandbox.WORK]
+    inside = sandbox.variables(env) | {"PATH": f"{venv}/bin:/usr/bin:/bin"}
     return [shutil.which("bwrap") or "bwrap", *command[1:], *argv], inside
 
 

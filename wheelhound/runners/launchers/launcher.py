@@ -1,19 +1,29 @@
 """The seam between a command and what it is started in."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import Protocol
+
+from wheelhound._core.errors import NoBuild
+from wheelhound._core.process import Exit
 
 
 @dataclass(frozen=True)
 class Launch:
-    """A command that is ready to start."""
+    """A command of a run. The limits are those of `process.run`."""
 
     argv: list[str]
     env: dict[str, str]
-    # Asked again and again, with the id of the processes' common parent. True ends them, as out of memory.
-    oversteps: Callable[[int], bool] | None = None
+    cwd: Path
+    venv: Path
+    shared: Sequence[str]  # the user's files and folders that it works with
+    own: Sequence[str]  # and ours
+    timeout: float
+    heartbeat: Callable[[], object]
+    cancel: threading.Event
+    attached: bool
 
 
 class Launcher(Protocol):
@@ -21,18 +31,12 @@ class Launcher(Protocol):
     def is_sealed(self) -> bool:
         """Whether its commands can write nothing that lasts: no leftovers, bytecode or proof of import."""
 
-    def launch(self, argv: list[str], venv: Path, cwd: Path, env: dict[str, str]) -> Launch:
-        """Return what to start in `cwd`, so that `argv` runs with this venv and these variables."""
+    def inherited(self) -> dict[str, str]:
+        """Return the variables that a command starts from."""
+
+    def run(self, launch: Launch) -> Exit:
+        """Run the command to its end. Raise OSError, with its program as the file, if that cannot start."""
 
 
-@dataclass(frozen=True)
-class Host:
-    """Starts commands as they are, with the user's own rights."""
-
-    is_sealed: ClassVar[bool] = False
-
-    def launch(self, argv: list[str], venv: Path, cwd: Path, env: dict[str, str]) -> Launch:
-        return Launch(argv, env)
-
-
-HOST = Host()
+def missing(program: str) -> NoBuild:
+    return NoBuild(f"the command {program} was not found or is not executable. Check it, or add --with")

@@ -59,11 +59,11 @@ class AccuracySuite(BuiltInSuite):
         }
 
     def named_paths(self) -> list[str]:
-        return self._existing([self.model, self.weights, self.inputs])
+        return self._existing([self.model, self.weights, self.inputs, *self.beside])
 
     def watched_paths(self) -> list[str]:
         return self._existing(
-            [self.model and os.path.dirname(self.model)]
+            [self.model and os.path.dirname(self.model), *self.beside]
         )  # engines are kept beside the model
 
     def moved(self, move: Callable[[str], str]) -> Self:

@@ -16,7 +16,9 @@ from wheelhound.kernels import calls
 from wheelhound.runners.suites.built_in import AccuracySuite, OpsSuite
 from wheelhound.runners.suites.command import CommandSuite
 from wheelhound.runners.suites.per_test import PerTestSuite
+from wheelhound.runners.suites.scripts import places_in, scripts_of, tools_in
 from wheelhound.runners.suites.suite import Command, Suite
+from wheelhound.runners.suites.wrapper import WrapperSuite
 
 BUILT_IN = "accuracy", "ops"
 _BUILT_IN_CALLS = Path(calls.__file__).with_name("op_calls.txt")
@@ -109,11 +111,14 @@ def _suite(name: str, settings: SuiteSettings) -> Suite:
     if settings.command:
         commands, excluded = _cases(settings.command, settings)
         is_pytest = _is_pytest(settings.command)
-        # A matrix case, or a command that must fail, is judged as a whole.
-        kind = (
-            PerTestSuite if is_pytest and not (settings.matrix or settings.expect_failure) else CommandSuite
-        )
-        return kind(commands=commands, left_out=excluded, needs=["pytest"] if is_pytest else [], **shared)
+        kind: type[Suite] = PerTestSuite if is_pytest else WrapperSuite
+        # These are judged as a whole: a matrix case, a command that must fail, and a script's metric.
+        if settings.matrix or settings.expect_failure or (settings.metric and not is_pytest):
+            kind = CommandSuite
+        words = scripts_of(settings.command, cwd)
+        needs = ["pytest"] if is_pytest else tools_in(words, ["pytest"])
+        beside = places_in(words, shared["cwd"])
+        return kind(commands=commands, left_out=excluded, needs=needs, beside=beside, **shared)
     kernel = "ops" if settings.ops else "accuracy"
     commands = [Command(test=name, argv=["python", "-m", f"_wheelhound.kernels.{kernel}"])]
     if settings.ops:

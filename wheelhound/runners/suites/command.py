@@ -12,7 +12,7 @@ from wheelhound.runners.suites.suite import Suite
 class CommandSuite(Suite):
     """One command, or one for each cell of a matrix. Each is judged by its exit code."""
 
-    has_own_tests: ClassVar[bool] = False
+    commands_are_tests: ClassVar[bool] = True
 
     def _outcomes(
         self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]

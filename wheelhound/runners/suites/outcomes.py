@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from wheelhound._core.crashes import split_stack
 from wheelhound._core.faults import machine_fault, missing_library
 from wheelhound._core.model import Failure, Fault, Outcome, Values
 from wheelhound._core.process import Exit
@@ -54,9 +55,9 @@ class OutcomeReader:
     def _of_output(self, test: str, output: str, code: int, seconds: float, timed_out: bool) -> Outcome:
         output = self.tidy(output)
         shown = redact(output[-200_000:])
-        outcome = Outcome(
-            test=test, status="pass", seconds=round(seconds, 4), text=tail(shown, 40 if code else 8)
-        )
+        printed, stack = split_stack(shown) if code else (shown, "")
+        text = f"{tail(printed, 28)}\n{stack}".strip() if stack else tail(shown, 40 if code else 8)
+        outcome = Outcome(test=test, status="pass", seconds=round(seconds, 4), text=text)
         if (line := accuracy(shown)) and accuracy(outcome.text) != line:
             outcome.text = f"{line}\n…\n{outcome.text}"
         if self.match:
@@ -65,7 +66,7 @@ class OutcomeReader:
             outcome.metric = _metric(self.metric, output, seconds if code == 0 else None)
         if code == _UNTESTABLE:
             outcome.status = "untestable"
-        elif code and not timed_out and (fault := machine_fault(output, code, self.package)):
+        elif code and not timed_out and (fault := machine_fault(split_stack(output)[0], code, self.package)):
             outcome.status, outcome.details = "fault", {"fault": fault}
             if fault is Fault.MISSING_LIBRARY:
                 outcome.details["library"] = missing_library(output)

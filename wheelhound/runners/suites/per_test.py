@@ -1,85 +1,126 @@
 """A command that reports each of its tests through `guest.protocol`, as pytest does with our plug-in."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
+from wheelhound._core.crashes import signal_in
+from wheelhound._core.home import empty_folder
 from wheelhound._core.model import WHOLE_RUN, Outcome
+from wheelhound._core.process import Exit
+from wheelhound._core.signatures import signal_name
 from wheelhound.runners.shell import Shell
+from wheelhound.runners.suites import events
 from wheelhound.runners.suites.outcomes import OutcomeReader
+from wheelhound.runners.suites.rerun import rerun_line
 from wheelhound.runners.suites.suite import Suite
 
 _MOST_FATAL_FILES = 5  # beyond that it is the package that dies on import, and every file would
 _TESTS_FAILED, _NO_TESTS = 1, 5  # pytest's exit codes
 
 
-@dataclass
-class _Events:
-    """What one process reported."""
+@dataclass(frozen=True)
+class Start:
+    """What one start of the command came to."""
 
-    planned: set[str] = field(default_factory=set)
-    results: dict[str, Outcome] = field(default_factory=dict)
-    cut_short: list[str] = field(default_factory=list)  # started, and without a result
-    importing: str | None = None  # the file that was being collected at the end
+    ended: Exit
+    reported: events.Events
+    outcomes: list[Outcome]  # of the tests that it was the first to deal with
+
+    @property
+    def any_failed(self) -> bool:
+        return any(outcome.status in ("fail", "fault") for outcome in self.outcomes)
+
+
+@dataclass
+class Starts:
+    """Starts a command again and again, each time without the tests that are `done`."""
+
+    argv: list[str]
+    is_wrapped: bool
+    shell: Shell
+    reader: OutcomeReader
+    variables: Mapping[str, str]
+    only: list[str] | None
+    done: dict[str, Outcome] = field(default_factory=dict)
+    fatal_files: int = 0
+    is_alone: bool = False  # it is there to see one test by itself
+
+    def next(self, as_is: bool = False) -> Start:
+        """Start it once more. `as_is`, its tests are only observed: none is left out, and no exit code changes."""
+        shell, folder = self.shell, self.shell.exchange / "tests"
+        empty_folder(folder)
+        stream, selection = folder / "events", folder / "selection"
+        stream.touch()
+        asked = {"only": self.only, "done": list(self.done), "as_is": as_is, "is_wrapped": self.is_wrapped}
+        selection.write_text(json.dumps(asked | {"cwd": shell.cwd, "view": shell.view_root}))
+        variables = {
+            **self.variables,
+            "WHEELHOUND_EVENTS": str(stream),
+            "WHEELHOUND_SELECTION": str(selection),
+        }
+        ended = shell.start(self.argv, variables, heartbeat=lambda: stream.stat().st_size)
+        reported = events.read(stream)
+        self.shell.note(reported.idle_crash)
+        ended = replace(ended, stderr=ended.stderr + reported.idle_crash)
+        outcomes = [*map(self.reader.of_event, reported.results.values()), *self._deaths(reported, ended)]
+        new = [outcome for outcome in outcomes if outcome.test not in self.done]
+        for outcome in new:
+            if outcome.failure and (line := rerun_line(reported.launches.get(outcome.test, {}), shell)):
+                outcome.details.setdefault("rerun", line)
+        self.done |= {outcome.test: outcome for outcome in new}
+        self.fatal_files += sum(death.on_import for death in reported.deaths)
+        return Start(ended, reported, new)
+
+    def _deaths(self, reported: events.Events, ended: Exit) -> list[Outcome]:
+        """A test that left no sign of a crash ended as the command did. If several did, each is run alone."""
+        outcomes = []
+        unexplained = [death for death in reported.deaths if not signal_in(death.output)]
+        for death in reported.deaths:
+            self.shell.note(death.output)
+            if code := signal_in(death.output):
+                own = replace(ended, code=code, timed_out=False, stdout=death.output, stderr="")
+                outcomes.append(self.reader.of_death(death.test, own))
+            elif len(unexplained) > 1 and not self.is_alone:
+                alone = replace(self, only=[death.test], done={}, is_alone=True).next().outcomes
+                outcomes += [outcome for outcome in alone if outcome.test == death.test]
+            else:
+                outcomes.append(self.reader.of_death(death.test, self._own_end(death, ended)))
+        return outcomes
+
+    def _own_end(self, death: events.Death, ended: Exit) -> Exit:
+        if not self.is_wrapped:
+            return replace(ended, stderr=f"{ended.stderr}\n{death.output}")
+        # The script's exit code and output are about all its tests, but a shell says what killed a process.
+        is_last_word = ended.timed_out or ended.code == 125 or signal_name(ended.code)
+        code = ended.code if is_last_word else signal_in(ended.stderr, by_shell=True) or 1
+        said = death.output or "the process ended in this test, and printed nothing"
+        return replace(ended, code=code, stdout=said, stderr="")
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.fatal_files > _MOST_FATAL_FILES
 
 
 class PerTestSuite(Suite):
-    """The command is started again after each test, or file of tests, that kills it."""
+    """The command is one test runner. It is started again after each test, or file of tests, that kills it."""
 
     def _outcomes(
         self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]
     ) -> list[Outcome]:
         tests = None if tests and WHOLE_RUN in tests else tests
-        stream, selection = shell.exchange / "events", shell.exchange / "selection"
-        variables = {**variables, "WHEELHOUND_EVENTS": str(stream), "WHEELHOUND_SELECTION": str(selection)}
-        done: dict[str, Outcome] = {}
-        fatal_files = 0
+        starts = Starts(self.commands[0].argv, False, shell, reader, variables, tests)
         while True:
-            stream.write_bytes(b"")
-            selection.write_text(json.dumps({"only": tests, "done": list(done)}))
-            ended = shell.start(self.commands[0].argv, variables, heartbeat=lambda: stream.stat().st_size)
-            events, known = _read(stream, reader), len(done)
-            done |= events.results
-            cut_short = [test for test in events.cut_short if test not in done]
+            start, done = starts.next(), starts.done
+            ended, reported = start.ended, start.reported
+            if starts.is_hopeless:
+                return [reader.of_death(WHOLE_RUN, ended)]
             any_failed = any(outcome.status in ("fail", "fault") for outcome in done.values())
             as_usual = (ended.code == _TESTS_FAILED and any_failed) or (
                 ended.code == _NO_TESTS and (done or tests)
             )
-            if events.importing and events.importing not in done:
-                fatal_files += 1
-                if fatal_files > _MOST_FATAL_FILES:
-                    return [reader.of_death(WHOLE_RUN, ended)]
-                cut_short = [events.importing]
-            if len(cut_short) > 1:  # under xdist; each of them then has a process to itself
-                for test in cut_short:
-                    done |= {
-                        outcome.test: outcome for outcome in self._outcomes(shell, reader, [test], variables)
-                    }
-            elif cut_short or (ended.code and not as_usual):
-                test = cut_short[0] if cut_short else WHOLE_RUN
-                done[test] = reader.of_death(test, ended)
-            if len(done) == known or not cut_short or (events.planned and done.keys() >= events.planned):
+            if ended.code and not (as_usual or reported.deaths):
+                done[WHOLE_RUN] = reader.of_death(WHOLE_RUN, ended)
+            is_complete = reported.planned and done.keys() >= reported.planned
+            if is_complete or not (start.outcomes and reported.deaths):
                 return list(done.values())
-
-
-def _read(stream: Path, reader: OutcomeReader) -> _Events:
-    events = _Events()
-    for event in _lines(stream):
-        events.planned.update(event.get("tests", []))
-        events.importing = event.get("file")
-        if event["event"] == "start":
-            events.cut_short.append(event["test"])
-        elif event["event"] == "result":
-            events.results[event["test"]] = reader.of_event(event)
-    events.cut_short = [test for test in events.cut_short if test not in events.results]
-    return events
-
-
-def _lines(stream: Path) -> Iterator[dict[str, Any]]:
-    with stream.open(encoding="utf-8", errors="replace") as lines:
-        for line in lines:
-            with suppress(ValueError):  # a crash may cut the last line
-                yield json.loads(line)

@@ -15,12 +15,12 @@ def agree(a: Outcome, b: Outcome) -> bool:
 
 
 class Selection:
-    """For one pytest suite in one environment."""
+    """For one suite in one environment."""
 
     def __init__(self) -> None:
         self._whole: dict[str, RunResults] = {}  # by build
         self._examined: set[str] = set()
-        self._needs_all = False
+        self.needs_all = False
 
     def remember(self, run: Run) -> None:
         """Keep a build's first run of the whole suite, to compare reruns with."""
@@ -40,14 +40,14 @@ class Selection:
 
     def run(self, start: Callable[[list[str] | None], Run], tests: list[str] | None) -> Run:
         """Return a run of these tests, or of the whole suite if they cannot be trusted alone."""
-        first = start(None if self._needs_all else tests)
+        first = start(None if self.needs_all else tests)
         self.remember(first)
         if first.asked is None:
             return first
         if first.hidden and any(map(self._is_unfamiliar, first.outcomes)):
             # Among the hidden files may be one that an earlier test makes for this one.
             whole = start(None)
-            self._needs_all |= not all(agree(o, RunResults(whole).outcome(o.test)) for o in first.outcomes)
+            self.needs_all |= not all(agree(o, RunResults(whole).outcome(o.test)) for o in first.outcomes)
             return whole
         doubted = self._contradicted(first, first.asked) - self._examined
         self._examined |= doubted
@@ -58,5 +58,5 @@ class Selection:
             latest = start(tests if alone else None)
             contradicted = self._contradicted(latest, first.asked)
             doubted = doubted & contradicted if alone else doubted - contradicted
-        self._needs_all |= bool(doubted)
+        self.needs_all |= bool(doubted)
         return latest if doubted else first

@@ -3,13 +3,14 @@
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import ClassVar, Self
 
 from wheelhound import projects
 from wheelhound._core.faults import ASYNC_CUDA_ERROR
 from wheelhound._core.model import Outcome, Record
 from wheelhound.runners.shell import Shell
-from wheelhound.runners.suites import coverage
+from wheelhound.runners.suites import coverage, scripts
 from wheelhound.runners.suites.outcomes import OutcomeReader
 
 
@@ -25,7 +26,7 @@ class Command(Record):
 class Suite(Record):
     """Tests that are run together, in `cwd`. Each kind says how their outcomes are had."""
 
-    has_own_tests: ClassVar[bool] = True  # its command reports many tests, and is not one itself
+    commands_are_tests: ClassVar[bool] = False
     is_built_in: ClassVar[bool] = False  # it reads only the files that it names, and its tests stand alone
 
     name: str
@@ -33,6 +34,8 @@ class Suite(Record):
     commands: list[Command]
     left_out: dict[str, str] = {}  # tests that are not run, and why
     needs: list[str] = []  # requirements
+    beside: list[str] = []  # the files and folders outside `cwd` that its scripts use
+    setup: str | None = None
     coverage: bool = False
     timeout: float | None = None
     match: str | None = None
@@ -44,6 +47,23 @@ class Suite(Record):
         self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]
     ) -> list[Outcome]:
         """Run these tests, or all, with these further variables."""
+
+    def with_setup(self, command: str) -> Self:
+        """Return the suite with a set-up, and with what that needs."""
+        words = scripts.scripts_of([command], Path(self.cwd))
+        needs = [
+            *self.needs,
+            *scripts.tools_in(words, ["pip", "uv"]),
+            *(["setuptools"] if "setup.py" in words else []),
+        ]
+        named = [word for word in words if os.path.isabs(word) and word.endswith((".py", ".sh"))]
+        return self.but(
+            setup=command, needs=needs, beside=[*self.beside, *named, *scripts.places_in(words, self.cwd)]
+        )
+
+    def is_command(self, test: str) -> bool:
+        """Tell whether a test is one of its commands, and not something that a command reports."""
+        return self.commands_are_tests and any(command.test == test for command in self.commands)
 
     def patience(self, default: float) -> float:
         """Return how long its commands may go without progress, given the environment's timeout."""
@@ -89,12 +109,14 @@ class Suite(Record):
         """Return the files and folders that it names."""
         words = {word.rpartition("=")[2].partition("::")[0] for c in self.commands for word in c.argv[1:]}
         return self._existing(
-            words | {command.argv[0] for command in self.commands if "/" in command.argv[0]}
+            {*words, *self.beside, *(command.argv[0] for command in self.commands if "/" in command.argv[0])}
         )
 
     def input_folders(self) -> list[str]:
         """Return the folders of which it may read any file."""
-        return [] if self.is_built_in else [*filter(os.path.isdir, self.named_paths()), self.cwd]
+        if self.is_built_in and not self.setup:
+            return []
+        return [*filter(os.path.isdir, self.named_paths()), self.cwd]
 
     def watched_paths(self) -> list[str]:
         """Return where it may leave files, besides its working directory."""

@@ -13,7 +13,14 @@ from wheelhound.runners.venvs.dependencies import Dependencies
 
 
 def key_of(dependencies: Dependencies, python: Interpreter) -> str:
-    return digest("venv", python.path, python.version, dependencies.content, hooks.version())
+    return digest(
+        "venv",
+        python.image and python.image.id,
+        python.path,
+        python.version,
+        dependencies.content,
+        hooks.version(),
+    )
 
 
 def install(
@@ -32,9 +39,15 @@ def install(
         # file that has been replaced, which is what --reinstall rules out.
         fill += ["--link-mode", "copy", "--reinstall", "--no-require-hashes"]
         try:
-            uv(create, cwd=scratch, doing="make a venv")
+            uv(create, cwd=scratch, doing="make a venv", image=python.image)
             if dependencies.pins:
-                uv(fill, cwd=scratch, doing="install dependencies", variables=settings.for_uv(index_url))
+                uv(
+                    fill,
+                    cwd=scratch,
+                    doing="install dependencies",
+                    variables=settings.for_uv(index_url),
+                    image=python.image,
+                )
         except UvFailed as error:
             raise NoBuild(
                 f"its dependencies cannot be installed. Check --with and --python.\n{error}"

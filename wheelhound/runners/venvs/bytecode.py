@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wheelhound import guest
+from wheelhound.builds.containers.tools import run_tool
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.store import Store
 from wheelhound.runners import machine
@@ -37,6 +38,11 @@ class Bytecode:
         """Store bytecode for those of these source objects that compile without a warning. Uses every core."""
         new = dict.fromkeys(sorted(set(sources) - self._tried), "")
         self._tried.update(new)
+        if new and (image := self._python.image):
+            with self._listed(new, 1) as (listing,):
+                command = [self._python.path, "-I", "-S", _COMPILER, str(listing)]
+                run_tool(image, command, listing.parent, {}, [Path(self._store.path("")), Path(_COMPILER)])
+            return
         with self._compiling(new, machine.cores()) as compilers:
             for compiler in compilers:
                 compiler.wait()
@@ -48,31 +54,38 @@ class Bytecode:
         `sources` gives the absolute path of each source object.
         """
         new = {name: self.path_of(path) for name, path in sources.items() if name not in self._tried}
-        with self._compiling(new if len(new) >= _SOURCES_PER_PROCESS else {}, machine.cores() - 1):
+        is_worth_it = len(new) >= _SOURCES_PER_PROCESS and not self._python.image
+        with self._compiling(new if is_worth_it else {}, machine.cores() - 1):
             yield
 
     @contextmanager
     def _compiling(self, copies: Mapping[str, str], cores: int) -> Iterator[list["subprocess.Popen[bytes]"]]:
         """Yield the compilers. Those that are not done by the end are killed, and what they made is stored."""
-        names = sorted(copies, key=self._size, reverse=True)
-        count = min(cores, 1 + len(names) // _SOURCES_PER_PROCESS, len(names))
+        count = min(cores, 1 + len(copies) // _SOURCES_PER_PROCESS, len(copies))
         if not count:
             yield []
             return
         env = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        with self._listed(copies, count) as listings, ExitStack() as stack:
+            compilers = []
+            for listing in listings:
+                command = [self._python.path, "-I", "-S", _COMPILER, str(listing)]
+                compilers.append(
+                    stack.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL))
+                )
+                stack.callback(compilers[-1].kill)
+            yield compilers
+
+    @contextmanager
+    def _listed(self, copies: Mapping[str, str], count: int) -> Iterator[list[Path]]:
+        """Yield the work of so many compilers, and then store what they made."""
+        names = sorted(copies, key=self._size, reverse=True)
         with self._store.home.scratch() as scratch:
-            with ExitStack() as stack:
-                compilers = []
-                for number in range(count):
-                    rows = [(self._store.path(n), f"{scratch}/{n}", copies[n]) for n in names[number::count]]
-                    listing = scratch / str(number)
-                    listing.write_bytes(os.fsencode("\0".join(path for row in rows for path in row)))
-                    command = [self._python.path, "-I", "-S", _COMPILER, str(listing)]
-                    compilers.append(
-                        stack.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL))
-                    )
-                    stack.callback(compilers[-1].kill)
-                yield compilers
+            listings = [scratch / str(number) for number in range(count)]
+            for number, listing in enumerate(listings):
+                rows = [(self._store.path(n), f"{scratch}/{n}", copies[n]) for n in names[number::count]]
+                listing.write_bytes(os.fsencode("\0".join(path for row in rows for path in row)))
+            yield listings
             for name in names:
                 with suppress(FileNotFoundError):
                     self._store.adopt(f"{scratch}/{name}", self.object_of(name))

@@ -91,7 +91,13 @@ def identify(
     command = ["pip", "compile", "pins.in", "--python", python.path, "--no-deps", "--format", "pylock.toml"]
     command.append("--no-universal")
     try:
-        lock = uv(command, cwd=scratch, doing="look up dependencies", variables=settings.for_uv(index_url))
+        lock = uv(
+            command,
+            cwd=scratch,
+            doing="look up dependencies",
+            variables=settings.for_uv(index_url),
+            image=python.image,
+        )
     except UvFailed as error:
         raise NoBuild(f"its dependencies cannot be found. Check --with and --python.\n{error}") from None
     marks = [_mark(package, scratch) for package in tomllib.loads(lock).get("packages", [])]

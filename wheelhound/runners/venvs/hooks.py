@@ -20,7 +20,7 @@ def package() -> dict[str, bytes]:
 def installed() -> dict[str, bytes]:
     """Return those files, and the ones that make Python and pytest load them."""
     return package() | {
-        "_wheelhound.pth": b"import _wheelhound.guest.import_proof\n",
+        "_wheelhound.pth": b"import _wheelhound.guest.startup\n",
         "_wheelhound-0.dist-info/METADATA": b"Metadata-Version: 2.1\nName: wheelhound-hooks\nVersion: 0\n",
         "_wheelhound-0.dist-info/entry_points.txt": b"[pytest11]\nwheelhound = _wheelhound.guest.pytest_plugin\n",
     }

@@ -115,7 +115,8 @@ def _over_releases(
         if canonicalize_name(re.split(r"[^\w.-]", line)[0]) != canonicalize_name(package)
     ]
     kept = own.model_dump(
-        include={"python", "env", "timeout", "index_url", "requirements", "resources"}, exclude_unset=True
+        include={"python", "env", "timeout", "index_url", "requirements", "resources", "setup", "container"},
+        exclude_unset=True,
     )
     environment = Environment(package=package, with_=[*others, wheel], **kept)
     over = workspace.runner(f"{runner.name}, over {package}", environment, runner.suite)

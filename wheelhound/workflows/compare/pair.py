@@ -2,7 +2,7 @@
 
 import shlex
 
-from wheelhound._core.model import WHOLE_RUN, Isolation, Outcome, Run
+from wheelhound._core.model import Isolation, Outcome, Run
 from wheelhound._core.results import Change, Compared
 from wheelhound._core.run_results import RunResults, tests_in
 from wheelhound._core.signatures import same
@@ -25,7 +25,7 @@ class Pair:
         self.runs: list[Run] = []
         self.base = self._run(base, tests)
         self.head = self._run(head, tests, coverage=coverage)
-        if any(outcome.test == WHOLE_RUN for outcome in self.base.run.outcomes):
+        if self.base.broke_down and not all(runner.suite.is_command(o.test) for o in self.head.run.outcomes):
             self.base = self._run(base, tests)  # a stall or a crash at the start says nothing about its tests
         self.unstarted: dict[str, Outcome] = {}  # tests that the head ran and the base could not, and why
 
@@ -42,8 +42,9 @@ class Pair:
 
     def cases(self) -> list[Compared]:
         """Return what became of each test."""
-        suite = self._runner.suite
-        names = tests_in([self.head.run, self.base.run]) if suite.has_own_tests else list(self._commands)
+        names = tests_in([self.head.run, self.base.run])
+        if len(self._commands) > 1:  # a matrix, in its own order
+            names = list(self._commands)
         bases = dict.fromkeys(self._tests or names, self.base)
         # One failure of the base is too little to call a test fixed, or to excuse a failure of another kind.
         telling = [
@@ -68,11 +69,11 @@ class Pair:
     def _never_ran(self, test: str, base: RunResults) -> bool:
         """Tell whether the base broke down before this test, which the head has run."""
         before = base.outcome(test)
-        if not self._runner.suite.has_own_tests:
+        if self._runner.suite.is_command(test):
             after = self.head.outcome(test).failure
             died_sooner = before.failure and before.failure.on_import and after and not after.on_import
             return before.status == "untestable" or bool(died_sooner)
-        is_skipped = before.status == "untestable" and not any(o.test == WHOLE_RUN for o in base.run.outcomes)
+        is_skipped = before.status == "untestable" and not base.broke_down
         return self.head.started(test) and not (base.started(test) or is_skipped or before.status == "pass")
 
     def _case(self, test: str, base: RunResults) -> Compared:

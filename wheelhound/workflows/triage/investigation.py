@@ -214,7 +214,7 @@ class Investigation:
         hidden = source.but(env=source.env | {"CUDA_VISIBLE_DEVICES": ""})
         on_gpu = self._seen[bad.ref]
         self._seen[bad.ref] = self._run(
-            bad, runner=self._workspace.runner("cpu", hidden, runner.suite, runner.launcher)
+            bad, runner=self._workspace.runner("cpu", hidden, runner.suite, runner.sandbox)
         )
         shows = self._row(bad, "on_cpu", self._shows(bad))
         self._seen[bad.ref] = on_gpu

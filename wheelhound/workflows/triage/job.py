@@ -22,7 +22,6 @@ from wheelhound.reports.output import Output
 from wheelhound.reports.words import Words
 from wheelhound.runners import machine
 from wheelhound.runners.launchers import bubblewrap
-from wheelhound.runners.launchers.launcher import HOST
 from wheelhound.runners.suites.command import CommandSuite
 from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.workspace import Workspace
@@ -138,10 +137,17 @@ def _environment(config: Config, report: Report, reproducer: Reproducer) -> Envi
     wanted = set(map(projects.distribution, reproducer.imports)) - projects.spellings(package)
     return base.but(
         package=package,
+        setup=None,  # it belongs to the suites' folders
         with_=base.with_ + sorted(wanted & allowed),
         env={key: value for key, value in base.env.items() if not is_secret(key, value)},
         timeout=base.timeout if "timeout" in base.model_fields_set else config.triage.timeout,
     )
+
+
+def require_sandbox(config: Config) -> None:
+    """Raise UsageError unless a stranger's code can be confined here."""
+    if not config.first[1].container:
+        bubblewrap.require()
 
 
 def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triage:
@@ -150,7 +156,7 @@ def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triag
     report, result = read(source, config)
     if result.verdict is None and report.reproducer:
         if confined:
-            bubblewrap.require()
+            require_sandbox(config)
         environment = _environment(config, report, report.reproducer)
         with workspace.home.scratch() as scratch:
             (scratch / "report").mkdir()
@@ -159,8 +165,9 @@ def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triag
             suite = CommandSuite(
                 name="triage", cwd=str(scratch / "report"), commands=[Command(test=_SCRIPT, argv=argv)]
             )
-            launcher = bubblewrap.Bubblewrap(config.triage.memory) if confined else HOST
-            runner = workspace.runner("triage", environment, suite, launcher)
+            runner = workspace.runner(
+                "triage", environment, suite, config.triage.memory if confined else None
+            )
             result = Investigation(
                 workspace, runner, report, result.but(package=environment.package)
             ).decide()

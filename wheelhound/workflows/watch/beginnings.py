@@ -60,8 +60,8 @@ class Beginnings:
 
     def _without_known_flakes(self, tests: list[str]) -> list[str]:
         probe, suspected = self._probe, []
-        if probe.runner.suite.has_own_tests:  # shows whether these tests can run without the rest
-            probe.today(self._build, tests)
+        if not all(map(probe.runner.suite.is_command, tests)):
+            probe.today(self._build, tests)  # shows whether these tests can run without the rest
         for test in tests:
             if (
                 probe.may_be_flake(test, self._sought[test].failure)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from wheelhound._core import environ, notes
 from wheelhound._core.errors import MachineError, NoBuild, OutOfTime, UsageError, WheelhoundError
-from wheelhound._core.model import WHOLE_RUN, Build, Outcome
+from wheelhound._core.model import SETUP, Build, Outcome
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Finding, Result
 from wheelhound._core.run_results import RunResults, holders_of, tests_in
@@ -145,8 +145,8 @@ def _names(state: SuiteState, results: RunResults) -> list[str]:
     names = dict.fromkeys([*state.tests, *ran])
     files = {holder for name in names if "::" in name for holder in holders_of(name)}
     tests = [test for test in names if test not in files]
-    if len(tests) > 1 and ran == [WHOLE_RUN]:
-        tests.remove(WHOLE_RUN)
+    if len(tests) > 1 and len(ran) == 1 and results.broke_down and ran[0] not in state.tests.keys() | {SETUP}:
+        tests.remove(ran[0])
     return [test for test in tests if not results.lacks(test)]
 
 

@@ -15,7 +15,6 @@ from wheelhound._core.watching import SuiteState, TickLog, suite_key
 from wheelhound.reports import dashboard
 from wheelhound.reports.output import Output
 from wheelhound.reports.words import Words
-from wheelhound.runners.launchers import bubblewrap
 from wheelhound.runners.suites.choose import BUILT_IN
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.workspace import Workspace
@@ -188,7 +187,7 @@ class _Tick:
             self._failed(place, error)
 
     def _reply(self, tracker: Tracker, number: int, place: str) -> str | None:
-        bubblewrap.require()
+        triage.require_sandbox(self._config)
         try:
             result = triage.triage(self._workspace, triage.from_tracker(tracker, number))
         except UsageError as error:  # this report's own fault, which must not block the next one

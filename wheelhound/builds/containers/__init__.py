@@ -1,0 +1,1 @@
+"""Images of Podman or Docker: finding one, and running commands in it."""
