@@ -2,7 +2,8 @@
 
 It derives a git history, and one wheel per commit, from one real wheel. As between real releases,
 each build changes libpaddle.so, many change libphi_core.so, and a few Python files differ. One
-commit swaps exact GELU for its tanh approximation, which accuracy_check.py detects. Wheels are
+commit swaps exact GELU for its tanh approximation, which accuracy_check.py detects; up to two more
+break layer_norm and std, for qa_suite.py. Wheels are
 spliced from shared pieces on request, so 256 of them take the disk space of one.
 """
 
@@ -27,8 +28,16 @@ from pathlib import Path
 WHEEL_NAME = "paddlepaddle-0.0.0-cp311-cp311-linux_x86_64.whl"
 DIST_INFO = "paddlepaddle-0.0.0.dist-info"
 BINDINGS, KERNELS = "paddle/base/libpaddle.so", "paddle/libs/libphi_core.so"
-ACTIVATIONS, VERSION = "paddle/nn/functional/activation.py", "paddle/version/__init__.py"
-FAULT = b"\n_gelu = gelu\ndef gelu(x, approximate=False, name=None):\n    return _gelu(x, True)\n"
+VERSION = "paddle/version/__init__.py"
+FAULTS = {  # what each culprit appends to a file
+    "paddle/nn/functional/activation.py": (
+        b"\n_gelu = gelu\ndef gelu(x, approximate=False, name=None):\n    return _gelu(x, True)\n"
+    ),
+    "paddle/nn/functional/norm.py": (
+        b"\n_layer_norm = layer_norm\nlayer_norm = lambda x, shape: _layer_norm(x, shape, epsilon=0.1)\n"
+    ),
+    "paddle/tensor/stat.py": b"\n_std = std\nstd = lambda x: _std(x, unbiased=False)\n",
+}
 
 
 @dataclass(frozen=True)
@@ -80,15 +89,18 @@ def splice(members: list[Member]) -> list[bytes]:
 
 
 class HeavyStore:
-    """The history, its wheels and their server. `commits[culprit]` is the first bad commit."""
+    """The history, its wheels and their server. `culprits` has the index of each fault's commit."""
 
-    def __init__(self, wheel: Path, repo: Path, count: int, seed: int, mb_per_s: float) -> None:
+    def __init__(
+        self, wheel: Path, repo: Path, count: int, seed: int, mb_per_s: float, faults: int = 1
+    ) -> None:
         rng = random.Random(seed)
         self.files = dict(self._read(wheel))
         sources = sorted(n for n in self.files if n.endswith(".py") and n != VERSION)
         self.touched = [rng.sample(sources, 2) for _ in range(count)]
-        self.culprit = rng.randrange(1, count)
-        self.touched[self.culprit][0] = ACTIVATIONS
+        self.culprits = dict(zip(FAULTS, rng.sample(range(1, count), faults), strict=False))
+        for path, culprit in self.culprits.items():
+            self.touched[culprit][0] = path
         self.commits = self._write_history(repo)
         self.bytes_served, self._rate, self._free_at = 0, mb_per_s * 1e6, 0.0
         self._lock = threading.Lock()
@@ -136,8 +148,9 @@ class HeavyStore:
         suffix = {p: b"\n# %d\n" % i for i in range(index + 1) for p in self.touched[i]}
         suffix[BINDINGS], suffix[KERNELS] = commit.encode(), b"%d" % (index // 4)
         suffix[VERSION] = f"\ncommit = '{commit}'\n".encode()
-        if index >= self.culprit:
-            suffix[ACTIVATIONS] += FAULT
+        for path, culprit in self.culprits.items():
+            if index >= culprit:
+                suffix[path] += FAULTS[path]
         return splice([f.variant(suffix.get(name, b"")) for name, f in self.files.items()])
 
 

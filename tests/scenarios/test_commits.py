@@ -242,7 +242,7 @@ def test_a_terminal_gets_bars_and_an_estimate(project, server, monkeypatch):
     shown = bytearray()
 
     def hold_until_the_bar_is_drawn(path, count):
-        if count == 3:  # by now the download has begun
+        if count == 3 and project.commits[-1] in path:  # by now the first download has begun
             wait_for(lambda: re.search(rb"fetching \w+ .*MB", bytes(shown)))
 
     server.fault = hold_until_the_bar_is_drawn

@@ -1,6 +1,5 @@
 """Why a test was set aside, in words."""
 
-
 from wheelhound._core.model import SETUP
 from wheelhound._core.results import SetAside
 from wheelhound.reports.words import Words

@@ -11,6 +11,7 @@ from wheelhound._core.model import SETUP, Build, Outcome
 from wheelhound._core.results import MOST_RERUNS, Case, Finding, Setting
 from wheelhound.reports.words import Words
 
+_PYTESTS_OWN = ("pytest==", "pluggy==", "iniconfig==")  # they come with it, and tell the reader nothing
 _TREE_URL = re.compile(r"(https?://.+?)(?:/-)?/(?:tree|src/branch|src/commit)/([^/]+)(?:/(.*?))?/?")
 
 
@@ -114,12 +115,16 @@ class Steps:
         if "://" in (index := self._option("--index-url") or ""):
             indexes += ["--extra-index-url", index]
         pins = [self._local(pin) for pin in case.pins if pin[0] != "-"]
+        runner = [pin for pin in pins if pin.startswith("pytest==")]
+        if runner and not self.finding.changed_dependencies:
+            pins = [pin for pin in pins if not pin.startswith(_PYTESTS_OWN)]
         python = shlex.quote(setting.interpreter or f"python{setting.python}")
         variables = [f"{key}={shlex.quote(self.portable(value))}" for key, value in setting.env.items()]
         return "\n".join(
             [
                 *self._fetching(),
                 f'venv=$(mktemp -d) && {python} -m venv "$venv" && . "$venv/bin/activate"',
+                *(self._join(["python", "-m", "pip", "install", pin]) for pin in runner),
                 self._join(
                     ["python", "-m", "pip", "install", "--no-deps", wheel, *pins, *(indexes if pins else [])]
                 ),
