@@ -5,81 +5,32 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
+from threads import BAD, FACTS, FIGURES, GOOD, afqmc, wheel
 from world import returns
 
-from wheelhound._core.model import Build, Commit, Outcome
-from wheelhound._core.results import Case, Finding, Result, Setting, Trial
-from wheelhound._core.signatures import read_failure
 from wheelhound.reports.output import Output
 
-# The figures and hashes of PaddlePaddle/Paddle#53525. The subject and the people are invented.
-BAD, GOOD = "9c4065316d89f3f57a9b58437104a29d1837b84a", "64adfe7a16929c92536be5c0e0699a7bc8db053d"
-FIGURES = {
-    "test_AFQMC_PTQ_trt_int8": ("1.9401946067810059", "0.09548187255859375", "0.4"),
-    "test_AFQMC_base_trt_fp32": ("0.1817956417798996", "5.513429641723633e-07", "1e-05"),
-    "test_AFQMC_base_trt_fp16": ("0.18234875798225403", "0.0031063444912433624", "0.01"),
-}
-FACTS = {
-    "OS": "CentOS",
-    "Python": "3.7",
-    "GPU": "16G",
-    "CUDA": "10.2",
-    "cuDNN": "7.6.5",
-    "TensorRT": "7.0.0.11",
-}
+
+class Markdown(SingleFileSnapshotExtension):
+    _write_mode, file_extension = WriteMode.TEXT, "md"
 
 
-def wheel(commit):
-    return f"https://example.com/{commit}/paddlepaddle_gpu-0.0.0-cp37-cp37m-linux_x86_64.whl"
-
-
-def afqmc():
-    cases = []
-    for test, (bad, good, delta) in FIGURES.items():
-        error = f"E AssertionError: total: 80 diff count:80 max:{bad} delta:{delta}"
-        before = Outcome(test=test, status="pass", text=f"total: 80 diff count:0 max:{good} delta:{delta}")
-        after = Outcome(test=test, status="fail", text=error, failure=read_failure(error))
-        wheels = {"before_wheel": wheel(GOOD), "after_wheel": wheel(BAD)}
-        cases.append(
-            Case(test=test, environment="cuda102", suite="nlp", before=before, after=after, **wheels)
-        )
-    url = "https://github.com/PaddlePaddle/Paddle/pull/50915"
-    finding = Finding(
-        kind="regression",
-        tests=list(FIGURES),
-        before=Build(ref=GOOD, commit=GOOD),
-        after=Build(ref=BAD, commit=BAD),
-        suspects=[
-            Commit(commit=BAD, pr=50915, subject="(placeholder subject)", author="Placeholder", url=url)
-        ],
-        confidence=0.995,
-        cases=cases,
-        mention=["sample-author", "sample-owner"],
-        trials=[
-            Trial(build=GOOD[:10], position=0, environment="cuda102", passed=3, error=5.5e-7, tolerance=1e-5),
-            Trial(build=BAD[:10], position=1, environment="cuda102", failed=3, error=0.18, tolerance=1e-5),
-        ],
-    )
-    setting = Setting(
-        environment="cuda102",
-        suite="nlp",
-        package="paddlepaddle-gpu",
-        facts=FACTS,
-        options=["--preset", "paddle-cuda102"],
-        python="3.7",
-        cwd="test_nlp_model",
-        command=["python", "-m", "pytest", "-m", "server", "-k", "trt"],
-        image="paddle_manylinux_devel:cuda10.2-cudnn7.6-trt7.0-gcc8.2",
-        build_command="cmake .. -DWITH_TENSORRT=ON",
-        suite_url="https://github.com/PaddlePaddle/PaddleTest/tree/develop/inference",
-    )
-    return Result(findings=[finding], settings=[setting], branch="develop")
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_issue(language, snapshot):
+    assert Output(afqmc(), language).markdown() == snapshot(extension_class=Markdown)
 
 
 @pytest.mark.parametrize("form", ["markdown", "html"])
 def test_the_chinese_report_has_every_kind_of_fact_that_qa_writes(form):
     report = getattr(Output(afqmc(), "zh"), form)()
-    wanted = ["受到 pr_50915 合入影响", "在 develop 分支精度下降", "错误引入 PR", "pull/50915", "Placeholder"]
+    wanted = [
+        "受到 pr_50915 合入影响",
+        "在 develop 分支多环境下精度下降",
+        "错误引入 PR",
+        "pull/50915",
+        "Placeholder",
+    ]
     wanted += ["case 地址", "PaddleTest/tree", "镜像", "gcc8.2", "编译命令", "-DWITH_TENSORRT=ON", "错误类型"]
     wanted += [
         wheel(BAD),
@@ -87,7 +38,7 @@ def test_the_chinese_report_has_every_kind_of_fact_that_qa_writes(form):
         "（Failed）",
         "Passed",
         "pip install",
-        "python -m pytest -m server -k trt",
+        "python -m pytest -sv test_AFQMC_base_trt_fp32.py::test_trt_bz1",
     ]
     wanted += ["@sample-author @sample-owner", "辛苦处理一下", "正常执行结果", *FACTS.values()]
     for test, (bad, good, delta) in FIGURES.items():
@@ -95,7 +46,6 @@ def test_the_chinese_report_has_every_kind_of_fact_that_qa_writes(form):
             test,
             f"count:80 max:{bad} delta:{delta}",
             f"count:0 max:{good} delta:{delta}",
-            f"{good} → {bad}",
         ]
     assert [fact for fact in wanted if fact not in report] == []
 
