@@ -144,6 +144,8 @@ class SuiteSettings(Table):
     expect_failure: list[dict[str, Scalar]] = []
     exclude: list[dict[str, Scalar]] = []
     device: Literal["cpu", "gpu"] = "cpu"
+    memory: Annotated[ByteSize, Field(gt=0)] | None = None
+    references: str | None = None
     inputs: str | None = None
     backends: list[Backend] | None = None
     tolerances: dict[Backend, Annotated[float, Field(ge=0)]] = {}
@@ -152,6 +154,8 @@ class SuiteSettings(Table):
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.command, self.ops, self.accuracy))) != 1:
             raise ValueError("give exactly one of `command`, `ops` and `accuracy`")
+        if self.command and (self.references or self.memory):
+            raise ValueError("`references` and `memory` go with `ops` or `accuracy`, and not with `command`")
         if math.prod(map(len, self.matrix.values())) > MAX_MATRIX:
             raise ValueError(f"the matrix is over the limit of {MAX_MATRIX:,} cases; split the suite")
         for rules, extra in ((self.expect_failure, "match"), (self.exclude, "reason")):

@@ -89,6 +89,9 @@ class Failure(Record):
     on_import: bool = False
 
 
+Authority = Literal["numpy", "suite", "differences"]  # of a reference
+
+
 class Values(Record):
     """An array that a built-in suite computed, to be compared with the good build's."""
 
@@ -99,6 +102,12 @@ class Values(Record):
     atol: float
     rtol: float = 0.0
     layer: bool = False  # an inner result: it explains a difference, and never is one
+    recipe: int = 0  # only values of one recipe have the same inputs and samples
+    # Only in a reference's values:
+    slack: str = Field(
+        default="", exclude_if=operator.not_
+    )  # as `sample`: the error that is no build's fault
+    source: Authority | None = Field(default=None, exclude_if=operator.not_)
 
 
 class Fault(StrEnum):
@@ -124,6 +133,7 @@ class Details(TypedDict, total=False):
     workaround: str
     first_layer: str
     rerun: str  # a shell line that runs only this test
+    rejection: str  # why a reference calls the input invalid
     expected_to_fail: str  # pytest's xfail: it failed, and counts as a pass
 
 

@@ -129,11 +129,11 @@ def kept_apart(files: Sequence[str]) -> Note:
     return _note("kept_apart", files=_some(files))
 
 
-def changed_by(kind: Literal["regression", "fix"], by: str, subject: str) -> Note:
+def changed_by(kind: Literal["regression", "fix", "change"], by: str, subject: str) -> Note:
     return _note(f"{kind}_by", by=by, subject=subject)
 
 
-def changed_between(kind: Literal["regression", "fix"], before: str, after: str) -> Note:
+def changed_between(kind: Literal["regression", "fix", "change"], before: str, after: str) -> Note:
     return _note(f"{kind}_between", before=before, after=after)
 
 
@@ -150,6 +150,7 @@ def base_never_started(count: int, reason: str) -> Note:
 RETURNED = _note("returned")
 TEST_REMOVED = _note("test_removed")
 RETRACTED = _note("retracted")
+INTENDED = _note("intended")
 RESURFACED = _note("resurfaced")
 NARROWED = _note("narrowed")
 COMMIT_GONE = _note("commit_gone")
@@ -196,6 +197,10 @@ def last_passed(before: str, after: str) -> Note:
 
 def not_searched(reason: str) -> Note:
     return _note("not_searched", reason=reason)
+
+
+def adopted(verdict: str, build: str, tests: Sequence[str]) -> Note:
+    return _note(f"adopted_{verdict}", build=build, tests=_some(tests))
 
 
 def mention(names: str) -> Note:

@@ -8,6 +8,9 @@ class Progress:
     def download(self, name: str, done: int, total: int) -> None:
         """`done == total` ends a download."""
 
+    def tests(self, name: str, done: int, total: int) -> None:
+        """So many tests of a run on this build are over. `done == total` ends it."""
+
     def stop(self) -> None:
         """Another program is about to use the terminal."""
 

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from wheelhound._core.model import Build, Commit, Outcome, Record
 from wheelhound._core.notes import Note
+from wheelhound._core.rulings import Referee, Ruling
 from wheelhound._core.secrets import redact_data
 
 SCHEMA = 1
@@ -69,6 +70,7 @@ class Case(Record):
     after_wheel: str | None = None
     pins: list[str] = []  # on the failing side
     builds: tuple[Build, Build] | None = None  # its own two sides, where they are not the finding's
+    ruling: Ruling | None = None
 
 
 class Trial(Record):
@@ -110,6 +112,15 @@ class Finding(Record):
     def culprit(self) -> Commit | None:
         return self.suspects[0] if len(self.suspects) == 1 else None
 
+    @property
+    def is_unproven(self) -> bool:
+        """Whether its tests changed, and no reference shows that one of them broke."""
+        return bool(self.cases) and all(case.ruling and case.ruling.is_unproven for case in self.cases)
+
+    @property
+    def may_mention(self) -> bool:
+        return not (self.doubts or self.is_unproven)
+
     def only(self, cases: list[Case]) -> "Finding":
         """Return the finding for some of its cases."""
         return self.but(cases=cases, tests=[case.test for case in cases])
@@ -148,6 +159,8 @@ class SetAside(Record):
     reason: str
     good: Outcome | None = None
     bad: Outcome | None = None
+    ruling: Ruling | None = None  # of a change that blames nobody
+    between: tuple[Build, Build] | None = None  # where that lies
 
     @property
     def missing_module(self) -> str | None:
@@ -226,6 +239,7 @@ class Compared(Case):
 
     id: str
     change: Change
+    referee: Referee | None = None
     flaky: bool = False
     differently: bool = False  # both fail, but not in the same way
     command: str | None = None

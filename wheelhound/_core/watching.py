@@ -8,7 +8,9 @@ from wheelhound._core.results import Case, Finding, Result
 from wheelhound._core.symptoms import Symptom, presence
 
 # Why a red test has no issue. Each one's sentence is under [unfiled] in the templates.
-Unfiled = Literal["older", "flaky", "muted", "unmatched", "not_run", "fault", "error", "no_metric"]
+Unfiled = Literal[
+    "older", "flaky", "muted", "unmatched", "not_run", "fault", "error", "no_metric", "both_wrong", "rejected"
+]
 
 
 class Known(Record):
@@ -83,7 +85,8 @@ class Filing(Record):
     ] = {}  # by suite, the commits inside the range that had one when it was searched
     since: str | None = None  # when the present cause was found
     closed: bool = False
-    wrong: bool = False
+    wrong: bool = False  # it is withdrawn
+    intended: bool = False  # and that, because the change was meant
     remarks: list[list[Note]] = []  # comments, oldest first
 
     attempted_at: str | None = None

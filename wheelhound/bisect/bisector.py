@@ -110,7 +110,13 @@ class Bisector:
             self._settle(tests, hunting=False)
         # Tests that pass at both ends are rerun for a rare failure only if nothing else differs.
         quiet = [test for test in tests if self._verdicts[test].settled.reason == "passes"]
-        if quiet and self._nothing_differs() and not (self._runner.suite.metric or self._question.rough):
+        suite = self._runner.suite
+        # A built-in suite is seeded, so another run would do just the same.
+        if (
+            quiet
+            and self._nothing_differs()
+            and not (suite.metric or suite.is_built_in or self._question.rough)
+        ):
             runs = self._conditions(quiet).hunt_runs
             self._progress.say(
                 f"nothing differs so far; running the bad end {runs} times in all, in case the failure is rare"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from wheelhound._core import notes
 from wheelhound._core.errors import UsageError
-from wheelhound._core.results import Finding, Result
+from wheelhound._core.results import Finding, Result, SetAside
 from wheelhound.bisect import crossing, findings, mixed
 from wheelhound.bisect.bisector import Bisection, Bisector
 from wheelhound.bisect.explain import explained
@@ -15,6 +15,7 @@ from wheelhound.bisect.guided import guided
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.refine import Refiner
 from wheelhound.bisect.reruns import with_tried_reruns
+from wheelhound.bisect.ruled import ruled
 from wheelhound.bisect.run_log import Answer, RunLog
 from wheelhound.bisect.step_back import step_back
 from wheelhound.builds.catalogue import Catalogue
@@ -47,6 +48,7 @@ class _Orchestrator:
         self._fresh, self._key = fresh, key
         self._bisections: list[Bisection] = []  # the first is of the timeline that was asked for
         self._logs: list[RunLog] = []
+        self._harmless: list[SetAside] = []
 
     def result(self, good: str | None, bad: str | None, question: Question) -> Result:
         runner = self._runner
@@ -63,17 +65,19 @@ class _Orchestrator:
             self._workspace.progress.say(remark)
         found = self._search(timeline, question, known)
         explained_tests = {test for placed in found for test in placed.finding.tests}
+        harmless = list(self._harmless)
         if refiner:
             found = refiner.refined(found, timeline)
         first = self._bisections[0]
         tested = {run.build.ref: run.build for run in first.runs}
+        aside = [a for a in findings.set_aside(first, runner.name) if a.test not in explained_tests]
         result = Result(
             findings=list(map(self._with_details, found)),
             good=tested[first.points[0].build.ref],
             bad=tested[first.points[-1].build.ref],
             branch=runner.environment.branch,
             settings=[runner.setting(first.points[-1].build)],
-            set_aside=[a for a in findings.set_aside(first, runner.name) if a.test not in explained_tests],
+            set_aside=harmless + aside,
             gaps={name: why for each in self._bisections for name, why in findings.gaps(each).items()},
             notes=list(timeline.notes),
             incomplete=next(filter(None, map(findings.widening_fault, self._bisections)), None),
@@ -113,6 +117,22 @@ class _Orchestrator:
         self, timeline: Timeline, question: Question, known: Mapping[str, Answer] = {}
     ) -> list[Placed]:
         """Return a timeline's findings, oldest first and without suspects."""
+        found = self._changes(timeline, question, known)
+        if not self._runner.suite.is_built_in:
+            return found
+        place, judged = {point.build.ref: position for position, point in enumerate(timeline.points)}, []
+        for placed in found:
+            each = ruled(self._runner, placed)
+            judged += each.findings
+            self._harmless += each.harmless
+            before, after = place[placed.before.build.ref], place[placed.after.build.ref]
+            rest = timeline.part(0, before + 1) if timeline.fix else timeline.part(after, len(place))
+            # All values that are not the good end's look alike to the search, so this change may hide another.
+            if each.open and len(rest.points) > 1:
+                judged += self._search(rest, replace(question, tests=each.open, references={}))
+        return sorted(judged, key=lambda each: place[each.after.build.ref])
+
+    def _changes(self, timeline: Timeline, question: Question, known: Mapping[str, Answer]) -> list[Placed]:
         bisection, found = self._bisect(timeline, question, known)
         blocked = [
             t

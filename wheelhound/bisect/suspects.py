@@ -18,7 +18,7 @@ def with_suspects(
     """Return the finding with these commits, which follow `base`, as its suspects. `mention` is always named."""
     suspects = _hinted(attributed(repository, entries), finding, repository, base)
     finding = finding.but(suspects=suspects)
-    if not finding.culprit or finding.doubts or finding.kind != "regression":
+    if not (finding.culprit and finding.may_mention) or finding.kind != "regression":
         return finding
     named = owners.people(repository, finding.culprit, base) + [name.lstrip("@") for name in mention]
     return finding.but(mention=list(dict.fromkeys(named)))

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,14 +16,27 @@ from wheelhound._core.secrets import redact
 from wheelhound.cli.options import Out
 from wheelhound.runners.workspace import Workspace
 
+_QUIET_SECONDS = 15  # between two lines about one run
+
 
 class Lines(Progress):
+    def __init__(self) -> None:
+        self._last_word: dict[str, float] = {}  # on each run in progress
+
     def say(self, line: str) -> None:
         sys.stderr.write(redact(line) + "\n")
 
     def download(self, name: str, done: int, total: int) -> None:
         if done == total and done >= 1e6:
             self.say(f"{name}: fetched {done / 1e6:.0f} MB")
+
+    def tests(self, name: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done == total:
+            self._last_word.pop(name, None)
+        elif now - self._last_word.setdefault(name, now) >= _QUIET_SECONDS:
+            self._last_word[name] = now
+            self.say(f"{name}: {done:,} of {total:,} tests done")
 
 
 class Bars(Progress):
@@ -40,7 +54,7 @@ class Bars(Progress):
             redirect_stdout=False,
         )
         self._search = self.display.add_task("preparing", total=None, size="")
-        self._downloads: dict[str, Any] = {}
+        self._bars: dict[str, Any] = {}
         self._most_builds = 1
         self._lock = threading.Lock()
 
@@ -48,13 +62,18 @@ class Bars(Progress):
         self.display.console.print(redact(line), markup=False, emoji=False)
 
     def download(self, name: str, done: int, total: int) -> None:
+        self._show(f"fetching {name}", done, total, f"{done / 1e6:.0f}/{total / 1e6:.0f} MB")
+
+    def tests(self, name: str, done: int, total: int) -> None:
+        self._show(f"testing {name}", done, total, f"{done:,}/{total:,}")
+
+    def _show(self, label: str, done: int, total: int, size: str) -> None:
         with self._lock:
-            if name not in self._downloads:
-                self._downloads[name] = self.display.add_task(f"fetching {name}", size="")
-            size = f"{done / 1e6:.0f}/{total / 1e6:.0f} MB"
-            self.display.update(self._downloads[name], completed=done, total=total, size=size)
+            if label not in self._bars:
+                self._bars[label] = self.display.add_task(label, size="")
+            self.display.update(self._bars[label], completed=done, total=total, size=size)
             if done == total:
-                self.display.remove_task(self._downloads.pop(name))
+                self.display.remove_task(self._bars.pop(label))
 
     def stop(self) -> None:
         self.display.stop()

@@ -10,8 +10,9 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from ..guest import protocol
-from . import attention, backends, exported, harness, masking, models
-from .checks import assert_close, values
+from . import attention, backends, exported, harness, masking, models, references, tolerances, truths
+from .checks import assert_close
+from .samples import values
 
 _BUILT_IN = ("encoder", "detector")
 _PASS = re.compile(r"Running (?:PIR|IR) pass \[(\w+)\]")
@@ -28,20 +29,41 @@ def _prepare(model: str, folder: str, with_layers: bool = False) -> tuple[str, d
     return model, dict(np.load(path)) if path else exported.seeded_inputs(model), []
 
 
-def check_model(model: str, backend: str, delta: float, without: Sequence[str] = ()) -> dict[str, Any]:
+def check_model(model: str, backend: str, delta: float | None, without: Sequence[str] = ()) -> dict[str, Any]:
+    """Compare a back end with the unoptimised run. Without a `delta`, each output gets one of its own."""
     backends.require(backend)
     with tempfile.TemporaryDirectory() as folder:
         graph, feeds, _ = _prepare(model, folder)
-        wanted = backends.reference(graph, feeds)
+        nudged = tolerances.nudged(feeds) if delta is None else None
+        runs = backends.reference(graph, [feeds, nudged] if nudged else [feeds])
         print(_MARK)
         outputs = backends.predict(graph, backend, feeds, without)
-    assert len(outputs) == len(wanted), f"{len(outputs)} outputs, expected {len(wanted)}"
-    for got, want in zip(outputs, wanted):
-        assert_close(got, want, delta)
-    return {"values": [values(f"output {i}", output, delta) for i, output in enumerate(outputs)]}
+    assert len(outputs) == len(runs[0]), f"{len(outputs)} outputs, expected {len(runs[0])}"
+    found = []
+    for number, (got, *wanted) in enumerate(zip(outputs, *runs)):
+        allowed = tolerances.measured(backend, *wanted) if delta is None else delta
+        assert_close(got, wanted[0], allowed)
+        found.append(values(f"output {number}", got, allowed))
+    return {"values": found}
 
 
-def layer_values(model: str, backend: str, delta: float) -> dict[str, Any]:
+def examine(model: str, title: str) -> dict[str, Any]:
+    """The truths of a model's outputs: from the suite's own reference, or else in NumPy for a built-in one."""
+    own = references.of_suite(protocol.spec()["references"]).get(title)
+    if own:
+        feeds = models.inputs(model) if model in _BUILT_IN else _prepare(model, "")[1]
+        outputs = own(
+            **{name: x.astype("float64") if x.dtype.kind == "f" else x for name, x in feeds.items()}
+        )
+    elif model in _BUILT_IN:
+        outputs = models.in_numpy(model)
+    else:
+        return {}
+    arrays = list(map(np.asarray, outputs if isinstance(outputs, (list, tuple)) else [outputs]))
+    return {"values": truths.of_outputs(arrays, [], "suite" if own else "numpy")}
+
+
+def layer_values(model: str, backend: str, delta: float | None) -> dict[str, Any]:
     backends.require(backend)
     with tempfile.TemporaryDirectory() as folder:
         graph, feeds, names = _prepare(model, folder, with_layers=True)
@@ -50,7 +72,11 @@ def layer_values(model: str, backend: str, delta: float) -> dict[str, Any]:
             if names
             else exported.layers(graph, feeds)
         )
-    return {"values": [values(name, array, delta, delta, layer=True) for name, array in layers.items()]}
+    found = []
+    for name, array in layers.items():
+        allowed = (tolerances.measured(backend, np.asarray(array)), 0.0) if delta is None else (delta, delta)
+        found.append(values(name, array, *allowed, layer=True))
+    return {"values": found}
 
 
 def guilty_pass(passes: list[str], mended_without: Callable[[list[str]], bool]) -> str | None:
@@ -67,14 +93,16 @@ def guilty_pass(passes: list[str], mended_without: Callable[[list[str]], bool]) 
 
 def main() -> None:
     spec = protocol.spec()
-    tests: dict[str, tuple[Callable[..., Any], tuple[Any, ...]]] = {}
-    for model in [spec["model"]] if spec["model"] else _BUILT_IN:
+    tests: harness.Tests = {}
+    for title, model in (
+        {spec["title"]: spec["model"]} if spec["model"] else {m: m for m in _BUILT_IN}
+    ).items():
         for backend, delta in spec["tolerances"].items():
-            tests[f"{os.path.splitext(os.path.basename(model))[0]}[{backend}]"] = (
-                check_model,
-                (model, backend, delta),
+            test = f"{title}[{backend}]"
+            tests[test] = (
+                (examine, (model, title)) if spec["disputes"] else (check_model, (model, backend, delta))
             )
-    if not spec["model"]:
+    if not (spec["model"] or spec["disputes"]):  # the probes hold themselves to NumPy
         for device in ("cpu", "gpu"):
             tests.update({f"{step}[{device}]": (masking.check, (step, device)) for step in masking.STEPS})
             tests[f"attention[{device}]"] = attention.check_dense, (device,)

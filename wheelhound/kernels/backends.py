@@ -102,16 +102,24 @@ def _tensorrt_config(
     return config
 
 
-def _predict(config: Any, feeds: dict[str, Any]) -> list[Any]:
+def _predict_each(config: Any, batches: Sequence[dict[str, Any]]) -> list[list[Any]]:
     from paddle import inference
 
-    predictor = inference.create_predictor(config)
-    for name in predictor.get_input_names():
-        if name not in feeds:
-            raise NotRun(f"the inputs file has no array named {name}; it has {', '.join(feeds)}")
-        predictor.get_input_handle(name).copy_from_cpu(feeds[name])
-    predictor.run()
-    return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
+    predictor, found = inference.create_predictor(config), []
+    for feeds in batches:
+        for name in predictor.get_input_names():
+            if name not in feeds:
+                raise NotRun(f"the inputs file has no array named {name}; it has {', '.join(feeds)}")
+            predictor.get_input_handle(name).copy_from_cpu(feeds[name])
+        predictor.run()
+        found.append(
+            [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
+        )
+    return found
+
+
+def _predict(config: Any, feeds: dict[str, Any]) -> list[Any]:
+    return _predict_each(config, [feeds])[0]
 
 
 def _unoptimised(graph: str) -> Any:
@@ -122,8 +130,9 @@ def _unoptimised(graph: str) -> Any:
     return config
 
 
-def reference(graph: str, feeds: dict[str, Any]) -> list[Any]:
-    return _predict(_unoptimised(graph), feeds)
+def reference(graph: str, batches: Sequence[dict[str, Any]]) -> list[list[Any]]:
+    """The outputs for each set of inputs, on the CPU and without any pass."""
+    return _predict_each(_unoptimised(graph), batches)
 
 
 def predict(graph: str, backend: str, feeds: dict[str, Any], without: Sequence[str] = ()) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator
 
 MAX_NESTING = 32
 MAX_LINE = 100_000
-MAX_ELEMENTS = 1 << 28
+MAX_ELEMENTS = 1 << 62
 DTYPES = (
     *("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"),
     *("complex64", "complex128"),
@@ -58,10 +58,18 @@ class Call:
 
         return Call(self.api, walk(self.args), {name: walk(value) for name, value in self.kwargs.items()})
 
+    @property
+    def is_in_place(self) -> bool:
+        return self.op == "__setitem__" or (self.op.endswith("_") and not self.op.endswith("__"))
+
+    def leaves(self) -> list[Any]:
+        """Every value that is not a list or tuple, left to right."""
+        found: list[Any] = []
+        self.map(found.append)
+        return found
+
     def tensors(self) -> list[Tensor]:
-        leaves: list[Any] = []
-        self.map(leaves.append)
-        return [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+        return [leaf for leaf in self.leaves() if isinstance(leaf, Tensor)]
 
     def __str__(self) -> str:
         parts = [*map(_text, self.args), *(f"{name}={_text(value)}" for name, value in self.kwargs.items())]

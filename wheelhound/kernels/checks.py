@@ -1,13 +1,12 @@
-"""Compare arrays, and pack them for comparison with another build's."""
+"""What the built-in tests check: that arrays are close, and that a device is there."""
 
 from __future__ import annotations
 
-import base64
 from typing import Any
 
 import numpy as np
 
-_SAMPLE = 1024
+_CHUNK = 1 << 22  # elements compared at a time, so that a big tensor needs no big copy
 
 
 class NotRun(Exception):
@@ -19,31 +18,21 @@ def assert_close(got: Any, want: Any, delta: float, rtol: float = 0.0, equal_nan
     got, want = np.asarray(got), np.asarray(want)
     if got.shape != want.shape:
         raise AssertionError(f"shape {list(got.shape)}, expected {list(want.shape)}")
-    got, want = _real(got), _real(want)
-    wrong = ~np.isclose(got, want, rtol=rtol, atol=delta, equal_nan=equal_nan)
-    with np.errstate(invalid="ignore"):
-        largest = np.abs(got - want)[wrong | np.isfinite(want)].max(initial=0)
-    line = f"total: {want.size} diff count:{int(wrong.sum())} max:{largest:.6g} delta:{delta:g}"
-    if wrong.any():
+    got, want, total, count, largest = got.ravel(), want.ravel(), 0, 0, 0.0
+    for start in range(0, want.size, _CHUNK):
+        a, b = (_real(array[start : start + _CHUNK]) for array in (got, want))
+        wrong = ~np.isclose(a, b, rtol=rtol, atol=delta, equal_nan=equal_nan)
+        with np.errstate(invalid="ignore"):
+            largest = np.abs(a - b)[wrong | np.isfinite(b)].max(initial=largest)
+        total, count = total + b.size, count + int(wrong.sum())
+    line = f"total: {total} diff count:{count} max:{largest:.6g} delta:{delta:g}"
+    if count:
         raise AssertionError(line)
     print(line)
 
 
-def _real(array: Any) -> Any:
-    flat = np.ravel(array)
+def _real(flat: Any) -> Any:
     return (np.concatenate([flat.real, flat.imag]) if np.iscomplexobj(flat) else flat).astype("<f8")
-
-
-def values(name: str, array: Any, atol: float, rtol: float = 0.0, layer: bool = False) -> dict[str, Any]:
-    """A large array is represented by a fixed sample of its elements."""
-    array = np.asarray(array)
-    flat = _real(array)
-    if flat.size > _SAMPLE:
-        flat = flat[np.random.RandomState(0).randint(flat.size, size=_SAMPLE)]
-    described = {"name": name, "shape": list(array.shape), "dtype": str(array.dtype)}
-    return dict(
-        described, sample=base64.b64encode(flat.tobytes()).decode(), atol=atol, rtol=rtol, layer=layer
-    )
 
 
 def use_device(device: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import multiprocessing
 import os
 import sys
@@ -9,7 +10,7 @@ import tempfile
 import time
 import traceback
 import warnings
-from typing import Any, Callable
+from typing import Any, Callable, Dict, Tuple
 
 from ..guest import protocol
 from .checks import NotRun
@@ -18,12 +19,16 @@ from .checks import NotRun
 _TESTS_PER_WORKER = 50
 _KEPT_BYTES = 50_000
 
+Tests = Dict[str, Tuple[Callable[..., Any], Tuple[Any, ...]]]  # each one's function and arguments
+
 
 def _serve(pipe: Any, log: str) -> None:
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
     warnings.simplefilter("ignore")
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")  # if memory runs out, Linux should end this process before any other
     while True:
         function, arguments = pipe.recv()
         try:
@@ -45,7 +50,7 @@ class Worker:
         # A fork inherits the import of Paddle, but cannot use CUDA once its parent has looked for a GPU.
         has_gpu = paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
         self._context: Any = multiprocessing.get_context("spawn" if has_gpu else "fork")
-        self._timeout, self.served = timeout, 0
+        self.timeout, self.served = timeout, 0
         self._process: Any = None
         self._pipe: Any = None
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
@@ -67,7 +72,7 @@ class Worker:
         self._log.truncate(0)
         started = time.monotonic()
         self._pipe.send((function, arguments))
-        result = self._receive(started + self._timeout)
+        result = self._receive(started + self.timeout)
         self._log.seek(max(os.path.getsize(self._log.name) - _KEPT_BYTES, 0))
         result.update(output=self._log.read().decode(errors="replace"), seconds=time.monotonic() - started)
         self.served += 1
@@ -76,7 +81,7 @@ class Worker:
         return result
 
     def _receive(self, deadline: float) -> dict[str, Any]:
-        while not self._pipe.poll(min(0.5, self._timeout)):
+        while not self._pipe.poll(min(0.5, self.timeout)):
             protocol.emit("waiting")  # or the runner's own timeout would end the whole suite
             if time.monotonic() > deadline:
                 return {"status": "fail", "hung": True}
@@ -88,10 +93,14 @@ class Worker:
 
 
 def run(
-    tests: dict[str, tuple[Callable[..., Any], tuple[Any, ...]]],
+    tests: Tests,
     explain: Callable[[Worker, str, dict[str, Any]], dict[str, str]],
+    patience: Callable[[str], float] = lambda test: 1,
 ) -> None:
-    """`explain` returns a test's details. It is called only when the runner asks why."""
+    """`explain` returns a test's details, and is called only when the runner asks why.
+
+    `patience` multiplies a test's time limit.
+    """
     spec = protocol.spec()
     chosen = protocol.wanted(list(tests))
     protocol.emit("planned", tests=chosen)
@@ -99,6 +108,7 @@ def run(
     for test in chosen:
         protocol.emit("start", test=test)
         function, arguments = tests[test]
+        worker.timeout = spec["timeout"] * patience(test)
         had_company = worker.served > 0
         result = worker.call(function, *arguments)
         if result["status"] == "fail" and had_company:

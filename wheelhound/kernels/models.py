@@ -6,29 +6,58 @@ from typing import Any
 
 import numpy as np
 
+from . import references
+
 _BATCH, _TOKENS, _WIDTH, _HEADS, _VOCABULARY = 40, 128, 64, 4, 1000
 
 
+class _References:
+    """Stands for one of Paddle's modules."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return references.BUILT_IN[f"{self._module}.{name}"]
+
+
 class _Graph:
+    """What a model is built with: the references, in float64."""
+
     def __init__(self) -> None:
         self.rng = np.random.RandomState(0)
         self.layers: dict[str, Any] = {}
 
-    def weight(self, *shape: int, scale: float, mean: float = 0.0) -> Any:
-        import paddle
+    def modules(self) -> tuple[Any, Any]:
+        return _References("paddle"), _References("paddle.nn.functional")
 
-        start = paddle.nn.initializer.Assign(self.rng.normal(mean, scale, shape).astype("float32"))
-        return paddle.static.create_parameter(list(shape), "float32", default_initializer=start)
+    def parameter(self, start: Any) -> Any:
+        return start.astype("float64")
+
+    def weight(self, *shape: int, scale: float, mean: float = 0.0) -> Any:
+        return self.parameter(self.rng.normal(mean, scale, shape).astype("float32"))
 
     def tap(self, name: str, value: Any) -> Any:
         self.layers[name] = value
         return value
 
 
+class _PaddleGraph(_Graph):
+    def modules(self) -> tuple[Any, Any]:
+        import paddle
+
+        return paddle, paddle.nn.functional
+
+    def parameter(self, start: Any) -> Any:
+        import paddle
+
+        assign = paddle.nn.initializer.Assign(start)
+        return paddle.static.create_parameter(list(start.shape), "float32", default_initializer=assign)
+
+
 def _encoder(graph: _Graph, tokens: Any, segments: Any) -> Any:
     """A sentence-pair classifier shaped like AFQMC: 40 pairs of 128 tokens give 80 logits."""
-    import paddle
-    from paddle.nn import functional
+    paddle, functional = graph.modules()
 
     def linear(x: Any, inputs: int, outputs: int) -> Any:
         return paddle.matmul(x, graph.weight(inputs, outputs, scale=inputs**-0.5)) + graph.weight(
@@ -69,8 +98,7 @@ def _encoder(graph: _Graph, tokens: Any, segments: Any) -> Any:
 
 def _detector(graph: _Graph, image: Any) -> Any:
     """A feature pyramid that ends in a text probability for each pixel, like an OCR detector."""
-    import paddle
-    from paddle.nn import functional
+    paddle, functional = graph.modules()
 
     def conv(name: str, x: Any, inputs: int, outputs: int, stride: int = 1) -> Any:
         kernel = graph.weight(outputs, inputs, 3, 3, scale=(inputs * 9) ** -0.5)
@@ -95,13 +123,18 @@ def inputs(model: str) -> dict[str, Any]:
     return {"tokens": tokens.astype("int64"), "segments": second_sentence.astype("int64")}
 
 
+def in_numpy(model: str) -> Any:
+    """The model's output, without Paddle."""
+    return (_encoder if model == "encoder" else _detector)(_Graph(), *inputs(model).values())
+
+
 def export(model: str, stem: str, with_layers: bool) -> list[str]:
     """Save the model, and return the names of its outputs. Exposing layers keeps them from being fused."""
     import paddle
 
     paddle.enable_static()
     try:
-        main, startup, graph = paddle.static.Program(), paddle.static.Program(), _Graph()
+        main, startup, graph = paddle.static.Program(), paddle.static.Program(), _PaddleGraph()
         with paddle.static.program_guard(main, startup):
             feeds = [paddle.static.data(name, x.shape, x.dtype.name) for name, x in inputs(model).items()]
             output = _encoder(graph, *feeds) if model == "encoder" else _detector(graph, *feeds)

@@ -25,6 +25,7 @@ _INVERTED = {
     "det",
     "slogdet",
 }
+_PERIOD = 4_194_301  # a prime, so that rows differ
 _SYMMETRIC = {"cholesky", "eigh", "eigvalsh"}
 
 
@@ -32,6 +33,7 @@ _SYMMETRIC = {"cholesky", "eigh", "eigvalsh"}
 class Array:
     data: Any
     dtype: str
+    sparse_dims: int = 0  # so many of its first axes are held as coordinates
 
 
 class _Arguments:
@@ -171,27 +173,36 @@ _RULES: dict[str, Callable[[_Arguments], None]] = {
 }
 
 
-def _draw(tensor: Tensor, op: str, rng: np.random.RandomState) -> Array:
-    shape, dtype = tensor.shape, tensor.dtype
+def drawn(make: Callable[[tuple[int, ...]], Any], shape: tuple[int, ...], dtype: str) -> Any:
+    """Random numbers of a shape. A big tensor repeats a stretch of them, which saves time and memory."""
+    if np.prod(shape, dtype=float) <= _PERIOD:
+        return np.array(make(shape), dtype)
+    return np.resize(np.array(make((_PERIOD,)), dtype), shape)
 
-    def uniform() -> Any:
+
+def _draw(tensor: Tensor, op: str, rng: np.random.RandomState) -> Array:
+    dtype = tensor.dtype
+
+    def uniform(shape: tuple[int, ...]) -> Any:
         # Away from 0, where many ops have a kink, and inside the domain of asin and atanh.
         return rng.uniform(0.05, 0.95, shape) * (1 if op in _POSITIVE else rng.choice([-1, 1], shape))
 
-    data: Any
-    if dtype == "bool":
-        data = rng.uniform(size=shape) < 0.5
-    elif "int" in dtype:
-        data = rng.randint(1, 8, shape)  # never 0, which would be divided by
-    else:
-        data = uniform() + 1j * uniform() if "complex" in dtype else uniform()
-        if op in _INVERTED | _SYMMETRIC and len(shape) > 1 and shape[-1] == shape[-2]:
-            data = (
-                data
-                + np.conj(np.swapaxes(data, -1, -2)) * (op in _SYMMETRIC)
-                + 2 * shape[-1] * np.eye(shape[-1])
-            )
-    return Array(np.array(data, "float32" if dtype == "bfloat16" else dtype), dtype)
+    def make(shape: tuple[int, ...]) -> Any:
+        if dtype == "bool":
+            return rng.uniform(size=shape) < 0.5
+        if "int" in dtype:
+            return rng.randint(1, 8, shape)  # never 0, which would be divided by
+        return uniform(shape) + 1j * uniform(shape) if "complex" in dtype else uniform(shape)
+
+    data = drawn(make, tensor.shape, "float32" if dtype == "bfloat16" else dtype)
+    if dtype == "bfloat16":  # NumPy has no such type, and a reference must see the same numbers
+        data.view("uint32")[...] &= 0xFFFF0000
+    return Array(data, dtype)
+
+
+def is_constrained(call: Call) -> bool:
+    """Whether one input element cannot change alone, as finite differences would have it."""
+    return call.op in _SYMMETRIC or ".sparse." in call.api or call.op == "pinv"
 
 
 def with_inputs(call: Call) -> Call:

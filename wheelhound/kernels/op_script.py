@@ -26,7 +26,8 @@ def _data(array: Array) -> str:
     return f"np.random.uniform({data.real.min():.2f}, {data.real.max():.2f}, {list(data.shape)})"
 
 
-def script(call: Call, device: str, in_place: bool) -> str:
+def script(call: Call, device: str) -> str:
+    in_place = call.is_in_place
     lines: list[str] = []
     tracked: list[str] = []
 
@@ -43,7 +44,7 @@ def script(call: Call, device: str, in_place: bool) -> str:
         lines.append(
             f"{variable} = paddle.to_tensor({_data(value)}, {value.dtype!r}{', stop_gradient=False' * gradient})"
         )
-        return variable
+        return _Code(f"{variable}.to_sparse_coo({value.sparse_dims})") if value.sparse_dims else variable
 
     named = call.map(name)
     arguments = [*map(repr, named.args), *(f"{key}={value!r}" for key, value in named.kwargs.items())]

@@ -3,7 +3,7 @@
 from wheelhound._core.results import Result
 from wheelhound._core.secrets import redact
 from wheelhound._core.text import shortened, tail
-from wheelhound.reports.asides import reason
+from wheelhound.reports.asides import reason, without_findings
 from wheelhound.reports.plots import error_plot, search_plot
 from wheelhound.reports.render import no_pings, render
 from wheelhound.reports.view import View
@@ -25,19 +25,28 @@ def issue(view: View, t: Words) -> tuple[str, str]:
 
 
 def markdown(result: Result, t: Words) -> str:
+    issues = [issue(view, t) for view in views(result, t)]
     return render(
-        "result.md", t, result=result, reason=reason, issues=[issue(view, t) for view in views(result, t)]
+        "result.md", t, result=result, reason=reason, issues=issues, nothing=without_findings(result, t)
     )
 
 
 def html(result: Result, t: Words, has_logs: bool = True) -> str:
     """Return the page. If it `has_logs`, they lie in `logs/` beside it."""
     helpers = {"search_plot": search_plot, "error_plot": error_plot, "reason": reason}
-    return render("result.html", t, result=result, views=views(result, t), has_logs=has_logs, **helpers)
+    return render(
+        "result.html",
+        t,
+        result=result,
+        views=views(result, t),
+        has_logs=has_logs,
+        nothing=without_findings(result, t),
+        **helpers,
+    )
 
 
 def verdict(result: Result, t: Words) -> str:
-    lines = [] if result.findings else [t("no_finding")]
+    lines = [] if result.findings else [without_findings(result, t)]
     colon = t("colon")
     for view in views(result, t):
         finding = view.finding
@@ -54,6 +63,8 @@ def verdict(result: Result, t: Words) -> str:
         caption, failing, _ = view.sides(view.groups[0].case)[0]
         lines += [f"  {label}{colon}{value}" for label, value in view.summary if label != t("symptom")]
         lines.append(f"  {caption}{colon}{failing.summary}")
+        if ruling := view.ruling(view.groups[0].case):
+            lines.append(f"  {t('referee.title')}{colon}{ruling}")
         lines += [
             f"  {t.details[k]}{colon}{v}"
             for k, v in failing.details.items()

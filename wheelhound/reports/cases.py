@@ -42,5 +42,7 @@ def groups(finding: Finding) -> list[Group]:
     for (test, *lines), cases in by_test.items():
         environments = list(dict.fromkeys(case.environment for case in cases))
         own = [str(value) for key, value in cases[0].after.details.items() if key != "rerun"]
+        own += [cases[0].ruling.model_dump_json()] if cases[0].ruling else []
         found.setdefault((*lines, *own, *environments), Group([], environments, cases[0])).tests.append(test)
-    return list(found.values())
+    # What is shown to be wrong comes before what only changed.
+    return sorted(found.values(), key=lambda group: bool(group.case.ruling and group.case.ruling.is_unproven))

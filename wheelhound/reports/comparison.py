@@ -1,20 +1,40 @@
 """A comparison as a PR comment."""
 
 from collections import Counter
-from typing import get_args
 
-from wheelhound._core.results import Change, Compared, Comparison
+from wheelhound._core.results import Compared, Comparison
 from wheelhound._core.text import shortened
 from wheelhound.reports import bisection
 from wheelhound.reports.render import render
+from wheelhound.reports.rulings import evidence, sentence
 from wheelhound.reports.words import Words
 from wheelhound.trackers.base import MAX_BODY
 
-_ORDER: tuple[Change, ...] = get_args(Change)
+_ORDER = (
+    "new_failure",
+    "changed",
+    "fixed",
+    "both_wrong",
+    "harmless",
+    "already_failing",
+    "not_run",
+    "passing",
+)
 _MOST_LISTED = 20
 
 
+def _group(case: Compared) -> str:
+    """Return what a case is counted as."""
+    if not case.ruling or case.referee in ("head_wrong", "base_wrong"):
+        return case.change
+    if case.ruling.is_unproven:
+        return "changed"
+    return "both_wrong" if case.referee else "harmless"
+
+
 def _label(case: Compared, base: str, t: Words) -> str:
+    if case.ruling and _group(case) != case.change:
+        return t(f"compare.{case.ruling.verdict}")
     key: str = case.change
     if case.change == "passing" and (case.flaky or case.expects_error):
         key = "flaky" if case.flaky else "expected_error"
@@ -56,7 +76,7 @@ def _matrices(result: Comparison, t: Words) -> list[tuple[str, list[list[str]]]]
 
 
 def headline(result: Comparison, t: Words) -> str:
-    counts = Counter(case.change for case in result.cases)
+    counts = Counter(map(_group, result.cases))
     parts = [
         t(f"compare.count_{c}", count=counts[c], base=result.base_name)
         for c in _ORDER
@@ -67,11 +87,12 @@ def headline(result: Comparison, t: Words) -> str:
 
 def _notable(result: Comparison) -> list[Compared]:
     return sorted(
-        (c for c in result.cases if c.change != "passing" or c.flaky), key=lambda c: _ORDER.index(c.change)
+        (c for c in result.cases if _group(c) != "passing" or c.flaky), key=lambda c: _ORDER.index(_group(c))
     )
 
 
 def markdown(result: Comparison, t: Words) -> str:
+    notable = [(case, _label(case, result.base_name, t)) for case in _notable(result)]
     for room in (20, 5, 1):
         text = render(
             "compare.md",
@@ -80,7 +101,10 @@ def markdown(result: Comparison, t: Words) -> str:
             room=room,
             headline=headline(result, t),
             matrices=_matrices(result, t),
-            notable=[(case, _label(case, result.base_name, t)) for case in _notable(result)],
+            notable=[(case, label) for case, label in notable if _group(case) != "both_wrong"],
+            both_wrong=[case for case, _ in notable if _group(case) == "both_wrong"],
+            evidence=evidence,
+            sentence=sentence,
             upstream=[view.title for view in bisection.views(result, t)],
         )
         if len(text) <= MAX_BODY:
@@ -92,10 +116,13 @@ def verdict(result: Comparison, t: Words) -> str:
     lines = [headline(result, t)]
     # Skipped tests are only counted, unless the reason is the machine.
     listed = [
-        c for c in _notable(result) if c.change != "not_run" or "fault" in (c.before.status, c.after.status)
+        c for c in _notable(result) if _group(c) != "not_run" or "fault" in (c.before.status, c.after.status)
     ]
     for case in listed[:_MOST_LISTED]:
-        error = f"{t('colon')}{shortened(case.after.summary, 150)}" if case.after.failure else ""
+        error = shortened(case.after.summary, 150) if case.after.failure else ""
+        if case.ruling and (case.ruling.source or not error):
+            error = evidence(case.ruling, t)
+        error = error and t("colon") + error
         lines.append(f"  {shortened(case.id, 120)}{t('colon')}{_label(case, result.base_name, t)}{error}")
     if len(listed) > _MOST_LISTED:
         lines.append(f"  {t('more', count=len(listed) - _MOST_LISTED)}")

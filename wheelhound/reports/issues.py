@@ -25,7 +25,7 @@ def issue_text(filing: Filing, t: Words) -> tuple[str, str]:
     if not filing.finding:
         return issue_title(filing, t), render("drift.md", t, filing=filing)[:MAX_BODY]
     # Release 0.1.0 stored a doubt and mentions together.
-    finding = filing.finding.but(mention=[]) if filing.finding.doubts else filing.finding
+    finding = filing.finding if filing.finding.may_mention else filing.finding.but(mention=[])
     return bisection.issue(bisection.views(filing.result.but(findings=[finding]), t)[0], t)
 
 
@@ -38,8 +38,11 @@ def cause_name(finding: Finding) -> str:
 
 def blame(finding: Finding) -> Note:
     """Return the note that names a finding's PR, or its range."""
+    is_change = finding.is_unproven and finding.kind == "regression"
     if culprit := finding.culprit:
         number, commit = culprit.leading_pr, culprit.commit[:10]
         by = f"#{number} ({commit})" if number else commit
-        return notes.changed_by(finding.kind, by, culprit.subject)
-    return notes.changed_between(finding.kind, finding.before.name, finding.after.name)
+        return notes.changed_by("change" if is_change else finding.kind, by, culprit.subject)
+    return notes.changed_between(
+        "change" if is_change else finding.kind, finding.before.name, finding.after.name
+    )

@@ -11,6 +11,7 @@ from wheelhound._core.results import Case, Finding, Setting
 from wheelhound.reports.cases import Group, groups, line_of
 from wheelhound.reports.names import title_names
 from wheelhound.reports.plots import kind_of
+from wheelhound.reports.rulings import sentence
 from wheelhound.reports.steps import Steps
 from wheelhound.reports.words import Words
 
@@ -36,6 +37,8 @@ class View:
 
     @cached_property
     def _symptom(self) -> str:
+        if self.finding.is_unproven:
+            return self._t("symptoms.unproven")
         if notes.WORSE in self.finding.notes:
             return self._t("symptoms.worse")
         if any(note.code == "ratio" for note in self.finding.notes):
@@ -50,10 +53,14 @@ class View:
     @cached_property
     def title(self) -> str:
         finding, t = self.finding, self._t
-        tests = title_names(finding.tests, t)
+        shown = [case.test for case in finding.cases if not (case.ruling and case.ruling.is_unproven)]
+        tests = title_names(
+            shown if shown and any(case.ruling for case in finding.cases) else finding.tests, t
+        )
+        kind = "change" if finding.is_unproven else finding.kind
         culprit = finding.culprit
         if not culprit:
-            key = "dependency" if finding.cause == "dependency" else f"{finding.kind}_range"
+            key = "dependency" if finding.cause == "dependency" else f"{kind}_range"
             ends = {"before": finding.before.name, "after": finding.after.name}
             return t(f"title.{key}", tests=tests, symptom=self._symptom, **ends)
         number = culprit.leading_pr
@@ -62,7 +69,17 @@ class View:
         branch = (
             t("title.branch_many" if many else "title.branch", branch=self._branch) if self._branch else ""
         )
-        return t(f"title.{finding.kind}", tests=tests, symptom=self._symptom, by=by, branch=branch)
+        return t(f"title.{kind}", tests=tests, symptom=self._symptom, by=by, branch=branch)
+
+    @property
+    def role(self) -> str:
+        """What the commit is called."""
+        if self.finding.is_unproven:
+            return self._t("changed_by")
+        return self._t("fixed_by" if self.finding.kind == "fix" else "culprit")
+
+    def ruling(self, case: Case) -> str:
+        return sentence(case.ruling, self._t) if case.ruling else ""
 
     def _describe(self, build: Build) -> str:
         if build.commit in (None, build.ref):
@@ -131,6 +148,9 @@ class View:
     def sides(self, case: Case) -> list[tuple[str, Outcome, str]]:
         """Label, outcome and build, the failing side first."""
         t, (before, after) = self._t, (side.name for side in self.finding.sides(case))
+        if self.finding.is_unproven:
+            sides = [(t("later_output"), case.after, after), (t("earlier_output"), case.before, before)]
+            return sides[::-1] if self.finding.kind == "fix" else sides
         if self.finding.kind == "fix":
             return [(t("output_before_fix"), case.before, before), (t("normal_output"), case.after, after)]
         earlier = t("earlier_output" if case.before.failure else "normal_output")

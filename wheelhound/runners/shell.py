@@ -39,6 +39,7 @@ class Site:
     timeout: float  # for each test
     gpu: Mapping[str, str]  # the variables that confine it to one
     cancel: threading.Event
+    count: Callable[[int, int], None]  # is told how many tests are done, and of how many
 
 
 class Shell:
@@ -47,6 +48,7 @@ class Shell:
     def __init__(self, site: Site, environment: Environment, wheel: Outline) -> None:
         self._site, self.package, self.modules, self.timeout = site, wheel.name, wheel.modules, site.timeout
         self.path, self.cwd, self.view_root = site.view.path, site.cwd, site.view.root
+        self.count = site.count
         self.exchange = site.venv.parent / "exchange"
         self._log: list[str] = []
         secrets.register(environment.env)

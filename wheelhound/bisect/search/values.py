@@ -3,13 +3,25 @@
 import base64
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wheelhound._core.model import Failure, Outcome, Values
 from wheelhound._core.signatures import Accuracy
 
+Numbers = NDArray[np.float64]
 
-def _numbers(values: Values) -> "np.typing.NDArray[np.float64]":
-    return np.frombuffer(base64.b64decode(values.sample), "<f8")
+
+def numbers(packed: str) -> Numbers:
+    return np.frombuffer(base64.b64decode(packed), "<f8")
+
+
+def by_name(outcome: Outcome) -> dict[str, Values]:
+    """Return an outcome's results, without the inner ones."""
+    return {values.name: values for values in outcome.values if not values.layer}
+
+
+def differs(got: Values | None, want: Values) -> bool:
+    return _difference(got, want)[0]
 
 
 def _difference(got: Values | None, want: Values) -> tuple[bool, str]:
@@ -17,7 +29,7 @@ def _difference(got: Values | None, want: Values) -> tuple[bool, str]:
         return True, f"{want.name} is missing"
     if (got.shape, got.dtype) != (want.shape, want.dtype):
         return True, f"{want.name} is {got.dtype}{got.shape}, and was {want.dtype}{want.shape}"
-    a, b = _numbers(got), _numbers(want)
+    a, b = numbers(got.sample), numbers(want.sample)
     wrong = ~np.isclose(a, b, rtol=want.rtol, atol=want.atol, equal_nan=True)
     with np.errstate(invalid="ignore", over="ignore"):
         gaps = np.abs(a - b)[wrong | np.isfinite(b)]
@@ -37,6 +49,11 @@ def against(outcome: Outcome, reference: Outcome | None) -> Outcome:
         return outcome
     failure = Failure(kind="tolerance", name="values", message=moved[0])
     return outcome.model_copy(update={"status": "fail", "failure": failure, "text": "\n".join(moved[::-1])})
+
+
+def is_moved(outcome: Outcome) -> bool:
+    """Tell whether an outcome fails only by `against`."""
+    return bool(outcome.failure and (outcome.failure.kind, outcome.failure.name) == ("tolerance", "values"))
 
 
 def first_layer(outcome: Outcome, reference: Outcome | None) -> str | None:

@@ -50,7 +50,8 @@ def _reason(filing: Filing | None, state: SuiteState, test: str, status: str) ->
     if filing and filing.is_open:
         return None if filing.number else "unposted"
     if filing:
-        return "wrong" if filing.wrong else "left_alone"
+        withdrawn = "intended" if filing.intended else "wrong"
+        return withdrawn if filing.wrong else "left_alone"
     return {"pass": None, "untestable": "not_run", "fault": "fault"}.get(status, known.unfiled or "pending")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import MachineError
@@ -269,9 +270,18 @@ class LocalExecutor:
             machine.own_gpu(self._home, self._gpus) as gpu,
             self._times.recording(suite.cwd, key_of(wheel, job.dependencies)),
         ):
-            launcher = self._launcher(job)
+            launcher, count = self._launcher(job), partial(self._progress.tests, job.build.name)
             site = Site(
-                venv.root, suite.cwd, suite.named_paths(), rooms, view, launcher, timeout, gpu, self._cancel
+                venv.root,
+                suite.cwd,
+                suite.named_paths(),
+                rooms,
+                view,
+                launcher,
+                timeout,
+                gpu,
+                self._cancel,
+                count,
             )
             yield Shell(site, self._environment, wheel)
 

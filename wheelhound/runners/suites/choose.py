@@ -1,11 +1,12 @@
 """From the configuration and the command line to suites."""
 
+import ast
 import itertools
 import os
 import re
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -22,14 +23,11 @@ from wheelhound.runners.suites.wrapper import WrapperSuite
 
 BUILT_IN = "accuracy", "ops"
 _BUILT_IN_CALLS = Path(calls.__file__).with_name("op_calls.txt")
-_TOLERANCES: dict[Backend, float] = {
-    "cpu": 1e-5,
-    "onednn": 1e-5,
-    "gpu": 1e-5,
-    "trt_fp32": 1e-5,
-    "trt_fp16": 1e-2,
-    "trt_int8": 0.4,
-}
+_TOLERANCES: dict[Backend, float] = {"trt_int8": 0.4}  # the others are rounding errors, and are measured
+# What exporters call any model's file or folder.
+_NAMELESS = re.compile(
+    r"(?i)[_.]*(?:(?:inference|infer|models?|static|export(?:ed)?|out(?:put)?|saved?)[_.-]*)*"
+)
 
 
 def _is_pytest(argv: list[str]) -> bool:
@@ -88,6 +86,26 @@ def _op_calls(path: Path) -> tuple[list[str], dict[str, str]]:
     return list(good), bad
 
 
+def _title(model: str) -> str:
+    """Return a model's name: its file's, or else that of the nearest folder which has one."""
+    names = [Path(model).stem, *reversed(Path(model).parent.parts)]
+    return next((name for name in names if name != os.sep and not _NAMELESS.fullmatch(name)), names[0])
+
+
+def _checked_references(path: Path) -> None:
+    """They run only when two builds differ, which is too late to hear of a slip."""
+    try:
+        tree = ast.parse(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Correct the suite's `references`.") from None
+    except (SyntaxError, ValueError) as error:
+        raise UsageError(f"{path} is not Python in UTF-8: {error}. Mend it, or save it as UTF-8.") from None
+    if "REFERENCES" not in ast.unparse(tree):
+        raise UsageError(
+            f'{path} has no REFERENCES. Add one, such as REFERENCES = {{"paddle.tanh": np.tanh}}'
+        )
+
+
 def _model_settings(suite: SuiteSettings, cwd: Path) -> dict[str, Any]:
     model = suite.accuracy if isinstance(suite.accuracy, str) else None
     if model and not model.endswith((".pdmodel", ".json")):
@@ -97,9 +115,16 @@ def _model_settings(suite: SuiteSettings, cwd: Path) -> dict[str, Any]:
         if not (cwd / file).is_file():
             raise UsageError(f"There is no file {cwd / file}. Correct the suite's `accuracy` or `inputs`.")
     tolerances = {
-        name: suite.tolerances.get(name, _TOLERANCES[name]) for name in suite.backends or _TOLERANCES
+        name: (_TOLERANCES | suite.tolerances).get(name) for name in suite.backends or get_args(Backend)
     }
-    return {"model": model, "weights": weights, "inputs": suite.inputs, "tolerances": tolerances}
+    title = model and _title(model)
+    return {
+        "model": model,
+        "title": title,
+        "weights": weights,
+        "inputs": suite.inputs,
+        "tolerances": tolerances,
+    }
 
 
 def _suite(name: str, settings: SuiteSettings) -> Suite:
@@ -119,11 +144,21 @@ def _suite(name: str, settings: SuiteSettings) -> Suite:
         needs = ["pytest"] if is_pytest else tools_in(words, ["pytest"])
         beside = places_in(words, shared["cwd"])
         return kind(commands=commands, left_out=excluded, needs=needs, beside=beside, **shared)
+    if settings.references:
+        _checked_references(cwd / settings.references)
+        shared["references"] = settings.references
     kernel = "ops" if settings.ops else "accuracy"
     commands = [Command(test=name, argv=["python", "-m", f"_wheelhound.kernels.{kernel}"])]
     if settings.ops:
         lines, unread = _op_calls(_BUILT_IN_CALLS if settings.ops is True else cwd / settings.ops)
-        return OpsSuite(commands=commands, left_out=unread, calls=lines, device=settings.device, **shared)
+        return OpsSuite(
+            commands=commands,
+            left_out=unread,
+            calls=lines,
+            device=settings.device,
+            memory=settings.memory,
+            **shared,
+        )
     return AccuracySuite(commands=commands, **_model_settings(settings, cwd), **shared)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +36,36 @@ class Events:
     @property
     def any_test(self) -> bool:
         return bool(self.planned or self.results or self.deaths)
+
+
+class Tally:
+    """Follows a stream of events as it grows, and tells `count` how many tests are done, and of how many."""
+
+    def __init__(self, stream: Path, count: Callable[[int, int], None]) -> None:
+        self._stream, self._count, self._read = stream, count, 0
+        self._planned, self._done = set[str](), 0
+
+    def look(self) -> int:
+        """Take in what is new, and return the stream's size."""
+        size = self._stream.stat().st_size
+        if size > self._read:
+            with self._stream.open("rb") as stream:
+                stream.seek(self._read)
+                new = stream.read()
+            whole = new[: new.rfind(b"\n") + 1]
+            self._read += len(whole)
+            # Results are many and long, so they are only counted. In a test's output the quotes are escaped.
+            self._done += whole.count(b'"event": "result"')
+            for line in whole.splitlines():
+                if b'"event": "planned"' in line:
+                    with suppress(ValueError):
+                        self._planned.update(json.loads(line)["tests"])
+            if self._done < len(self._planned):
+                self._count(self._done, len(self._planned))
+        return size
+
+    def close(self) -> None:
+        self._count(len(self._planned), len(self._planned))
 
 
 def read(stream: Path) -> Events:

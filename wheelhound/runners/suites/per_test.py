@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from wheelhound._core.crashes import signal_in
@@ -59,7 +60,8 @@ class Starts:
             "WHEELHOUND_EVENTS": str(stream),
             "WHEELHOUND_SELECTION": str(selection),
         }
-        ended = shell.start(self.argv, variables, heartbeat=lambda: stream.stat().st_size)
+        with closing(events.Tally(stream, shell.count)) as tally:
+            ended = shell.start(self.argv, variables, heartbeat=tally.look)
         reported = events.read(stream)
         self.shell.note(reported.idle_crash)
         ended = replace(ended, stderr=ended.stderr + reported.idle_crash)

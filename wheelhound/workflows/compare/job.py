@@ -125,6 +125,8 @@ def _over_releases(
 
 
 def _never_started(case: Compared) -> bool:
+    if case.ruling:
+        return False
     is_file_or_suite = case.test == WHOLE_RUN or (case.command is None and case.test.endswith(".py"))
     on_import = all(outcome.failure and outcome.failure.on_import for outcome in (case.before, case.after))
     return case.change == "not_run" or (case.change == "already_failing" and (is_file_or_suite or on_import))

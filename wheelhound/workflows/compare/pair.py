@@ -4,14 +4,23 @@ import shlex
 
 from wheelhound._core.model import Isolation, Outcome, Run
 from wheelhound._core.results import Change, Compared
+from wheelhound._core.rulings import Ruling, Verdict
 from wheelhound._core.run_results import RunResults, tests_in
 from wheelhound._core.signatures import same
 from wheelhound.bisect.explain import explained
+from wheelhound.bisect.referee import rulings
 from wheelhound.bisect.search.values import against
 from wheelhound.builds.timeline import Point
 from wheelhound.runners.runner import Runner
 
 _RERUNS = 2
+_RULED: dict[Verdict, Change] = {
+    "base_wrong": "fixed",
+    "both_wrong": "already_failing",
+    "rejected": "not_run",
+    "rounding": "passing",
+    "dtype": "passing",
+}
 
 
 class Pair:
@@ -55,7 +64,12 @@ class Pair:
             bases |= {test: again for test in telling if again.started(test)}
         cases = {test: self._case(test, base) for test, base in bases.items()}
         cases = self._confirmed(cases, bases)
+        changed = [test for test, case in cases.items() if case.change in ("new_failure", "fixed")]
+        sides = {test: (bases[test].outcome(test), self.head.outcome(test)) for test in changed}
+        for test, ruling in rulings(self._runner, sides, self._head).items():
+            cases[test] = _as_ruled(cases[test], ruling, *sides[test])
         new = [case for case in cases.values() if case.change == "new_failure"]
+        new.sort(key=lambda case: case.referee != "head_wrong")  # only the first few are explained
         details = explained(self._runner, [case.after for case in new], self._base, self._head)
         cases |= {case.test: case.but(after=after) for case, after in zip(new, details, strict=True)}
         return list(cases.values())
@@ -121,6 +135,16 @@ def _change(base: Outcome, head: Outcome) -> Change:
     if head.status != "fail" or base.status == "fault":
         return "not_run"
     return "already_failing" if base.status == "fail" else "new_failure"
+
+
+def _as_ruled(case: Compared, ruling: Ruling, base: Outcome, head: Outcome) -> Compared:
+    """Return the case with the failure on the side, or the sides, that the referee found wrong."""
+    change = _RULED.get(ruling.verdict, "new_failure")
+    if change in ("fixed", "already_failing"):
+        case = case.but(before=against(base, head).brief)
+    if change in ("fixed", "passing"):
+        case = case.but(after=head.brief)
+    return case.but(change=change, referee=ruling.referee, ruling=ruling)
 
 
 def _after_head(case: Compared, again: Outcome) -> Compared:

@@ -9,8 +9,8 @@ from wheelhound.workflows.watch.moving import identity
 from wheelhound.workflows.watch.tick import lock_name, open_filings
 
 
-def retract(workspace: Workspace, number: int) -> None:
-    """Withdraw the finding of this issue."""
+def retract(workspace: Workspace, number: int, intended: bool = False) -> None:
+    """Withdraw the finding of this issue: as wrong, or because the change was `intended`."""
     with workspace.home.lock(lock_name(workspace.config)):
         filings, _ = open_filings(workspace)
         filed = {filing.number: filing for filing in filings.all.values() if filing.number}
@@ -18,7 +18,7 @@ def retract(workspace: Workspace, number: int) -> None:
             raise UsageError(
                 f"Wheelhound filed no issue {number}. It filed: {', '.join(map(str, filed)) or 'none'}."
             )
-        filings.retract(filed[number])
+        filings.retract(filed[number], intended)
 
 
 def set_muted(workspace: Workspace, pattern: str, muted: bool) -> None:

@@ -237,8 +237,10 @@ class Filings:
         edits.reopen(filing, [notes.RESURFACED])
         self.keep(filing)
 
-    def retract(self, filing: Filing) -> None:
-        if not filing.wrong:
+    def retract(self, filing: Filing, intended: bool = False) -> None:
+        """Withdraw it for good: as wrong, or because the change was `intended`."""
+        if not filing.wrong or (intended and not filing.intended):
             filing.wrong = filing.closed = True
-            filing.remarks.append([notes.RETRACTED])
+            filing.intended = intended
+            filing.remarks.append([notes.INTENDED if intended else notes.RETRACTED])
             self.save(filing)

@@ -53,13 +53,19 @@ def _accept(known: TestState, ref: str, outcome: Outcome) -> None:
 
 
 class Historian:
-    """For one suite in one tick, whose number is `tick`."""
+    """For one suite in one tick, whose number is `tick`. The `excused` failures get no issue, for that reason."""
 
     def __init__(
-        self, probe: Probe, filed: SuiteFilings, earlier: Earlier, muted: list[str], tick: int
+        self,
+        probe: Probe,
+        filed: SuiteFilings,
+        earlier: Earlier,
+        muted: list[str],
+        tick: int,
+        excused: Mapping[str, Unfiled] = {},
     ) -> None:
         self._probe, self._filed, self._earlier, self._muted, self._tick = probe, filed, earlier, muted, tick
-        self._tests = probe.tests
+        self._tests, self._excused = probe.tests, excused
 
     def catch_up(self, head: Build, outcomes: Mapping[str, Outcome]) -> None:
         for filing, tests in self._filed.tracked():
@@ -141,6 +147,8 @@ class Historian:
                 _accept(known, build.ref, outcome)
             elif is_muted(test, self._muted):
                 known.unfiled = "muted"
+            elif test in self._excused:
+                known.unfiled = self._excused[test]
             elif outcome.matched is False:
                 known.unfiled = "unmatched"
             else:

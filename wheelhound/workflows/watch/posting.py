@@ -29,7 +29,7 @@ class Poster:
         for remark in filing.remarks[filing.posted_remarks :]:
             if filing.failing and not filing.closed and remark[0] in filing.credited.values():
                 remark = [*remark, notes.still_failing(list(filing.failing))]
-            shown = [note for note in remark if note.code != "mention" or not _has_doubts(filing)]
+            shown = [note for note in remark if note.code != "mention" or _may_mention(filing)]
             due.append(("commented", render("remark.md", self._t, notes=shown)))
         if filing.closed != filing.posted_closed or filing.changing_state:
             due.append(("closed" if filing.closed else "reopened", ""))
@@ -81,7 +81,7 @@ class Poster:
 
     def _add_people(self, filing: Filing) -> None:
         finding = filing.finding
-        if finding and finding.culprit and not finding.doubts and filing.people_of != finding.culprit.commit:
+        if finding and finding.culprit and finding.may_mention and filing.people_of != finding.culprit.commit:
             filing.people_of = finding.culprit.commit
             people = self._tracker.people(filing.people_of) + finding.mention
             filing.result.findings = [finding.but(mention=list(dict.fromkeys(people)))]
@@ -111,5 +111,5 @@ class Poster:
         return issue
 
 
-def _has_doubts(filing: Filing) -> bool:
-    return bool(filing.finding and filing.finding.doubts)
+def _may_mention(filing: Filing) -> bool:
+    return not filing.finding or filing.finding.may_mention

@@ -15,14 +15,14 @@ from wheelhound._core.run_results import RunResults, holders_of, tests_in
 from wheelhound._core.signatures import measured
 from wheelhound._core.symptoms import sizes
 from wheelhound._core.text import shortened
-from wheelhound._core.watching import Snapshot, SuiteState, TestState, TickLog, suite_key
+from wheelhound._core.watching import Snapshot, SuiteState, TestState, TickLog, Unfiled, suite_key
 from wheelhound.bisect.run_log import Request, RunLog
 from wheelhound.builds.catalogue import Catalogue
 from wheelhound.builds.timeline import Point
 from wheelhound.runners.runner import Runner
 from wheelhound.runners.venvs.dependencies import pin_changes
 from wheelhound.runners.workspace import Workspace
-from wheelhound.workflows.watch import healing, ranges
+from wheelhound.workflows.watch import healing, ranges, standards
 from wheelhound.workflows.watch.beginnings import Earlier
 from wheelhound.workflows.watch.filings import Filings
 from wheelhound.workflows.watch.history import Historian
@@ -63,6 +63,7 @@ class SuiteWatch:
     def run(self, before: SuiteState, muted: list[str], ticks: Callable[[], list[TickLog]]) -> Seen:
         """Test the head and explain what changed. Nothing is stored here, so a killed tick can start again."""
         head, runner = self._head, self._runner.against(Point.of(self._last_good(before)))
+        runner = runner.of(runner.suite.known_as(before.tests))
         log = RunLog(self._workspace, runner, ("watch", self._tick, head.ref))
         try:
             results = past_corrupt_wheels(lambda: log.answer(Request(Point.of(head))).results)
@@ -70,24 +71,29 @@ class SuiteWatch:
             raise NoBuild(f"{head.name} cannot be tested: {error}") from None
         state = self._healed(before, results, ticks)
         probe = Probe(self._workspace, runner, self._catalogue, self._tick, state.tests)
+        setting = runner.setting(head)
+        filed = SuiteFilings(self._filings, probe, setting.package)
+        excused, remarks = dict[str, Unfiled](), list[Note]()
+        if runner.suite.is_built_in:
+            standards.renew(probe)
+            standards.adopt_intended(probe, filed)
+            excused, remarks = standards.hear_referee(probe, Point.of(head), results)
         outcomes = {test: probe.judged(results, test) for test in _names(state, results)}
         if {outcome.status for outcome in outcomes.values()} == {"fault"}:
             raise MachineError(f"The machine failed on {head.name}: {results.run.outcomes[-1].summary}")
-        setting = runner.setting(head)
         now = SuiteState(
             pins=results.run.pins,
             facts=setting.facts | environ.tuning(),
             files={path: mark for path, mark in log.inputs.marks.items() if path.endswith(".py")},
             head=head.ref,
         )
-        filed = SuiteFilings(self._filings, probe, setting.package)
         healing.recall_failures(state, probe, filed)
         is_retried = any(known.unfiled == "error" for known in state.tests.values())
         self._count(state, outcomes)
-        remarks = [notes.leftovers(results.run.borrowed)] if results.run.borrowed else []
+        remarks += [notes.leftovers(results.run.borrowed)] if results.run.borrowed else []
         try:
             earlier = Earlier(state.head, _differences(state, now))
-            Historian(probe, filed, earlier, muted, self._tick[1]).catch_up(head, outcomes)
+            Historian(probe, filed, earlier, muted, self._tick[1], excused).catch_up(head, outcomes)
             ranges.narrow(probe, filed)
             if runner.suite.metric and (state.head != head.ref or is_retried):
                 settings = self._workspace.config.suites[runner.suite.name]
