@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 from dataclasses import replace
 from typing import Any, Callable, Iterator
 
@@ -11,7 +12,8 @@ import numpy as np
 from . import memory, op_run, references, truths
 from .calls import Call, Dtype, parse
 from .checks import NotRun, use_device
-from .op_inputs import Array, is_constrained, with_inputs
+from .op_arguments import Array
+from .op_inputs import is_constrained, with_inputs
 from .references.arguments import NoOpinion, Reference
 from .samples import sampled
 
@@ -43,12 +45,22 @@ def _plain(value: Any) -> Any:
     return value.name if isinstance(value, Dtype) else value
 
 
+def _takes(reference: Reference, args: list[Any]) -> bool:
+    try:
+        inspect.signature(reference).bind_partial(*args)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def _by_reference(reference: Reference) -> Forward:
     def outputs(call: Call) -> list[Any]:
         plain = call.map(_plain)
         args, kwargs = list(plain.args), {k: v for k, v in plain.kwargs.items() if k != "name"}
         if call.api.startswith("paddle.Tensor.") and not args:
             args.append(kwargs.pop(next(iter(kwargs))))
+        if args and args[-1] is None and not _takes(reference, args):
+            args.pop()  # the `name` that ends every signature
         return [
             None if each is None else np.asarray(each) for each in op_run.leaves(reference(*args, **kwargs))
         ]

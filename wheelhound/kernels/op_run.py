@@ -10,7 +10,8 @@ import numpy as np
 
 from .calls import Call, Dtype
 from .checks import NotRun
-from .op_inputs import Array, drawn
+from .op_arguments import Array
+from .op_inputs import drawn
 
 TOLERANCES = {
     "float16": 1e-2,
@@ -25,6 +26,8 @@ _UNINITIALISED = {"empty", "empty_like"}
 _DECOMPOSITIONS = {"eig", "eigh", "svd", "qr", "svd_lowrank", "pca_lowrank"}
 _NO_KERNEL = re.compile(
     r"kernel (with key .* of kernel )?`\w+` is not registered|Cannot find the kernel|There are no kernels which"
+    r"|(?i:not support\w* .* cpu kernel|cpu kernel .* not support\w*)|The derivative of .* is not implemented"
+    r"|ops\.legacy' has no attribute 'fused_\w+'"  # a build for CPUs leaves these out
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .calls import Call, Dtype
-from .op_inputs import Array
+from .op_arguments import Array
 
 _MOST_LITERALS = 64
 

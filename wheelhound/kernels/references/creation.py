@@ -29,7 +29,7 @@ def _arange(start: Any = 0, end: Any = None, step: Any = 1, dtype: str | None = 
 
 def _linspace(start: Any, stop: Any, num: Any, dtype: str | None = None) -> Any:
     only_if("int" not in (dtype or ""))
-    return np.linspace(one(start), one(stop), one(num))
+    return np.linspace(one(start), one(stop), int(one(num)))
 
 
 def _diag(x: Any, offset: int = 0, padding_value: float = 0) -> Any:

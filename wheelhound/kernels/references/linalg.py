@@ -38,7 +38,7 @@ def _einsum(equation: str, *operands: Any) -> Any:
 
 
 def vector_norm(x: Any, p: Any = 2.0, axis: Any = None, keepdim: bool = False) -> Any:
-    only_if(x.size)
+    only_if(x.size or 0 < p < np.inf)
     size, how = np.abs(x), {"axis": axes(x, axis), "keepdims": keepdim}
     if np.isinf(p):
         return size.max(**how) if p > 0 else size.min(**how)
