@@ -91,3 +91,24 @@ def test_under_watch_and_on_a_cluster(project, server, cluster, tmp_path):
     project.grow(3, breaks_at(2))
     assert actions(tick("--cluster", address)) == ["filed"]
     assert titles() == ["check.py failing since PR #102 on main"]
+
+
+def test_what_was_made_by_hand_is_made_again_and_the_steps_keep_their_folder(project):
+    rule = "op.py: gen.py\n\tpython gen.py > op.py\n"
+    put(
+        {
+            "op/Makefile": rule,
+            "op/gen.py": "import pkg; print(f'VALUE = {pkg.value()}')",
+            "op/op.py": "VALUE = 1",
+        }
+    )
+    check = "from op.op import VALUE; assert VALUE == 1"
+    result = project.grow(4, breaks_at(2)).bisect("--setup", "cd op && make", "--out", "out", check=check)
+    assert prs(result) == [[102]]
+    assert "\nsh -c 'cd op && make'\n" in Path("out/report.md").read_text()
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--setup", "echo \udcff"), ("--container", "")])
+def test_a_value_that_cannot_be_meant_is_refused(project, flag, value):
+    project.grow(2, breaks_at(1))
+    assert flag in wheelhound("bisect", *project.options(), flag, value, "--", "true", code=2).stderr

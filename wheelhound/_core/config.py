@@ -71,6 +71,14 @@ def _words(command: str) -> list[str]:
     return list(lexer)
 
 
+def _check_encoding(text: str) -> str:
+    if re.search("[\\ud800-\\udfff]", text):
+        raise ValueError(
+            "it has bytes that are not UTF-8; set the terminal to UTF-8, or put them in a script"
+        )
+    return text
+
+
 Name = Annotated[str, AfterValidator(lambda v: half_width(v).strip())]
 Place = Annotated[str, AfterValidator(str.strip)]  # a path may well hold full-width characters
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
@@ -115,8 +123,8 @@ class Environment(Table):
     preset: Annotated[Name, AfterValidator(_check_preset)] | None = None
     verify_wheels: bool = False
     python: Annotated[Place, BeforeValidator(_check_python)] | None = None
-    container: Name | None = None
-    setup: Place | None = None
+    container: Annotated[Name, Field(min_length=1)] | None = None
+    setup: Annotated[Place, AfterValidator(_check_encoding)] | None = None
     with_: Words = []
     requirements: Words = []
     env: dict[str, Variable] = {}

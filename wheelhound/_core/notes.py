@@ -26,6 +26,7 @@ def _some(names: Sequence[str]) -> str:
 # About a finding.
 FLAKY = _note("flaky")
 FAILURE_CHANGED = _note("failure_changed")
+SHIFTED = _note("shifted")
 NOT_IMPORTED = _note("not_imported")
 GRADUAL = _note("gradual")
 IDENTICAL = _note("identical")

@@ -12,6 +12,7 @@ from wheelhound.runners.suites.built_in import AccuracySuite, OpsSuite
 
 _MOST_CASES = 5
 _SHRINK_ROUNDS = 4
+_LEAST_SECONDS = 3
 
 
 def explained(runner: Runner, failing: Sequence[Outcome], sound: Point, broken: Point) -> list[Outcome]:
@@ -44,20 +45,25 @@ def _smallest_calls(
 ) -> dict[str, Details]:
     def fails_alike(test: str, line: str, good: dict[str, Outcome], bad: dict[str, Outcome]) -> bool:
         """A smaller call counts only if the sound build accepts it, which shows that it is valid."""
-        if line not in good or line not in bad or good[line].status != "pass":
+        if line not in bad:
             return False
         was, now = failing[test].failure, against(bad[line], good[line]).failure
         return bool(was and now and same(was, now))
 
+    if not any(outcome.failure and outcome.failure.kind == "hang" for outcome in failing.values()):
+        # A smaller call that takes far longer than these is not their like.
+        patience = max(_LEAST_SECONDS, 10 * max(outcome.seconds for outcome in failing.values()))
+        runner = runner.of(runner.suite.but(timeout=patience))
     smallest, shrinking = {test: test for test in failing}, list(failing)
     for _ in range(_SHRINK_ROUNDS):
         options = {
             test: [str(call) for call in calls.smaller(calls.parse(smallest[test]))] for test in shrinking
         }
         lines = list(dict.fromkeys(line for group in options.values() for line in group))
-        if not lines:
+        good = _run(runner, sound, lines, calls=lines) if lines else {}
+        if not (lines := [line for line in lines if line in good and good[line].status == "pass"]):
             break
-        good, bad = (_run(runner, point, lines, calls=lines) for point in (sound, broken))
+        bad = _run(runner, broken, lines, calls=lines)
         found = {
             t: next((x for x in group if fails_alike(t, x, good, bad)), None) for t, group in options.items()
         }

@@ -13,6 +13,7 @@ from wheelhound.bisect.bisector import Bisection
 from wheelhound.bisect.search.decision import PASS, SKIP, Change
 from wheelhound.bisect.search.labels import Sighting
 from wheelhound.builds.timeline import Point
+from wheelhound.guest.protocol import unnumbered
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def findings(bisection: Bisection, environment: str, suite: str) -> list[Placed]
 def _placed(
     bisection: Bisection, changes: dict[str, Change], mends: bool, environment: str, suite: str
 ) -> Placed:
-    cases, at_the_edge, flaky = [], list[Sighting](), False
+    cases, at_the_edge, flaky, shifted = [], list[Sighting](), False, True
     for test, change in changes.items():
         seen = bisection.verdicts[test].sightings
         sides = _witness(seen, change.near, change.near_label), _witness(seen, change.far, change.far_label)
@@ -97,6 +98,7 @@ def _placed(
         flaky |= any(
             {PASS} < {s.label for s in seen if s.position == side.position} - {SKIP} for side in sides
         )
+        shifted &= _is_another_repeat(before, after) or _is_another_repeat(after, before)
         cases.append(
             Case(
                 test=test,
@@ -109,7 +111,7 @@ def _placed(
                 pins=(before if mends else after).run.pins,
             )
         )
-    doubts: list[Note] = []
+    doubts = [notes.SHIFTED] if shifted else []
     sought = [bisection.verdicts[case.test].labeller.sought for case in cases]
     if all(map(_may_be_older, cases, sought)):
         doubts.append(notes.FAILURE_CHANGED)
@@ -142,6 +144,13 @@ def _placed(
         trials=trials(bisection, list(changes), environment),
     )
     return Placed(finding, bisection.points[before.position], bisection.points[after.position])
+
+
+def _is_another_repeat(one: Sighting, other: Sighting) -> bool:
+    """Tell whether a script ran a test with the settings that, on the other build, it gave another repeat of it."""
+    line, test = one.outcome.details.get("rerun"), unnumbered(one.outcome.test)
+    lines = [o.details.get("rerun") for o in other.run.outcomes if unnumbered(o.test) == test]
+    return bool(line) and line in lines and line != other.outcome.details.get("rerun")
 
 
 def _may_be_older(case: Case, sought: Symptom | None) -> bool:

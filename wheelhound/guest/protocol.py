@@ -8,14 +8,14 @@ import re
 from typing import Any
 
 _REPEAT = re.compile(r" \(\d+\)$")
+_EVENTS = os.environ.get("WHEELHOUND_EVENTS")  # now, since a test may clear the environment
 
 
 def emit(event: str, **fields: Any) -> None:
     """`collecting` names each file; `planned` lists the tests; each then has a `start` and a `result`."""
     line = json.dumps(dict(fields, event=event)) + "\n"
-    path = os.environ.get("WHEELHOUND_EVENTS")
-    if path:
-        with open(path, "ab", buffering=0) as stream:  # one write, since processes may report side by side
+    if _EVENTS:
+        with open(_EVENTS, "ab", buffering=0) as stream:  # one write, since processes may report side by side
             stream.write(line.encode())
 
 

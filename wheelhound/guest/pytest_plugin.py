@@ -9,7 +9,7 @@ from typing import Any, Generator, Iterator
 import pytest
 
 from .capture import KEPT_BYTES
-from .session import Session, may_begin, own_traceback
+from .session import Session, about_process, may_begin, own_traceback
 
 _TESTS_FAILED, _NO_TESTS = 1, 5
 # Options by which one run's failures choose or order the next one's tests.
@@ -35,6 +35,13 @@ def pytest_configure(config: Any) -> None:
         config.pluginmanager.register(_Reporter(config, session))
 
 
+def _python_options() -> list[str]:
+    """Those such as -O and -W error, which may decide a test."""
+    words = os.fsdecode(about_process("cmdline")).split("\0")[1:]
+    before = words[: words.index("-m")] if "-m" in words else []
+    return before if before and before[0].startswith("-") else []
+
+
 def _runner(config: Any) -> list[str]:
     """The command line, without the files and folders that it names."""
     words = list(map(str, getattr(getattr(config, "invocation_params", None), "args", sys.argv[1:])))[::-1]
@@ -42,7 +49,7 @@ def _runner(config: Any) -> list[str]:
         if place in words:
             words.remove(place)
     is_script = os.path.basename(sys.argv[0]) in ("pytest", "py.test")
-    return (["pytest"] if is_script else ["python", "-m", "pytest"]) + words[::-1]
+    return (["pytest"] if is_script else ["python", *_python_options(), "-m", "pytest"]) + words[::-1]
 
 
 def _path(node: Any) -> str:

@@ -35,7 +35,7 @@ def own_traceback(kind: Any, error: Any, frames: Any) -> str:
     return "".join(line[:KEPT_BYTES] for line in own[-80:])
 
 
-def _own(file: str) -> bytes:
+def about_process(file: str) -> bytes:
     with suppress(OSError), open(f"/proc/self/{file}", "rb") as stream:
         return stream.read()
     return b""
@@ -43,15 +43,18 @@ def _own(file: str) -> bytes:
 
 def _new_key() -> str:
     """Keys sort in the order in which their processes were started, however long each took to import."""
-    ticks = _own("stat").rpartition(b")")[2].split()[19:20] or [b"0"]
+    ticks = about_process("stat").rpartition(b")")[2].split()[19:20] or [b"0"]
     return f"{int(ticks[0]):012d}-{os.getpid():08d}-{next(_COUNTER):04d}"
 
 
 class Session:
     """One pass of a test runner over its tests. The workers of one runner share its `key`."""
 
+    begun = 0  # in this process
+
     def __init__(self, key: str | None = None) -> None:
         self._asked, self._process = protocol.selection(), _new_key()
+        Session.begun += 1
         self.key = key or self._process
         self._folder = os.path.dirname(os.environ["WHEELHOUND_EVENTS"])
         self.is_wrapped: bool = self._asked["is_wrapped"]  # the command is more than this test runner
@@ -96,6 +99,11 @@ class Session:
         self.has_left_out |= not needed
         return needed
 
+    def leave_if_done(self, name: str) -> None:
+        """End a process whose file has already failed to start, so that the script around it goes on."""
+        if name in self._done:
+            os._exit(0)
+
     @staticmethod
     def is_first() -> bool:
         """Whether no test runner has come before, in this start of the command."""
@@ -125,7 +133,9 @@ class Session:
             counts[test or ""] += 1
             names.append(protocol.numbered(test, counts[test]) if test else "")
         wanted = protocol.wanted([name for name in names if name])
-        variables = dict(line.partition("=")[::2] for line in os.fsdecode(_own("environ")).split("\0"))
+        variables = dict(
+            line.partition("=")[::2] for line in os.fsdecode(about_process("environ")).split("\0")
+        )
         self.emit("planned", tests=wanted, runner=runner, cwd=self.real(os.getcwd()), variables=variables)
         kept = {"", *wanted}
         self.has_strangers |= "" in names

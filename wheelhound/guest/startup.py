@@ -33,8 +33,22 @@ class _UnittestFinder:
         return spec
 
 
+def _follow_script() -> None:
+    try:
+        with open("/proc/self/cmdline", "rb") as stream:
+            arguments = os.fsdecode(stream.read()).split("\0")[1:-1]
+    except OSError:
+        return
+    script = next((word for word in arguments if word == "-m" or not word.startswith("-")), "")
+    if script.endswith(".py") and "test" in os.path.basename(script):
+        from .script_hook import follow
+
+        follow(script, arguments)
+
+
 import_proof.install()
 if os.environ.get("WHEELHOUND_EVENTS"):
     sys.meta_path.insert(0, _UnittestFinder())
+    _follow_script()
 if os.environ.get("COVERAGE_PROCESS_START"):  # `compare --coverage` has installed it
     __import__("coverage").process_startup()

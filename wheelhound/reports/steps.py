@@ -12,6 +12,7 @@ from wheelhound._core.results import MOST_RERUNS, Case, Finding, Setting
 from wheelhound.reports.words import Words
 
 _PYTESTS_OWN = ("pytest==", "pluggy==", "iniconfig==")  # they come with it, and tell the reader nothing
+_CHANGES_THE_SHELL = re.compile(r"\b(cd|pushd|export|set|exit|exec|source)\b")
 _TREE_URL = re.compile(r"(https?://.+?)(?:/-)?/(?:tree|src/branch|src/commit)/([^/]+)(?:/(.*?))?/?")
 
 
@@ -74,7 +75,13 @@ class Steps:
         if not (image := self.setting.container or self.setting.image) or " " in image:
             return None
         gpus = [] if self.setting.facts.get("GPU", "none") == "none" else ["--gpus", "all"]
-        return shlex.join(["docker", "run", "--rm", "-it", *gpus, image, "bash"])
+        wheels = [w for case in self.cases[:1] for w in (case.before_wheel, case.after_wheel) if w]
+        local = [
+            unquote(wheel.removeprefix("file://")) for wheel in wheels if wheel.startswith(("/", "file:"))
+        ]
+        shared = dict.fromkeys([*([] if self._origin else [self.setting.cwd]), *local])
+        mounts = [word for path in shared for word in ("-v", f"{path}:{path}")]
+        return shlex.join(["docker", "run", "--rm", "-it", *gpus, *mounts, image, "bash"])
 
     def _fetching(self) -> list[str]:
         if not self._origin:
@@ -94,6 +101,10 @@ class Steps:
 
     def _testing(self) -> list[str]:
         setup = [self.portable(self.setting.setup)] if self.setting.setup else []
+        # In a shell of its own, as it ran here.
+        setup = [
+            shlex.join(["sh", "-c", line]) if _CHANGES_THE_SHELL.search(line) else line for line in setup
+        ]
         if any(case.test == SETUP for case in self.cases):
             return setup
         alone = [line for case in self.cases if (line := self._failing(case).details.get("rerun"))]

@@ -72,6 +72,10 @@ class Shell:
         option, equals, paths = word.rpartition("=")
         return option + equals + ":".join(map(self.path, paths.split(":")))
 
+    def seen(self, argv: list[str]) -> list[str]:
+        """Return a command line as its process gets it."""
+        return list(map(self._seen, argv))
+
     @property
     def log(self) -> str:
         """Every command so far with its output, fit for a person."""
@@ -99,7 +103,7 @@ class Shell:
         """Run a command to its end. Its timeout starts again whenever `heartbeat` changes."""
         site = self._site
         launch = Launch(
-            argv=list(map(self._seen, argv)),
+            argv=self.seen(argv),
             env={**self.variables, **variables},
             cwd=Path(self.path(site.cwd)),
             venv=site.venv,

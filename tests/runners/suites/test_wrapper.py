@@ -218,3 +218,69 @@ def test_watch_and_compare_see_the_tests_of_a_script(project):
     assert titles() == ["test_1.py failing since PR #102 on main"]
     said = wheelhound("compare", "--base", project.commits[0], "--head", "main", code=1).stdout
     assert "New failures: 1, also failing on" in said
+
+
+def unittest_file(*checks, top="import os, pkg"):
+    cases = "".join(f"    def test_{n}(self): assert {check}\n" for n, check in enumerate(checks))
+    return f"{top}\nimport unittest\nclass T(unittest.TestCase):\n{cases}unittest.main()\n"
+
+
+@pytest.fixture
+def blamed(project):
+    """The PRs that are named without a doubt, among commits whose pkg.N counts up."""
+    project.grow(6, lambda i: f"N = {i}")
+
+    def search(files, code=0):
+        put(files)
+        findings = project.bisect("--", "sh", "run.sh", code=code)["findings"]
+        return [f["suspects"][0]["pr"] for f in findings if not f["doubts"]]
+
+    return search
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "set -e\nrm -f model.txt\npython test_export.py\npython test_infer.py",
+        "rm -f model.txt\npython test_export.py\npython -c \"assert int(open('model.txt').read()) < 4\"",
+        "set -e\nmkdir work\npython test_export.py\npython test_infer.py\nrmdir work",
+    ],
+)
+def test_a_step_that_needs_a_passing_test_is_seen_behind_an_old_failure(blamed, script):
+    files = {
+        "test_export.py": unittest_file("False", "open('model.txt', 'w').write(str(pkg.N))"),
+        "test_infer.py": unittest_file("int(open('model.txt').read()) < 4"),
+    }
+    assert blamed(files | {"run.sh": script}) == [104]
+
+
+RETRY = "for m in fp32 fp16 int8; do export MODE=$m; python test_a.py || python test_a.py || bugs=1; done"
+SHIFT = "for m in $(python -c \"import pkg; print('fp32 fp16 int8' if pkg.N < 3 else 'fp32 int8')\"); do"
+
+
+@pytest.mark.parametrize(
+    ("script", "passes", "named", "code"),
+    [
+        (RETRY, "dict(fp32=pkg.N >= 3, fp16=True, int8=False)", [], 1),
+        (RETRY, "dict(fp32=False, fp16=pkg.N < 4, int8=True)", [104], 0),
+        (f"{SHIFT} MODE=$m python test_a.py; done; true", "dict(fp32=True, fp16=True, int8=False)", [], 0),
+    ],
+)
+def test_repeats_are_compared_with_their_like(blamed, script, passes, named, code):
+    assert (
+        blamed({"test_a.py": unittest_file(f"{passes}[os.environ['MODE']]"), "run.sh": script}, code) == named
+    )
+
+
+def test_each_file_that_dies_before_its_runner_has_an_outcome(blamed):
+    files = {
+        "test_a.py": unittest_file("True", top="import pkg; pkg.N < 2 or pkg.gone"),
+        "test_b.py": unittest_file("True", top="import ctypes, pkg; pkg.N < 4 or ctypes.string_at(0)"),
+        "test_c.py": unittest_file("True"),
+    }
+    assert blamed(files | {"run.sh": "for f in test_*.py; do python $f; done"}) == [102, 104]
+
+
+def test_the_line_that_reruns_a_test_keeps_pythons_options(once):
+    found = once(THREE_TESTS, "python -W error -m pytest")
+    assert found["test_0.py::test_op"].details["rerun"] == "python -W error -m pytest test_0.py::test_op"

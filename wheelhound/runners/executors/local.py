@@ -251,7 +251,13 @@ class LocalExecutor:
                 outcome = set_up(shell, command, wheel, f"{venv.root}/{self._python.site_packages}")
             self._check_unwritten(job, venv)
             return Prepared(
-                wheel, venv, outcome, shell.log, shell.imported(), room.view.root, room.products(build)
+                wheel,
+                venv,
+                outcome,
+                shell.log,
+                shell.imported(),
+                room.view.root,
+                room.products(build, "install" in command),
             )
 
         return self._setups.using((build, job.place, copy), prepare)

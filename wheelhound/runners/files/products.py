@@ -13,6 +13,8 @@ from wheelhound.runners.files.run_times import RunTimes
 from wheelhound.runners.files.view import View
 
 _COMPILED_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|cu|cuh|h|hpp|pyx|rs|f90)")
+_MAKEFILE = re.compile(r"/(GNUm|M|m)akefile$")
+_RULE = re.compile(r"(?m)^([^\s#:=][^#:=\n]*):(?!=)([^#;=\n]*)")
 
 
 def _stamps(root: str) -> Iterator[tuple[str, tuple[int, int] | None]]:
@@ -23,6 +25,13 @@ def _stamps(root: str) -> Iterator[tuple[str, tuple[int, int] | None]]:
             status = os.lstat(path)
             is_folder = os.path.isdir(path) and not os.path.islink(path)
             yield path, None if is_folder else (status.st_ino, status.st_mtime_ns)
+
+
+def _sources_in(makefile: str) -> list[str]:
+    """Return the files that a Makefile's rules need, and that none of them makes."""
+    rules = _RULE.findall(Path(makefile).read_text(errors="replace"))
+    made, needed = ({word for rule in rules for word in rule[side].split()} for side in (0, 1))
+    return [os.path.normpath(os.path.join(os.path.dirname(makefile), name)) for name in needed - made]
 
 
 class Workroom:
@@ -37,21 +46,24 @@ class Workroom:
         hidden = [leftover for leftover in found.leftovers if not leftover.is_download]
         hidden += [Leftover(str(path), frozenset(), False, False) for path in compiled]
         self.view.hide(hidden, found, places, home, opened=[*found.nearby_folders, *caches])
-        for path, _ in _stamps(self.view.root):
-            # So that objects which the user once compiled by hand, against another build, count as stale.
-            if _COMPILED_SOURCE.fullmatch(path) and not os.path.islink(path):
+        paths = [path for path, stamp in _stamps(self.view.root) if stamp and not os.path.islink(path)]
+        sources = {source for path in paths if _MAKEFILE.search(path) for source in _sources_in(path)}
+        for path in paths:
+            # So that what the user once made by hand, against another build, counts as stale.
+            if _COMPILED_SOURCE.fullmatch(path) or path in sources:
                 os.utime(path)
         self._before = dict(_stamps(self.view.root))
 
-    def products(self, build: str) -> dict[str, str]:
+    def products(self, build: str, installs: bool) -> dict[str, str]:
         """Return where each file or folder lies that the set-up made or changed, by the place that it belongs in.
 
-        A place near the suite is relative to its folder, which on a cluster is another for each run.
+        A place near the suite is relative to its folder, which on a cluster is another for each run. If the set-up
+        `installs`, then what setuptools builds on its way is left out.
         """
         root = self.view.root
         made = {path for path, stamp in _stamps(root) if self._before.get(path, "") != stamp}
         tops = {path for path in made if os.path.dirname(path) not in made}
-        installed = {os.path.dirname(path) for path in tops if path.endswith(".egg-info")}
+        installed = {os.path.dirname(path) for path in tops if installs and path.endswith(".egg-info")}
         # Without what setuptools drops on its way to the venv, most suites can run in their real folder.
         debris = {f"{folder}/{name}" for folder in installed for name in ("build", "dist")}
         products = {path[len(root) :]: path for path in tops - debris if not path.endswith(".egg-info")}

@@ -72,14 +72,17 @@ def read(stream: Path) -> Events:
     """Return the events in a file, beside which each process left its output."""
     lines, events = list(_lines(stream)), Events()
     names = _in_order_of_start(lines)
-    plans: dict[str, Event] = {}  # these two by process
-    busy: dict[str, tuple[str, bool]] = {}
+    plans: dict[str, Event] = {}  # by session
+    busy: dict[str, tuple[str, bool]] = {}  # by the latest session of each process
+    latest: dict[str, str] = {}
     for event in lines:
         process, kind = event.get("process", ""), event["event"]
         test: str = event.get("test", "")
         test = names.get(test, test)
         if kind != "waiting":
-            busy.pop(process, None)
+            pid = process.rpartition("-")[0]
+            busy.pop(latest.get(pid, ""), None)
+            latest[pid] = process
         if kind == "planned":
             events.planned.update(event["tests"])
             plans[process] = event

@@ -10,6 +10,7 @@ from wheelhound._core.home import empty_folder
 from wheelhound._core.model import WHOLE_RUN, Outcome
 from wheelhound._core.process import Exit
 from wheelhound._core.signatures import signal_name
+from wheelhound.guest.protocol import unnumbered
 from wheelhound.runners.shell import Shell
 from wheelhound.runners.suites import events
 from wheelhound.runners.suites.outcomes import OutcomeReader
@@ -45,6 +46,7 @@ class Starts:
     only: list[str] | None
     done: dict[str, Outcome] = field(default_factory=dict)
     fatal_files: int = 0
+    repeats_passes: bool = False  # only the tests that did not pass are left out
     is_alone: bool = False  # it is there to see one test by itself
 
     def next(self, as_is: bool = False) -> Start:
@@ -53,8 +55,11 @@ class Starts:
         empty_folder(folder)
         stream, selection = folder / "events", folder / "selection"
         stream.touch()
-        asked = {"only": self.only, "done": list(self.done), "as_is": as_is, "is_wrapped": self.is_wrapped}
-        selection.write_text(json.dumps(asked | {"cwd": shell.cwd, "view": shell.view_root}))
+        done = [test for test, o in self.done.items() if not (self.repeats_passes and o.status == "pass")]
+        asked = {"only": self.only, "done": done, "as_is": as_is, "is_wrapped": self.is_wrapped}
+        selection.write_text(
+            json.dumps(asked | {"cwd": shell.cwd, "view": shell.view_root, "argv": shell.seen(self.argv)})
+        )
         variables = {
             **self.variables,
             "WHEELHOUND_EVENTS": str(stream),
@@ -67,8 +72,10 @@ class Starts:
         ended = replace(ended, stderr=ended.stderr + reported.idle_crash)
         outcomes = [*map(self.reader.of_event, reported.results.values()), *self._deaths(reported, ended)]
         new = [outcome for outcome in outcomes if outcome.test not in self.done]
+        repeated = {unnumbered(test) for test in reported.launches if test != unnumbered(test)}
         for outcome in new:
-            if outcome.failure and (line := rerun_line(reported.launches.get(outcome.test, {}), shell)):
+            is_wanted = outcome.failure or unnumbered(outcome.test) in repeated  # to tell the repeats apart
+            if is_wanted and (line := rerun_line(reported.launches.get(outcome.test, {}), shell)):
                 outcome.details.setdefault("rerun", line)
         self.done |= {outcome.test: outcome for outcome in new}
         self.fatal_files += sum(death.on_import for death in reported.deaths)

@@ -49,6 +49,10 @@ class Selection:
             whole = start(None)
             self.needs_all |= not all(agree(o, RunResults(whole).outcome(o.test)) for o in first.outcomes)
             return whole
+        if first.borrowed and self._contradicted(first, first.asked):
+            # It read another build's file, which an earlier test would have made anew.
+            self.needs_all = True
+            return start(None)
         doubted = self._contradicted(first, first.asked) - self._examined
         self._examined |= doubted
         # Whole, alone, whole: a flake keeps to that pattern at most one time in eight.
