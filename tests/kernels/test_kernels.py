@@ -39,7 +39,7 @@ def test_parse():
         ("paddle.abs(1) + 1", "the end of the line"),
         ('paddle.abs(Tensor([2],"float99"))', "unknown dtype"),
         ('paddle.abs(Tensor([-1],"float32"))', "wrong arguments"),
-        ('paddle.abs(Tensor([99999,99999],"bool"))', "over the limit"),
+        ('paddle.abs(Tensor([99999999999,99999999999],"bool"))', "over the limit"),
         ("paddle.abs(" + "list[" * 5000, "nest deeper"),
         ("paddle.abs(Dtype(", "unknown dtype"),
     ],
@@ -99,7 +99,7 @@ def test_the_guilty_pass(essential):
 
 
 def test_kernels_keep_to_python_37_and_their_three_imports():
-    for path in [*KERNELS.glob("*.py"), *KERNELS.parent.glob("guest/*.py")]:
+    for path in [*KERNELS.rglob("*.py"), *KERNELS.parent.glob("guest/*.py")]:
         nodes = list(ast.walk(ast.parse(path.read_text(), feature_version=(3, 7))))
         names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
         names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]

@@ -1,6 +1,10 @@
 """Real PaddlePaddle releases from the package index. They share one cache, so one worker runs them all."""
 
 import ctypes.util
+import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,6 +56,50 @@ def test_the_built_in_calls_pass_and_repeat():
         sum(values.name.startswith("gradient") for outcome in first.values() for values in outcome.values)
         > 100
     )
+
+
+RULINGS = {
+    'paddle.masked_fill(Tensor([5, 2],"float64"), Tensor([5, 2],"bool"), Tensor([],"float64"), )': "head_wrong",
+    'paddle.tanh(Tensor([2, 5],"float32"), )': None,
+    'paddle.cumulative_trapezoid(Tensor([2, 5],"float32"), )': "base_wrong",
+    'paddle.gammaln(Tensor([7],"float32"), )': "base_wrong",
+    'paddle.std(Tensor([],"float64"), )': "base_wrong",
+    'paddle.floor(Tensor([3],"int64"), )': "dtype",
+    'paddle.nonzero(Tensor([2, 2],"float32"), True, )': "undecided",
+}
+
+
+def test_the_referee_tells_fixes_from_regressions():
+    Path("calls.txt").write_text("\n".join(RULINGS))
+    Path("wheelhound.toml").write_text('package = "paddlepaddle"\n[suites.mine]\nops = "calls.txt"')
+    done = wheelhound("compare", "--base", "3.0.0", "--head", "3.3.1", "--json", code=1)
+    cases = json.loads(done.stdout)["cases"]
+    assert {case["test"]: case["ruling"] and case["ruling"]["verdict"] for case in cases} == RULINGS
+
+
+def test_the_references_agree_with_a_real_wheel():
+    calls = [call for call in choose(load(), ["ops"], [])[0].calls if "__getitem__" not in call]
+    Path("calls.txt").write_text("\n".join(calls))
+    said = subprocess.check_output(
+        [sys.executable, ROOT / "benchmarks/references.py", "calls.txt", "3.2.2"], text=True
+    )
+    assert "disagrees" not in said
+    assert "rejects" not in said
+    assert int(re.search(r"(\d+) .* agrees", said)[1]) > 0.7 * len(calls)
+
+
+IN_NUMPY = """
+from _wheelhound.kernels import backends, checks, models
+for model in ("encoder", "detector"):
+    models.export(model, model, False)
+    (got,) = backends.predict(f"{model}.json", "cpu", models.inputs(model))
+    checks.assert_close(got, models.in_numpy(model), 1e-5)
+"""
+
+
+def test_the_built_in_models_agree_with_their_references():
+    said = wheelhound("run", "--package", "paddlepaddle", "3.2.2", "--", "python", "-c", IN_NUMPY).stdout
+    assert said.count("diff count:0") == 2
 
 
 EXPORT = "from _wheelhound.kernels import models; models.export('detector', 'model', False)"

@@ -98,10 +98,7 @@ def _differentiable(call: Call, device: str, candidates: list[Forward]) -> tuple
     floats = [number for number, array in enumerate(native) if array.dtype.kind in "fc"]
     if len(op_run.ends(outputs)) not in (0, len(floats)):
         return None  # the other build may pass gradients through other outputs
-    dtypes = [leaf.dtype for leaf in call.leaves() if isinstance(leaf, Array)] + [
-        a.dtype.name for a in native
-    ]
-    near = max(op_run.TOLERANCES.get(dtype, 0) for dtype in dtypes) ** 0.5
+    near = op_run.tolerance(call, native) ** 0.5
 
     def agrees(exact: Any, own: Any) -> bool:
         if exact.dtype.name not in ("float64", "complex128") or exact.shape != own.shape:
@@ -123,7 +120,7 @@ def _gradient_truths(
     """The slope of the outputs' weighted sum, at the wanted places of each gradient's sample."""
     call = call.map(_precise)
     rest = forward(call)
-    weights = op_run.weights([rest[number].shape for number in floats])
+    weights = op_run.weights([rest[number].real for number in floats])
 
     def slope(data: Any, place: int, step: float) -> float:
         at, old = place % data.size, data.flat[place % data.size]

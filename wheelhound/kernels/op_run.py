@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from typing import Any
+from typing import Any, Iterable
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .checks import NotRun
 from .op_arguments import Array
 from .op_inputs import drawn
 
-TOLERANCES = {
+_TOLERANCES = {
     "float16": 1e-2,
     "bfloat16": 5e-2,
     "float32": 1e-4,
@@ -45,10 +45,19 @@ def as_numpy(value: Any) -> Any:
     return value.numpy() if hasattr(value, "numpy") else np.asarray(value)
 
 
-def weights(shapes: list[Any]) -> list[Any]:
-    """The gradients that are given for outputs of these shapes."""
+def weights(outputs: list[Any]) -> list[Any]:
+    """The gradients that are given for these outputs, which are arrays."""
     rng = np.random.RandomState(0)
-    return [drawn(lambda shape: rng.uniform(0.5, 1.5, shape), tuple(shape), "float64") for shape in shapes]
+    return [
+        drawn(lambda shape: rng.uniform(0.5, 1.5, shape), each.shape, each.dtype.name) for each in outputs
+    ]
+
+
+def tolerance(call: Call, arrays: Iterable[Any] = ()) -> float:
+    """That of the coarsest dtype which a call names, or which one of these arrays has."""
+    names = [getattr(leaf, "dtype", getattr(leaf, "name", leaf)) for leaf in call.leaves()]
+    names += [array.dtype.name for array in arrays]
+    return max((_TOLERANCES.get(name, 0) for name in names if isinstance(name, str)), default=0)
 
 
 def _lacking_kernel(error: Exception) -> str | None:
@@ -102,10 +111,11 @@ def ends(outputs: list[Any]) -> list[Any]:
 def _gradients(outputs: list[Any], tracked: list[Any]) -> dict[str, Any]:
     import paddle
 
-    arrays = weights([end.shape for end in outputs])
+    given = [
+        paddle.to_tensor(w).astype(end.dtype)
+        for w, end in zip(weights(list(map(as_numpy, outputs))), outputs)
+    ]
     try:
-        given = [paddle.to_tensor(array).astype(end.dtype) for array, end in zip(arrays, outputs)]
-        del arrays
         paddle.autograd.backward(outputs, given)
     except Exception as error:
         if not _lacking_kernel(error):

@@ -11,7 +11,7 @@ from . import harness, memory, op_referee
 from .calls import Call, parse
 from .checks import NotRun, assert_close, use_device
 from .op_inputs import with_inputs
-from .op_run import TOLERANCES, as_numpy, evaluate, forward
+from .op_run import as_numpy, evaluate, forward, tolerance
 from .op_script import script
 from .samples import values
 
@@ -49,14 +49,18 @@ def _distribution(call: Call) -> dict[str, tuple[Any, float]]:
     }
 
 
-def _results(call: Call, tolerance: float) -> dict[str, tuple[Any, float]]:
+def _results(call: Call) -> dict[str, tuple[Any, float]]:
     import paddle
 
     paddle.seed(0)
     if call.op not in _RANDOM:
-        arrays = evaluate(call).items()
+        arrays = evaluate(call)
+        outputs = [
+            array for name, array in arrays.items() if name.startswith("output")
+        ]  # gradients come of them
         return {
-            k: (v, max(tolerance, TOLERANCES[v.dtype.name]) if v.dtype.kind in "fc" else 0) for k, v in arrays
+            name: (array, tolerance(call, [array, *outputs]) if array.dtype.kind in "fc" else 0)
+            for name, array in arrays.items()
         }
     found = _distribution(call)
     if found and call.op in ("bernoulli", "poisson"):
@@ -70,14 +74,13 @@ def check(line: str, device: str, limit: int | None = None) -> dict[str, Any]:
     call = parse(line)
     if limit:
         memory.require(memory.needed(call) * (_DRAWS if call.op in _RANDOM else 1), limit)
-    tolerance = max([TOLERANCES.get(tensor.dtype, 0) for tensor in call.tensors()], default=0)
     call, relative = with_inputs(call), call.op not in _RANDOM
     use_device(device)
-    found = _results(call, tolerance)
+    found = _results(call)
     if device != "cpu":
         use_device("cpu")
         try:
-            on_cpu = _results(call, tolerance)
+            on_cpu = _results(call)
         except (NotRun, RuntimeError, NotImplementedError):  # the CPU has no kernel for this dtype
             on_cpu = {}
         for name in found.keys() & on_cpu.keys():

@@ -26,6 +26,7 @@ def require(is_valid: Any, rule: str) -> None:
 def ints(value: Any) -> list[int]:
     """Sizes or axes, given as a number, a tensor, or a list of either."""
     if isinstance(value, (list, tuple)):
+        only_if(all(np.size(part) for part in value if isinstance(part, np.ndarray)))
         return [number for part in value for number in ints(part)]
     return [int(number) for number in np.ravel(value)]
 

@@ -85,6 +85,17 @@ def _gaussian_nll(
     return _reduced(loss + (np.log(2 * np.pi) / 2 if full else 0), reduction)
 
 
+def _multi_margin(
+    input: Any, label: Any, p: int = 1, margin: float = 1.0, weight: Any = None, reduction: str = "mean"
+) -> Any:
+    only_if(
+        weight is None or p == 1
+    )  # the documentation has the weight inside the power, and PyTorch outside
+    is_label = np.arange(input.shape[1]) == label[:, None]
+    gaps = np.maximum(margin - input[is_label][:, None] + input, 0) ** p
+    return _reduced(np.where(is_label, 0, gaps).mean(1), reduction, None if weight is None else weight[label])
+
+
 _FUNCTIONAL: dict[str, Reference] = {
     "cross_entropy": _cross_entropy,
     "nll_loss": lambda input, label, weight=None, ignore_index=-100, reduction="mean": _picked(
@@ -103,6 +114,7 @@ _FUNCTIONAL: dict[str, Reference] = {
     "mse_loss": lambda input, label, reduction="mean": _reduced((input - label) ** 2, reduction),
     "square_error_cost": lambda input, label: (input - label) ** 2,
     "smooth_l1_loss": _smooth_l1,
+    "multi_margin_loss": _multi_margin,
     "gaussian_nll_loss": _gaussian_nll,
     "soft_margin_loss": lambda input, label, reduction="mean": _reduced(
         -log_sigmoid(label * input), reduction

@@ -167,7 +167,8 @@ class LocalExecutor:
             env["TMPDIR"] = os.devnull  # each container has a new one
         products = prepared.products if prepared else {}
         placed = {os.path.normpath(os.path.join(cwd, place)): path for place, path in products.items()}
-        return Places(cwd, tuple(job.suite.watched_paths()), env, own, placed)
+        inputs = job.suite.named_paths() if job.suite.is_built_in else []
+        return Places(cwd, tuple(job.suite.watched_paths()), env, own, placed, tuple(inputs))
 
     def _isolated(self, job: Job, wheel: Outline, prepared: Prepared | None) -> tuple[Run, str]:
         logs = []

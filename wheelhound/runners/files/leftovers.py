@@ -50,6 +50,7 @@ class Places:
     products: Mapping[str, str] = field(
         default_factory=dict
     )  # of the build's set-up: where each lies, by its place
+    inputs: tuple[str, ...] = ()  # files that the suite only reads, whatever made them
 
     @property
     def nearby(self) -> list[str]:
@@ -136,12 +137,12 @@ def survey(places: Places, spans: Spans) -> Survey:
 def _left_in(
     folder: str, entries: list[os.DirEntry[str]], spans: Spans, places: Places, is_nearby: bool
 ) -> list[Leftover]:
-    scripts = [path for path in places.named if path.endswith(".py")]
+    given = [*places.inputs, *(path for path in places.named if path.endswith(".py"))]
     if _PYTESTS_OWN.search(folder):
         return []
     is_a_runs = folder not in places.nearby and spans.made(folder)
     files = [e for e in entries if (e.is_symlink() or not is_folder(e)) and may_be_left(e.name, is_a_runs)]
-    writers = {entry.name: spans.writers(entry) for entry in files if entry.path not in scripts}
+    writers = {entry.name: spans.writers(entry) for entry in files if entry.path not in given}
     left = {name: frozenset(span.build for span in runs) for name, runs in writers.items() if runs}
     if not left:
         return []
