@@ -159,6 +159,20 @@ def test_watch_files_no_fix_and_takes_an_intended_change_as_right(commit):
     assert actions(tick()) == []
 
 
+def test_watch_sees_what_follows_a_wrong_value_in_one_tick(commit):
+    calls("exp", "tanh")
+    commit(f"{WRONG}\ntanh = lambda x: x + 3")
+    tick()
+    commit(
+        RIGHT,
+        "exp = lambda x: np.exp(x) - 1",
+        "tanh = lambda x: x - 3",
+        "tanh = lambda x: ctypes.string_at(0)",
+    )
+    assert prs(tick()) == [[102], [104]]
+    assert ["@lead" in text for text in filed().values()] == [True, True]
+
+
 def test_values_that_were_stored_for_other_inputs_are_computed_anew(commit, home):
     calls("odd")
     commit("")

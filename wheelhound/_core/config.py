@@ -205,6 +205,7 @@ class WatchSettings(Table):
 class TriageSettings(Table):
     allow: Words = []
     timeout: float = Field(default=120, gt=0)
+    budget: float = Field(default=900, gt=0)
     memory: ByteSize = ByteSize(8 * 10**9)
 
 

@@ -26,6 +26,10 @@ class OutOfTime(MachineError):
     """A tick's time budget is spent."""
 
 
+class ReportOutOfTime(WheelhoundError):
+    """The time for one bug report is spent."""
+
+
 class CorruptWheel(MachineError):
     """A wheel came damaged for the first time. The next time, it is a NoBuild."""
 

@@ -232,6 +232,11 @@ def changed_file(path: str) -> Note:
 OLDER_UNTESTABLE = _note("older_untestable")
 NEVER_CALLED = _note("never_called")
 OTHER_FAILURE = _note("other_failure")
+UNREPORTED_FAILURE = _note("unreported_failure")
+NO_SYMPTOM = _note("no_symptom")
+NO_EXPECTED_VALUE = _note("no_expected_value")
+OTHER_CODE = _note("other_code")
+OUT_OF_TIME = _note("out_of_time")
 NO_GPU_HERE = _note("no_gpu_here")
 LOG_ASYNCHRONOUS = _note("log_asynchronous")
 RUN_NEXT = _note("run_next")
@@ -245,8 +250,20 @@ def incomplete_code(error: str) -> Note:
     return _note("incomplete_code", error=error)
 
 
-def no_release(version: str) -> Note:
-    return _note("no_release", version=version)
+def other_release(version: str, used: str) -> Note:
+    return _note("other_release", version=version, used=used)
+
+
+def no_version(used: str) -> Note:
+    return _note("no_version", used=used)
+
+
+def may_take(machine: str) -> Note:
+    return _note("may_take", machine=machine)
+
+
+def newest_other(version: str) -> Note:
+    return _note("newest_other", version=version)
 
 
 def claim_wrong(version: str) -> Note:

@@ -282,9 +282,10 @@ class Claims(Record):
 
 class VersionRow(Record):
     version: str
-    role: str  # reported, claimed_good, newest, older or on_cpu
+    role: str  # reported, nearest, dated, claimed_good, newest, newer, older or on_cpu
     shows: Literal["bug", "fine", "other"]
     outcome: Outcome
+    python: str | None = None  # where it is not the default
 
 
 class Known(Record):
@@ -294,14 +295,26 @@ class Known(Record):
 
 
 Verdict = Literal[
-    "regression", "fixed", "always_failed", "not_reproduced", "environment", "device_specific", "needs_info"
+    "regression",
+    "fixed",
+    "always_failed",
+    "not_reproduced",
+    "environment",
+    "device_specific",
+    "needs_info",
+    "inconclusive",
 ]
+ReportKind = Literal["bug", "feature", "question"]
 
 
 class Triage(Result):
     """The result of `triage`."""
 
     verdict: Verdict | None = None  # None in a dry run that would have to run something
+    kind: ReportKind = "bug"
+    first_bad: str | None = None
+    fixed_in: str | None = None
+    pin: str | None = None  # the last release before the bug
     reported: Claims = Claims()
     repro: str | None = None
     argv: list[str] = []

@@ -9,7 +9,17 @@ from wheelhound._core.symptoms import Symptom, presence
 
 # Why a red test has no issue. Each one's sentence is under [unfiled] in the templates.
 Unfiled = Literal[
-    "older", "flaky", "muted", "unmatched", "not_run", "fault", "error", "no_metric", "both_wrong", "rejected"
+    "older",
+    "flaky",
+    "muted",
+    "unmatched",
+    "not_run",
+    "fault",
+    "error",
+    "no_metric",
+    "both_wrong",
+    "rejected",
+    "harmless",
 ]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from wheelhound._core import notes
 from wheelhound._core.model import Outcome
 from wheelhound._core.results import Case, SetAside
 from wheelhound._core.run_results import RunResults
@@ -44,6 +45,8 @@ def _sides(runner: Runner, placed: Placed) -> dict[str, tuple[Outcome, Outcome]]
 
 def _of_kind(placed: Placed, kind: str, cases: list[Case]) -> Placed:
     finding = placed.finding.only(cases)
+    if not any(case.before.failure and case.after.failure for case in cases):  # other values hide no failure
+        finding = finding.but(doubts=[doubt for doubt in finding.doubts if doubt != notes.FAILURE_CHANGED])
     if kind != finding.kind:
         trials = [trial.but(passed=trial.failed, failed=trial.passed) for trial in finding.trials]
         finding = finding.but(kind=kind, trials=trials)

@@ -53,6 +53,10 @@ class Releases:
             build for build in builds if build.released and datetime.fromisoformat(build.released) <= until
         ]
 
+    def versions(self) -> list[Version]:
+        """Return all that the index has, whichever Pythons they are for."""
+        return [release.version for release in self._index]
+
     def build(self, ref: str | None) -> Build:
         """Return the release of a version or a date. No ref means the newest."""
         listed = self.listed()

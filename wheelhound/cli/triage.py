@@ -1,3 +1,5 @@
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -10,6 +12,9 @@ def command(
     builds: Builds,
     output: Out,
     location: Annotated[str, Argument(metavar="FILE|URL", help="A bug report, or a GitHub or Gitea issue.")],
+    repro: Annotated[
+        Path | None, Option(metavar="FILE", help="Run this script in place of the report's own code.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Read the report; run and post nothing.")] = False,
     post: Annotated[bool, Option("--post", help="Post the reply on the issue.")] = False,
     no_sandbox: Annotated[
@@ -23,6 +28,8 @@ def command(
 
     config = builds.load(lang=output.lang).on_this_machine()
     source = triage.load(location, config)
+    if repro:
+        source = replace(source, reproducer=triage.supplied(repro))
     if post and not source.tracker:
         raise UsageError("--post needs an issue to reply to. Give its URL in place of the file.")
     if dry_run:

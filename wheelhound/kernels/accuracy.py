@@ -12,6 +12,7 @@ import numpy as np
 from ..guest import protocol
 from . import attention, backends, exported, harness, masking, models, references, tolerances, truths
 from .checks import assert_close
+from .op_run import leaves
 from .samples import values
 
 _BUILT_IN = ("encoder", "detector")
@@ -59,7 +60,7 @@ def examine(model: str, title: str) -> dict[str, Any]:
         outputs = models.in_numpy(model)
     else:
         return {}
-    arrays = list(map(np.asarray, outputs if isinstance(outputs, (list, tuple)) else [outputs]))
+    arrays = [None if each is None else np.asarray(each) for each in leaves(outputs)]
     return {"values": truths.of_outputs(arrays, [], "suite" if own else "numpy")}
 
 

@@ -166,7 +166,7 @@ def examine(line: str, wanted: dict[str, list[int]], spec: dict[str, Any]) -> di
     forwards = [_by_reference(reference)] if reference else []
     with np.errstate(all="ignore"):
         found = _output_truths(call, forwards[0], "suite" if own else "numpy") if forwards else {}
-        if wanted and not is_constrained(call):
+        if wanted and "details" not in found and not is_constrained(call):  # an invalid call has no gradient
             with contextlib.suppress(NotRun):
                 chosen = _differentiable(call, spec["device"], [*forwards, _by_build])
                 gradients = _gradient_truths(call, *chosen, wanted) if chosen else ()

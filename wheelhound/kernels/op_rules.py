@@ -22,7 +22,13 @@ def _along(index: int, axis: int, default: int, distinct: bool = False) -> Rule:
 
 
 def _labels(axis: int) -> Rule:
-    return lambda a: a.indices(a.get(1, "label"), a.size(a.call.kwargs.get("axis", axis)))
+    def rule(a: Arguments) -> None:
+        label, along = a.get(1, "label"), a.call.kwargs.get("axis", axis)
+        a.indices(label, a.size(along))
+        if "float" in label.dtype:  # soft labels add up to 1
+            label.data[...] = np.abs(label.data) / np.abs(label.data).sum(along, keepdims=True)
+
+    return rule
 
 
 def _coordinates(a: Arguments, index: Array, shape: list[int]) -> None:

@@ -26,7 +26,7 @@ _UNINITIALISED = {"empty", "empty_like"}
 _DECOMPOSITIONS = {"eig", "eigh", "svd", "qr", "svd_lowrank", "pca_lowrank"}
 _NO_KERNEL = re.compile(
     r"kernel (with key .* of kernel )?`\w+` is not registered|Cannot find the kernel|There are no kernels which"
-    r"|(?i:not support\w* .* cpu kernel|cpu kernel .* not support\w*)|The derivative of .* is not implemented"
+    r"|(?i:not support\w* .*cpu kernel|only supports? (?:GPU|CUDA))|The derivative of .* is not implemented"
     r"|ops\.legacy' has no attribute 'fused_\w+'"  # a build for CPUs leaves these out
 )
 

@@ -27,25 +27,27 @@ _RANDOM = {
         "gumbel_softmax",
     ),
     *("dropout", "dropout2d", "dropout3d", "alpha_dropout", "rrelu", "class_center_sample"),
+    *("bernoulli_", "binomial", "geometric_", "feature_alpha_dropout", "fused_dropout_add"),
 }
-_DRAWS = 200
+_MOST_DRAWS, _FEWEST_DRAWS, _DRAWN_ELEMENTS = 200, 20, 20_000_000
 _SLOW_BYTES = 1 << 30  # a call gets its time again for each so many that it needs
 
 
 def _distribution(call: Call) -> dict[str, tuple[Any, float]]:
     """Statistics of many draws, each with a tolerance of six standard errors of a difference."""
-    evaluate(call)
-    draws = np.array([as_numpy(forward(call, gradients=False)[0][0]) for _ in range(_DRAWS)], "float64")
-    rows = draws.reshape(_DRAWS, -1)
+    size = max((array.size for array in evaluate(call).values()), default=0)
+    count = int(np.clip(_DRAWN_ELEMENTS // max(size, 1), _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = np.array([as_numpy(forward(call, gradients=False)[0][0]) for _ in range(count)], "float64")
+    rows = draws.reshape(count, -1)
     if not rows.size:
         return {}
-    error = 6 * np.sqrt(2 / _DRAWS)
+    error = 6 * np.sqrt(2 / count)
     spreads = np.abs(rows - rows.mean(axis=0)).mean(axis=1)
     found = {"mean": (rows.mean(), rows.mean(axis=1).std()), "spread": (spreads.mean(), spreads.std())}
     found["mean of each element"] = (draws.mean(axis=0), rows.std(axis=0).max())
     # A rare outcome may be absent from one build's draws, which then show no spread at all.
     return {
-        name: (value, float(error * deviation + 10 / _DRAWS)) for name, (value, deviation) in found.items()
+        name: (value, float(error * deviation + 10 / count)) for name, (value, deviation) in found.items()
     }
 
 
@@ -73,7 +75,7 @@ def check(line: str, device: str, limit: int | None = None) -> dict[str, Any]:
     """Make a call, if it takes no more memory than `limit`. On a GPU, it must agree with the CPU."""
     call = parse(line)
     if limit:
-        memory.require(memory.needed(call) * (_DRAWS if call.op in _RANDOM else 1), limit)
+        memory.require(memory.needed(call) * (_FEWEST_DRAWS if call.op in _RANDOM else 1), limit)
     call, relative = with_inputs(call), call.op not in _RANDOM
     use_device(device)
     found = _results(call)

@@ -56,6 +56,13 @@ def distribution(module: str) -> str:
     return _DISTRIBUTIONS.get(module, module).lower().replace("_", "-")
 
 
+def home_of(name: str, package: str) -> str:
+    """Return the module from which a package's users may have imported a name."""
+    modules = [module for module, known in _DISTRIBUTIONS.items() if known == cpu_variant(package)]
+    module = (modules or [package.replace("-", "_")])[0]
+    return common.SYMBOLS.get(module, module) if len(name) == 1 and name.islower() else module
+
+
 def cpu_variant(package: str) -> str:
     """Return the distribution that needs no GPU, where the project has one apart."""
     project = of(package)

@@ -30,11 +30,14 @@ DISTRIBUTIONS = {
     "bs4": "beautifulsoup4",
     "attr": "attrs",
 }
+SYMBOLS = {"sympy": "sympy.abc"}  # where a package keeps names of one letter
 _ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
 CUSTOMARY_IMPORTS = {
     **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},
     **{module: f"import {module}" for module in (*_ALIASES.values(), "scipy", "sympy", "click")},
     **{name: f"from typing import {name}" for name in ("Any", "Optional", "Tuple", "List", "Dict", "Union")},
+    "plt": "import matplotlib.pyplot as plt",
+    "sns": "import seaborn as sns",
     "ABC": "from abc import ABC",
     "Path": "from pathlib import Path",
     "StringIO": "from io import StringIO",

@@ -12,7 +12,18 @@ _NAMES = {"os": "", "python": "Python ", "cuda": "CUDA ", "cudnn": "cuDNN ", "gp
 
 
 def headline(result: Triage, t: Words) -> str:
+    if result.verdict == "inconclusive" and result.kind != "bug" and not result.versions:
+        return t(f"triage.{result.kind}")
     return t(f"triage.{result.verdict or 'not_run'}")
+
+
+def _advice(result: Triage, t: Words) -> list[str]:
+    lines = [t("triage.first_bad", version=result.first_bad)] if result.first_bad else []
+    if result.fixed_in:
+        lines.append(t("triage.fixed_in", version=result.fixed_in))
+    elif result.pin:
+        lines.append(t("triage.pin", requirement=f"{result.package}=={result.pin}"))
+    return lines
 
 
 def markdown(result: Triage, t: Words) -> str:
@@ -27,6 +38,9 @@ def markdown(result: Triage, t: Words) -> str:
         headline=headline(result, t),
         understood=[*understood, result.error.partition(":")[0]] if result.error else understood,
         findings=[(finding, blame(finding)) for finding in result.findings],
+        advice=_advice(result, t),
+        # Without a bug to hold them against, the rows only say what each release did.
+        wording="shows" if any(row.shows == "bug" for row in result.versions) else "did",
         command=shlex.join(["python", "repro.py", *result.argv]),
     )
     head, opening, rest = text.partition("<details>")  # the reproducer's own blank lines stay

@@ -43,6 +43,16 @@ def gpus(visible: str | None = None) -> list[str]:
     return [name for name in visible.replace(" ", "").split(",") if name and name != "-1"]
 
 
+def features() -> set[str]:
+    """Return what this machine has of what a bug may take."""
+    has = {
+        "GPU": bool(gpus()),
+        "macOS": sys.platform == "darwin",
+        "ARM": platform.machine() in ("aarch64", "arm64"),
+    }
+    return {name for name, is_had in has.items() if is_had}
+
+
 def _confinement(device: str) -> tuple[str, dict[str, str]]:
     """Return a GPU's name for the whole machine, and the variables that confine a run to it."""
     uuids = [row[0] for row in _gpu_rows()]

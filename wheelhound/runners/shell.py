@@ -48,7 +48,7 @@ class Shell:
     def __init__(self, site: Site, environment: Environment, wheel: Outline) -> None:
         self._site, self.package, self.modules, self.timeout = site, wheel.name, wheel.modules, site.timeout
         self.path, self.cwd, self.view_root = site.view.path, site.cwd, site.view.root
-        self.count = site.count
+        self.count, self.version = site.count, wheel.version
         self.exchange = site.venv.parent / "exchange"
         self._log: list[str] = []
         secrets.register(environment.env)

@@ -1,14 +1,16 @@
 """What one command holds open: the home, the journal, the store, and an executor for each environment."""
 
+import math
 import sys
 import time
 from collections import defaultdict
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from types import TracebackType
 from typing import Any, Self
 
 from wheelhound._core.config import Config, Environment
-from wheelhound._core.errors import OutOfTime, UsageError
+from wheelhound._core.errors import OutOfTime, ReportOutOfTime, UsageError
 from wheelhound._core.home import Home
 from wheelhound._core.journal import Journal
 from wheelhound._core.progress import Progress
@@ -41,6 +43,7 @@ class Workspace:
             )
         self.config, self.progress, self.home, self.dry_run = config, progress or Progress(), Home(), dry_run
         self._started, self._budget, self._bytes = time.monotonic(), budget, 0
+        self._report_deadline = math.inf
         self.home.sweep()
         self.journal, self._store = Journal(self.home, dry_run), Store(self.home)
         self._ledger, self._open = Ledger(self.home.logs, self.progress), ExitStack()
@@ -72,6 +75,17 @@ class Workspace:
     def check_time(self) -> None:
         if self._budget and time.monotonic() > self._started + self._budget:
             raise OutOfTime("The time budget ran out. The next run continues from here.")
+        if time.monotonic() > self._report_deadline:
+            raise ReportOutOfTime("The time for this report ran out.")
+
+    @contextmanager
+    def limited(self, seconds: float) -> Iterator[None]:
+        """In the block, `check_time` also raises ReportOutOfTime after so long."""
+        self._report_deadline = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._report_deadline = math.inf
 
     def local_executor(self, environment: Environment) -> LocalExecutor:
         """Return the environment's executor on this machine."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 # GitHub refuses a title over 256 characters (Gitea, 255), and a body over 65,536. A marker needs room too.
@@ -17,6 +18,7 @@ class Issue:
     labels: list[str]
     url: str
     moved: bool = False  # it was transferred, so its number is another repository's
+    created: datetime | None = None
 
 
 @dataclass(frozen=True)

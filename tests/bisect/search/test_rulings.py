@@ -66,6 +66,11 @@ FIRST_OFF = X + np.eye(6, dtype="float32")[0]
         (gives(X, gradient=X), gives(X), says(gradient=X), "head_wrong"),
         (gives(X, gradient=X * 0), gives(X), says(gradient=X * 0), "undecided"),
         (gives(X + 1, gradient=X), gives(X, gradient=X + 1), says(X), "base_wrong"),
+        # One fault must not hide the next.
+        (gives(X + 1, gradient=X), gives(X, gradient=X * np.nan), says(X, gradient=X), "undecided"),
+        (gives(FIRST_OFF), gives(X * 1.01), says(X), "worse"),
+        (gives(X[None]), gives(X * np.nan), says(X), "worse"),
+        (gives(np.int64([50000])), gives(np.float32([50001])), says([50000]), "undecided"),
         (gives(X), CRASH, SILENT, "head_wrong"),
         (gives(X), CRASH, REJECTS, "undecided"),
         (gives(X), ERROR, says(X), "head_wrong"),
@@ -94,16 +99,19 @@ def test_the_three_values_are_those_of_the_worst_element():
     assert (ruling.place, ruling.base, ruling.head, ruling.reference) == ("output 0[1, 0]", "3", "8", "3")
 
 
-def test_gradients_are_disputed_only_where_the_outputs_agree():
-    assert 0 in disputed_gradients(gives(X, gradient=X), gives(X, gradient=FIRST_OFF))["gradient 0"]
-    assert disputed_gradients(gives(X, gradient=X), gives(X + 1, gradient=FIRST_OFF)) == {}
+def test_gradients_are_checked_at_small_gaps_too():
+    right = np.zeros(100, "float32")
+    gaps = np.float32(np.r_[np.full(10, 9), np.ones(10), np.zeros(80)])
+    places = disputed_gradients(gives(X, gradient=right), gives(X, gradient=gaps))["gradient 0"]
+    assert set(gaps[places]) == {9, 1, 0}
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_swapping_the_builds_swaps_the_blame(seed):
-    rng, mirrored = np.random.default_rng(seed), {"head_wrong": "base_wrong", "base_wrong": "head_wrong"}
+def test_undoing_a_fix_is_a_regression_and_no_regression_is_one_both_ways(seed):
+    rng = np.random.default_rng(seed)
     for _ in range(20):
         a, b = (gives(np.float32(X + rng.normal(size=6) * 10.0 ** rng.integers(-6, 1))) for _ in range(2))
         if is_disputed(a, b) and is_disputed(b, a):
             one, other = rule(a, b, says(X)).referee, rule(b, a, says(X)).referee
-            assert mirrored.get(one, one) == other
+            assert one != "base_wrong" or other == "head_wrong"
+            assert {one, other} != {"head_wrong"}

@@ -14,7 +14,7 @@ from wheelhound.kernels.samples import sampled
 
 _GRAVEST_FIRST: tuple[Verdict, ...] = get_args(Verdict)
 _ALLOWED_RATIO = 3  # of the two builds' errors. PyTorch allows 2, and 3 for small tensors, which a sample is
-_DISPUTED_PLACES, _CONTROL_PLACES = 8, 4
+_PLACES = 5  # of each kind, at which a gradient is checked
 _LARGEST = {"float16": 65504.0, "float32": 3.4e38, "complex64": 3.4e38}
 
 
@@ -25,6 +25,7 @@ class _Error:
     gaps: Numbers | None  # None: it is missing, or has another shape
     is_within: bool = False  # the tolerance
     is_credible: bool = False  # nearer to the tolerance than to the size of the values, so it means the same
+    allowed: Numbers | None = None  # for each element
 
     @property
     def size(self) -> float:
@@ -62,7 +63,9 @@ def _error(side: Values | None, truth: Values, tolerances: tuple[float, float]) 
     sizes = np.where(np.isfinite(want), np.abs(want), 0)
     allowed = tolerances[0] + tolerances[1] * sizes
     near = np.sqrt(allowed.max(initial=0)) * np.sqrt(sizes.max(initial=0)) + allowed
-    return _Error(gaps, bool(np.all(gaps <= allowed + slack)), bool(np.all(gaps <= near + slack)))
+    return _Error(
+        gaps, bool(np.all(gaps <= allowed + slack)), bool(np.all(gaps <= near + slack)), allowed + slack
+    )
 
 
 def _has_opinion(truth: Values, *sides: Values | None) -> bool:
@@ -77,19 +80,25 @@ def _has_opinion(truth: Values, *sides: Values | None) -> bool:
 def _verdict(base: _Error, head: _Error) -> Verdict:
     if base.is_within and head.is_within:
         return "rounding"
-    if not (base.is_credible or head.is_credible):
-        return "worse" if head.size > _ALLOWED_RATIO * base.size else "both_wrong"
-    if _is_outdone(head, base):
+    is_far_worse = head.size > _ALLOWED_RATIO * base.size
+    if (
+        not head.is_within
+        and base.is_credible
+        and (is_far_worse or (base.is_within and not head.is_credible))
+    ):
         return "head_wrong"
-    if _is_outdone(base, head):
-        return "base_wrong"
-    return "rounding" if base.is_within or head.is_within else "both_wrong"
+    if head.is_within:
+        return "base_wrong" if base.size > _ALLOWED_RATIO * head.size or not base.is_credible else "rounding"
+    if base.is_within:
+        return "rounding"
+    return "worse" if is_far_worse or _is_newly_wrong(base, head) else "both_wrong"
 
 
-def _is_outdone(side: _Error, other: _Error) -> bool:
-    if side.is_within or not other.is_credible:
-        return False
-    return side.size > _ALLOWED_RATIO * other.size or (other.is_within and not side.is_credible)
+def _is_newly_wrong(base: _Error, head: _Error) -> bool:
+    """Tell whether the head has a fault of its own, which a larger one of the base must not hide."""
+    if base.gaps is None or head.gaps is None or head.allowed is None:
+        return (base.gaps is None) != (head.gaps is None) and not head.is_credible
+    return bool(np.any((base.gaps <= head.allowed) & (head.gaps > _ALLOWED_RATIO * head.allowed)))
 
 
 def _shown(
@@ -123,6 +132,9 @@ def _is_equal(base: Values, head: Values | None) -> bool:
     if head is None or head.shape != base.shape or _is_complex(head) != _is_complex(base):
         return False
     atol, rtol = _tolerances(base, head)
+    if head.dtype != base.dtype:  # a coarser dtype excuses its rounding, and no more
+        atol, rtol = min((side.atol, side.rtol) for side in (base, head))
+        rtol += max(2 * float(np.finfo(s.dtype).eps) if s.dtype[0] in "fc" else 0 for s in (base, head))
     return np.allclose(numbers(head.sample), numbers(base.sample), rtol, atol, equal_nan=True)
 
 
@@ -134,6 +146,8 @@ def _of_array(base: Values, head: Values | None, truth: Values | None) -> Ruling
         return Ruling(verdict="undecided")
     errors = [_error(side, truth, _tolerances(base, head)) for side in (base, head)]
     verdict = _verdict(*errors)
+    if verdict == "rounding" and head and head.dtype != base.dtype:
+        return Ruling(verdict="undecided")
     if not head or errors[0].gaps is None or errors[1].gaps is None:
         if not head and not numbers(base.sample).any():
             return Ruling(verdict="undecided")  # no gradient may mean the same as one of zeros
@@ -155,13 +169,9 @@ def _differing(base: Outcome, head: Outcome) -> tuple[list[str], list[str]]:
     return [name for name in names if not _is_gradient(name)], list(filter(_is_gradient, names))
 
 
-def _outputs_agree(base: Outcome, head: Outcome) -> bool:
-    return all(_is_equal(by_name(base)[name], by_name(head).get(name)) for name in _differing(base, head)[0])
-
-
 def disputed_gradients(base: Outcome, head: Outcome) -> dict[str, list[int]]:
-    """Return where finite differences are wanted in each gradient's sample. Of differing outputs they say nothing."""
-    if base.failure or head.failure or not _outputs_agree(base, head):
+    """Return where finite differences are wanted in each gradient's sample."""
+    if base.failure or head.failure:
         return {}
     wanted = {}
     for name in _differing(base, head)[1]:
@@ -169,8 +179,11 @@ def disputed_gradients(base: Outcome, head: Outcome) -> dict[str, list[int]]:
         gaps = np.abs(numbers(old.sample))
         if new and len(numbers(new.sample)) == len(gaps):
             gaps = _gaps(numbers(new.sample), numbers(old.sample))
-        controls = range(0, len(gaps), len(gaps) // _CONTROL_PLACES + 1)
-        wanted[name] = sorted({*map(int, np.argsort(-gaps, kind="stable")[:_DISPUTED_PLACES]), *controls})
+        # The largest gaps may all be of one fault, so others are taken too, and places that agree.
+        ranked = np.argsort(-gaps, kind="stable")
+        apart = ranked[: np.count_nonzero(gaps > old.atol)]
+        spread = [each[:: len(each) // _PLACES + 1] for each in (apart, ranked)]
+        wanted[name] = sorted(map(int, {*ranked[:_PLACES], *spread[0], *spread[1]}))
     return wanted
 
 
@@ -194,8 +207,12 @@ def _of_values(base: Outcome, head: Outcome, truths: dict[str, Values]) -> Rulin
         return [_of_array(by_name(base)[name], by_name(head).get(name), truths.get(name)) for name in names]
 
     rulings = ruled(outputs)
-    if all(ruling.referee is None for ruling in rulings):  # or else the gradients differ because they do
+    if all(ruling.referee is None for ruling in rulings):
         rulings += ruled(gradients)
+    else:  # the gradients may differ because the outputs do. But one that was right and is no more is no fix
+        rulings += [
+            each.but(verdict="undecided") for each in ruled(gradients) if each.verdict == "head_wrong"
+        ]
     return min(rulings, key=lambda ruling: _GRAVEST_FIRST.index(ruling.verdict), default=None)
 
 

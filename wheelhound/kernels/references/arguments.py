@@ -23,6 +23,12 @@ def require(is_valid: Any, rule: str) -> None:
         raise ValueError(rule)
 
 
+def ranked(x: Any, *ranks: int) -> Any:
+    """A tensor, of an API that takes fewer ranks than NumPy's function does."""
+    require(x.ndim in ranks, f"a tensor has {x.ndim} axes")
+    return x
+
+
 def ints(value: Any) -> list[int]:
     """Sizes or axes, given as a number, a tensor, or a list of either."""
     if isinstance(value, (list, tuple)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import Reference, cast, ints, is_whole, like, one, only_if
+from .arguments import Reference, cast, ints, is_whole, like, one, only_if, ranked
 
 
 def _full(shape: Any, fill_value: Any, dtype: str | None = None) -> Any:
@@ -80,8 +80,8 @@ REFERENCES: dict[str, Reference] = {
     "diag": _diag,
     "diagflat": lambda x, offset=0: np.diagflat(x, offset),
     "diag_embed": _diag_embed,
-    "tril": lambda x, diagonal=0: np.tril(x, diagonal),
-    "triu": lambda x, diagonal=0: np.triu(x, diagonal),
+    "tril": lambda x, diagonal=0: np.tril(ranked(x, *range(2, 33)), diagonal),
+    "triu": lambda x, diagonal=0: np.triu(ranked(x, *range(2, 33)), diagonal),
     "tril_indices": lambda row, col=None, offset=0, dtype=None: np.array(np.tril_indices(row, offset, col)),
     "triu_indices": lambda row, col=None, offset=0, dtype=None: np.array(np.triu_indices(row, offset, col)),
     "vander": lambda x, n=None, increasing=False: np.vander(x, n, increasing),

@@ -22,6 +22,15 @@ def _written(x: Any, key: Any, value: Any) -> Any:
     return found
 
 
+def _subscript(key: Any) -> Any:
+    """Paddle applies a plain number before an array of indices, and NumPy applies them together."""
+    parts = key if isinstance(key, tuple) else [key]
+    only_if(
+        not (any(isinstance(p, int) for p in parts) and any(isinstance(p, (list, np.ndarray)) for p in parts))
+    )
+    return key
+
+
 def _added(x: Any, key: Any, value: Any) -> Any:
     found = np.array(x)
     np.add.at(found, key, value)
@@ -109,8 +118,8 @@ def _embedding(x: Any, weight: Any, padding_idx: Any = None, max_norm: Any = Non
 
 
 REFERENCES: dict[str, Reference] = {
-    "__getitem__": lambda x, key: x[key],
-    "__setitem__": _written,
+    "__getitem__": lambda x, key: x[_subscript(key)],
+    "__setitem__": lambda x, key, value: _written(x, _subscript(key), value),
     "gather": _gather,
     "gather_nd": lambda x, index: x[_coordinates(index)],
     "index_select": lambda x, index, axis=0: np.take(x, np.ravel(index), axis),

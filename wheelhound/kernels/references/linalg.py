@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import Reference, axes, ints, only_if, prefixed, require
+from .arguments import Reference, axes, ints, only_if, prefixed, ranked, require
 
 
 def _t(x: Any, wanted: bool = True) -> Any:
@@ -32,6 +32,9 @@ def _cross(x: Any, y: Any, axis: int | None = 9) -> Any:
 
 
 def _einsum(equation: str, *operands: Any) -> Any:
+    result = equation.partition("->")[2].replace(".", "").replace(" ", "")
+    only_if(len(set(result)) == len(result))  # Paddle makes a diagonal
+    equation = equation.lower()
     # NumPy refuses to sum over an ellipsis.
     only_if("..." not in equation or "->" not in equation or "..." in equation.partition("->")[2])
     return np.einsum(equation, *operands, optimize=len(operands) > 2)
@@ -106,7 +109,7 @@ def _cholesky(x: Any, upper: bool = False) -> Any:
 
 def _dot(x: Any, y: Any) -> Any:
     require(x.shape == y.shape, "the shapes differ")
-    return np.sum(x * y, -1)
+    return np.sum(ranked(x, 1, 2) * y, -1)
 
 
 def _renorm(x: Any, p: float, axis: int, max_norm: float) -> Any:
@@ -170,10 +173,11 @@ _LINALG: dict[str, Reference] = {
 REFERENCES: dict[str, Reference] = {
     **prefixed("fft", _FFT),
     **prefixed("linalg", _LINALG),
-    **dict.fromkeys(("matmul", "bmm", "__matmul__"), _matmul),
+    **dict.fromkeys(("matmul", "__matmul__"), _matmul),
+    "bmm": lambda x, y: ranked(x, 3) @ ranked(y, 3),
     "mm": lambda input, mat2: input @ mat2,
-    "mv": lambda x, vec: x @ vec,
-    "addmm": lambda input, x, y, beta=1.0, alpha=1.0: beta * input + alpha * (x @ y),
+    "mv": lambda x, vec: ranked(x, 2) @ ranked(vec, 1),
+    "addmm": lambda input, x, y, beta=1.0, alpha=1.0: beta * input + alpha * (ranked(x, 2) @ ranked(y, 2)),
     "dot": _dot,
     "vecdot": lambda x, y, axis=-1: np.sum(np.conj(x) * y, axis),
     "inner": lambda x, y: np.inner(x, y),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import Reference, axes, channels_first, each, ints, like, one, only_if, require
+from .arguments import Reference, axes, channels_first, each, ints, like, one, only_if, ranked, require
 
 _PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -148,7 +148,7 @@ REFERENCES: dict[str, Reference] = {
     "tile": lambda x, repeat_times: np.tile(x, ints(repeat_times)),
     "repeat_interleave": _repeat_interleave,
     "transpose": lambda x, perm: np.transpose(x, perm),
-    "t": lambda input: input.T,
+    "t": lambda input: ranked(input, 0, 1, 2).T,
     "matrix_transpose": lambda x: np.swapaxes(x, -1, -2),
     "moveaxis": lambda x, source, destination: np.moveaxis(x, source, destination),
     **dict.fromkeys(("flip", "reverse"), _flip),

@@ -1,7 +1,8 @@
 """From a report's text to its verdict."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,7 +14,7 @@ from wheelhound._core.config import Config, Environment, TrackerSettings, is_url
 from wheelhound._core.errors import UsageError
 from wheelhound._core.faults import ASYNC_CUDA_ERROR, faults_in
 from wheelhound._core.journal import Journal
-from wheelhound._core.results import Claims, Known, Triage
+from wheelhound._core.results import Claims, Known, Triage, Verdict
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.signatures import first_group, read_failure, reads_alike, same
 from wheelhound._core.text import read_text
@@ -22,17 +23,15 @@ from wheelhound.reports.output import Output
 from wheelhound.reports.words import Words
 from wheelhound.runners import machine
 from wheelhound.runners.launchers import bubblewrap
-from wheelhound.runners.suites.command import CommandSuite
-from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.workspace import Workspace
 from wheelhound.trackers.base import Tracker, comment_once
 from wheelhound.trackers.rest import Gitea, GitHub
 from wheelhound.workflows.triage import reading
 from wheelhound.workflows.triage.investigation import Investigation
 from wheelhound.workflows.triage.reading import Report
-from wheelhound.workflows.triage.reading.reproducer import Reproducer
+from wheelhound.workflows.triage.reading.scripts import Reproducer, script
+from wheelhound.workflows.triage.trials import Trials
 
-_SCRIPT = "repro.py"
 _SEARCHED_RESULTS = 200
 _LABELS = {
     "regression": ["type/bug-report", "regression"],
@@ -52,6 +51,8 @@ class Source:
     text: str
     tracker: Tracker | None = None
     number: int = 0
+    written: datetime | None = None
+    reproducer: Reproducer | None = None  # in place of the report's own code
 
 
 def from_tracker(tracker: Tracker, number: int) -> Source:
@@ -60,7 +61,15 @@ def from_tracker(tracker: Tracker, number: int) -> Source:
         raise UsageError(f"{tracker.name} has no issue {number}. Check the URL.")
     comments = [c.body for c in tracker.comments(number) if not c.body.startswith("<!-- wheelhound")]
     text = "\n\n".join([issue.title, issue.body, *comments])
-    return Source(text[: reading.MAX_REPORT_BYTES], tracker, number)
+    return Source(text[: reading.MAX_REPORT_BYTES], tracker, number, issue.created)
+
+
+def supplied(path: Path) -> Reproducer:
+    """Read a reproducer that someone wrote for a report."""
+    found = script(read_text(path, "a reproducer", reading.MAX_REPORT_BYTES), {})
+    if not found:
+        raise UsageError(f"{path} is empty, or is not Python. Give --repro a script that runs as it stands.")
+    return replace(found, is_supplied=True, undefined=[], files=[])
 
 
 def load(location: str, config: Config) -> Source:
@@ -93,9 +102,14 @@ def read(source: Source, config: Config) -> tuple[Report, Triage]:
     """Return what the report says, and what its log alone shows."""
     package = config.first[1].package
     report = reading.read(source.text, package and package.partition("[")[0])
+    if source.reproducer:
+        report.actual += [value for each in report.readings[:1] for value in each.shown]
+        report.readings, report.kind = [source.reproducer], "bug"
+        report.missing = [name for name in report.missing if name not in ("reproducer", "files")]
     code = report.reproducer
     result = Triage(
         lang=config.lang or report.lang,
+        kind=report.kind,
         package=report.package,
         reported=Claims(good=report.good, bad=report.bad),
         repro=code.code if code else None,
@@ -113,17 +127,32 @@ def read(source: Source, config: Config) -> tuple[Report, Triage]:
         op = first_group(projects.behind(source.text, report.package).logs.operator, report.log)
         result.notes.append(notes.log_asynchronous_op(op) if op else notes.LOG_ASYNCHRONOUS)
         result.notes.append(notes.RUN_NEXT)
-    # A description is a courtesy; without the rest, nothing can be run.
-    if set(report.missing) - {"description"}:
-        result.verdict = "environment" if faults else "needs_info"
+    if report.kind == "feature" or (report.kind == "question" and not report.error):
+        result.verdict = "inconclusive"
+    elif not any(map(_is_worth_a_run, report.readings)):
+        result.verdict = _without_runs(result, bool(faults))
     return report, _labelled(result)
+
+
+def _is_worth_a_run(each: Reproducer) -> bool:
+    """Even a script that lacks something may fail in the reported way first."""
+    return not (each.never_called and (each.undefined or each.files))
+
+
+def _without_runs(result: Triage, has_faults: bool) -> Verdict:
+    if has_faults:
+        return "environment"
+    if {"reproducer", "files"} & set(result.missing):
+        return "needs_info"
+    result.notes.append(notes.OTHER_CODE)
+    return "inconclusive"
 
 
 def _labelled(result: Triage) -> Triage:
     return result.but(labels=_LABELS.get(result.verdict or "", []))
 
 
-def _environment(config: Config, report: Report, reproducer: Reproducer) -> Environment:
+def _environment(config: Config, report: Report) -> Environment:
     """Return the environment that the reproducer runs in. It installs only what the configuration allows."""
     base, allowed = config.first[1], set(map(canonicalize_name, config.triage.allow))
     package = base.package or report.package
@@ -134,12 +163,14 @@ def _environment(config: Config, report: Report, reproducer: Reproducer) -> Envi
         )
     if not base.package and not machine.gpus():
         package = projects.cpu_variant(package)
-    wanted = set(map(projects.distribution, reproducer.imports)) - projects.spellings(package)
+    imported = {projects.distribution(module) for each in report.readings for module in each.imports}
+    wanted = imported - projects.spellings(package)
     return base.but(
         package=package,
         setup=None,  # it belongs to the suites' folders
         with_=base.with_ + sorted(wanted & allowed),
-        env={key: value for key, value in base.env.items() if not is_secret(key, value)},
+        env={"MPLBACKEND": "Agg"}
+        | {key: value for key, value in base.env.items() if not is_secret(key, value)},
         timeout=base.timeout if "timeout" in base.model_fields_set else config.triage.timeout,
     )
 
@@ -154,32 +185,20 @@ def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triag
     """Read a report, run its reproducer, save the result, and return it. Unless `confined`, there is no sandbox."""
     config = workspace.config
     report, result = read(source, config)
-    if result.verdict is None and report.reproducer:
-        if confined:
-            require_sandbox(config)
-        environment = _environment(config, report, report.reproducer)
-        with workspace.home.scratch() as scratch:
-            (scratch / "report").mkdir()
-            (scratch / "report" / _SCRIPT).write_text(report.reproducer.code, encoding="utf-8")
-            argv = ["python", "-m", "_wheelhound.guest.echo", _SCRIPT, *report.reproducer.argv]
-            suite = CommandSuite(
-                name="triage", cwd=str(scratch / "report"), commands=[Command(test=_SCRIPT, argv=argv)]
-            )
-            runner = workspace.runner(
-                "triage", environment, suite, config.triage.memory if confined else None
-            )
-            result = Investigation(
-                workspace, runner, report, result.but(package=environment.package)
-            ).decide()
-        if result.verdict == "not_reproduced" and any(faults_in(report.log, report.package)):
-            result.verdict = "environment"
-        elif (
-            result.verdict == "not_reproduced"
-            and re.search(r"(?i)cuda ?error", report.log)
-            and not machine.gpus()
-        ):
-            result.verdict = "device_specific"
-            result.notes.append(notes.NO_GPU_HERE)
+    if result.verdict is None:
+        try:
+            if confined:
+                require_sandbox(config)
+            environment = _environment(config, report)
+        except UsageError:
+            if "files" not in report.missing:
+                raise
+            result.verdict = _without_runs(result, any(faults_in(report.log, report.package)))
+        else:
+            with workspace.home.scratch() as scratch, workspace.limited(config.triage.budget):
+                trials = Trials(workspace, environment, scratch, config.triage.memory if confined else None)
+                report.package = result.package = environment.package
+                result = Investigation(trials, report, result, source.written).decide()
     result = _labelled(result).but(known=_known(workspace.journal, report, result), stats=workspace.stats())
     return result.but(id=workspace.journal.save("triage", result))
 

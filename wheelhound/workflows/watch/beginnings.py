@@ -190,6 +190,8 @@ class Beginnings:
             if cases := [case for case in finding.cases if case.test not in flakes]:
                 yield finding.only(cases), result
         asides = {aside.test: aside for aside in result.set_aside}
+        ruled = {a.test: a.ruling.verdict for a in result.set_aside if a.ruling}
+        mended = {case.test for finding in result.findings for case in finding.cases if case.ruling}
         unexplained = []
         for test in (test for test in tests if test not in found):
             aside = asides.get(test)
@@ -199,6 +201,11 @@ class Beginnings:
                 and "fault" in {o and o.status for o in (aside.good, aside.bad)}
             ):
                 self._settle(test, "fault")
+            elif test in ruled or test in mended:
+                verdict = ruled.get(test)
+                self._settle(
+                    test, verdict if verdict == "both_wrong" or verdict == "rejected" else "harmless"
+                )
             elif aside and aside.reason in ("flaky", "passes", "reversed"):
                 self._settle(test, "flaky")
             else:

@@ -8,6 +8,7 @@ from wheelhound._core.model import Build, Outcome
 from wheelhound._core.results import Case, Finding, Result
 from wheelhound._core.symptoms import Symptom, far_above, hides, is_one, sizes
 from wheelhound._core.watching import Known, TestState, Unfiled, case_key
+from wheelhound.bisect.search.values import is_moved
 from wheelhound.workflows.watch.beginnings import Beginnings, Earlier
 from wheelhound.workflows.watch.causes import is_alike
 from wheelhound.workflows.watch.endings import Endings
@@ -53,7 +54,7 @@ def _accept(known: TestState, ref: str, outcome: Outcome) -> None:
 
 
 class Historian:
-    """For one suite in one tick, whose number is `tick`. The `excused` failures get no issue, for that reason."""
+    """For one suite in one tick, whose number is `tick`."""
 
     def __init__(
         self,
@@ -62,10 +63,9 @@ class Historian:
         earlier: Earlier,
         muted: list[str],
         tick: int,
-        excused: Mapping[str, Unfiled] = {},
     ) -> None:
         self._probe, self._filed, self._earlier, self._muted, self._tick = probe, filed, earlier, muted, tick
-        self._tests, self._excused = probe.tests, excused
+        self._tests = probe.tests
 
     def catch_up(self, head: Build, outcomes: Mapping[str, Outcome]) -> None:
         for filing, tests in self._filed.tracked():
@@ -147,8 +147,6 @@ class Historian:
                 _accept(known, build.ref, outcome)
             elif is_muted(test, self._muted):
                 known.unfiled = "muted"
-            elif test in self._excused:
-                known.unfiled = self._excused[test]
             elif outcome.matched is False:
                 known.unfiled = "unmatched"
             else:
@@ -160,6 +158,11 @@ class Historian:
         known.unfiled = unfiled
         if unfiled == "flaky":
             self._note_flake(known, outcome)
+        elif unfiled in ("both_wrong", "harmless") and is_moved(
+            outcome
+        ):  # the next change is measured from here
+            known.reference = outcome.but(status="pass", failure=None, text="")
+            _accept(known, build.ref, known.reference)
         elif unfiled != "fault":
             _accept(known, build.ref, outcome)
 

@@ -5,7 +5,7 @@ from wheelhound._core.errors import NoBuild
 from wheelhound._core.model import Outcome
 from wheelhound._core.notes import Note
 from wheelhound._core.run_results import RunResults
-from wheelhound._core.watching import Unfiled, case_key
+from wheelhound._core.watching import case_key
 from wheelhound.bisect.referee import rulings
 from wheelhound.builds.timeline import Point
 from wheelhound.kernels.samples import RECIPE
@@ -56,18 +56,16 @@ def adopt_intended(probe: Probe, filed: SuiteFilings) -> None:
             tests = [test for test in tests if test not in adopted]
 
 
-def hear_referee(probe: Probe, head: Point, results: RunResults) -> tuple[dict[str, Unfiled], list[Note]]:
-    """Adopt the head's values where they are no worse. Return the failures that get no issue, and what to report."""
+def adopt_better(probe: Probe, head: Point, results: RunResults) -> list[Note]:
+    """Adopt the head's values where they differ and are right, and return what to report of that."""
     sides = {
-        test: (known.reference or Outcome(test=test, status="pass"), results.outcome(test))
+        test: (known.reference, outcome)
         for test, known in probe.tests.items()
-        if known.good
+        if known.reference and (outcome := results.outcome(test)).status == "pass"
     }
-    excused, adopted = dict[str, Unfiled](), dict[str, list[str]]()
+    adopted = dict[str, list[str]]()
     for test, ruling in rulings(probe.runner, sides, head).items():
-        if ruling.verdict == "both_wrong" or ruling.verdict == "rejected":
-            excused[test] = ruling.verdict
-        elif not ruling.may_be_regression:
+        if ruling.verdict in ("base_wrong", "dtype", "rounding"):
             probe.tests[test].reference = sides[test][1].but(text="")
             adopted.setdefault(ruling.verdict, []).append(test)
-    return excused, [notes.adopted(verdict, head.build.name, tests) for verdict, tests in adopted.items()]
+    return [notes.adopted(verdict, head.build.name, tests) for verdict, tests in adopted.items()]

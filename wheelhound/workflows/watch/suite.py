@@ -15,7 +15,7 @@ from wheelhound._core.run_results import RunResults, holders_of, tests_in
 from wheelhound._core.signatures import measured
 from wheelhound._core.symptoms import sizes
 from wheelhound._core.text import shortened
-from wheelhound._core.watching import Snapshot, SuiteState, TestState, TickLog, Unfiled, suite_key
+from wheelhound._core.watching import Snapshot, SuiteState, TestState, TickLog, suite_key
 from wheelhound.bisect.run_log import Request, RunLog
 from wheelhound.builds.catalogue import Catalogue
 from wheelhound.builds.timeline import Point
@@ -73,11 +73,11 @@ class SuiteWatch:
         probe = Probe(self._workspace, runner, self._catalogue, self._tick, state.tests)
         setting = runner.setting(head)
         filed = SuiteFilings(self._filings, probe, setting.package)
-        excused, remarks = dict[str, Unfiled](), list[Note]()
+        remarks = list[Note]()
         if runner.suite.is_built_in:
             standards.renew(probe)
             standards.adopt_intended(probe, filed)
-            excused, remarks = standards.hear_referee(probe, Point.of(head), results)
+            remarks = standards.adopt_better(probe, Point.of(head), results)
         outcomes = {test: probe.judged(results, test) for test in _names(state, results)}
         if {outcome.status for outcome in outcomes.values()} == {"fault"}:
             raise MachineError(f"The machine failed on {head.name}: {results.run.outcomes[-1].summary}")
@@ -93,7 +93,7 @@ class SuiteWatch:
         remarks += [notes.leftovers(results.run.borrowed)] if results.run.borrowed else []
         try:
             earlier = Earlier(state.head, _differences(state, now))
-            Historian(probe, filed, earlier, muted, self._tick[1], excused).catch_up(head, outcomes)
+            Historian(probe, filed, earlier, muted, self._tick[1]).catch_up(head, outcomes)
             ranges.narrow(probe, filed)
             if runner.suite.metric and (state.head != head.ref or is_retried):
                 settings = self._workspace.config.suites[runner.suite.name]
@@ -132,7 +132,7 @@ class SuiteWatch:
             del state.tests[test]
         for test, outcome in outcomes.items():
             known = state.tests.setdefault(test, TestState(since=self._tick[1]))
-            if known.unfiled not in ("older", "not_run") or outcome.status == "pass":
+            if known.unfiled not in ("older", "not_run", "rejected") or outcome.status == "pass":
                 known.unfiled = None
             if outcome.status == "fault":
                 known.unfiled = "fault"

@@ -5,33 +5,19 @@ from dataclasses import dataclass, field
 
 from wheelhound import projects
 from wheelhound._core.faults import faults_in
+from wheelhound._core.results import ReportKind
 from wheelhound._core.text import half_width, plain
-from wheelhound.workflows.triage.reading import facts, versions
+from wheelhound.workflows.triage.reading import facts, quotes, versions
 from wheelhound.workflows.triage.reading.blocks import Block, split
-from wheelhound.workflows.triage.reading.reproducer import Reproducer, extract
+from wheelhound.workflows.triage.reading.readings import readings
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.reading.snippets import snippets, transcript
 
 MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
-_EXCEPTION = re.compile(
-    r"(?<![A-Za-z0-9_])([A-Z][A-Za-z]{1,40}(?:Error|Exception))(?![A-Za-z0-9_])(?:: *([^\n]{0,300}))?"
-)
-_CRASH = re.compile(
-    r"(?i)segfault|segmentation fault|core dumped|\bSIG(SEGV|ABRT|FPE)\b|floating point exception|段错误|崩溃"
-)
-_HANG = re.compile(r"(?i)\bhangs\b|never (returns|finishes)|infinite loop|deadlock|卡死|卡住|死循环")
-_DENIED = re.compile(
-    r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|used to|应该|应当|没有|未)[^.。,，\n]{0,30}$"
-)
 _WRONG = re.compile(
-    r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|不对|错误|不一致|应为|应该|不同"
-)
-_INLINE = r"[^`\n\[(\d-]{0,12}(?:`([^`\n]{1,200})`|(\[[^\n\]]{1,200}\]+|-?\d[\d.]*\d(?![\d.])|True|False))"
-_INLINE_EXPECTED = re.compile(
-    r"(?i)(?:\bexpect(?:ed|s)?|should (?:be|print|give|return)|used to (?:say|print|give|be|return)"
-    r"|instead of|应为|应该是|应该为|期望|预期)" + _INLINE
-)
-_INLINE_ACTUAL = re.compile(
-    r"(?i)(?:\bI get|\bgot|\b(?:it|now) (?:prints|returns|gives)|输出|得到)" + _INLINE
+    r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
+    r"|crash|slow|!\[|<img|报错|失败|不对|错误|不一致|应为|应该|不同"
 )
 _BOILERPLATE = re.compile(
     r"(?m)^[ \t]*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$"
@@ -41,35 +27,27 @@ _BOILERPLATE = re.compile(
 @dataclass
 class Report:
     lang: str
+    kind: ReportKind
     package: str | None
     good: str | None
     bad: str | None
-    reproducer: Reproducer | None
+    hints: list[str]  # other numbers that may be the version, the likeliest first
+    readings: list[Reproducer]  # the likeliest first
     error: tuple[str, str] | None  # an exception's type and message; or "crash" or "hang"
-    actual: list[str]
+    actual: list[str]  # values that were seen, and that belong to no code in particular
+    commented: list[str]
     expected: list[str]
     environment: dict[str, str]
+    needs: list[str]  # what its machine has that a plain Linux one may lack
     log: str  # all but the code
+    complaint: str  # all that it says of what happens, and not of what should
+    wished_errors: list[str]
+    has_other_code: bool  # in another language, or behind a link
     missing: list[str] = field(default_factory=list)
 
-
-def _error(blocks: list[Block], printed: list[str]) -> tuple[str, str] | None:
-    shown = "\n".join(
-        printed + [block.text for block in blocks if block.kind == "output" and block.role != "expected"]
-    )
-    prose = "\n".join(block.text for block in blocks if block.kind == "prose")
-    if with_message := [found for found in _EXCEPTION.finditer(shown) if found[2] is not None]:
-        return with_message[-1][1], with_message[-1][2].strip()
-    for text in (shown, prose):
-        for found in _EXCEPTION.finditer(text):
-            if not _DENIED.search(text[max(found.start() - 60, 0) : found.start()]):
-                return found[1], (found[2] or "").strip("` ")
-    said = [
-        (m.start(), name)
-        for name, how in (("crash", _CRASH), ("hang", _HANG))
-        if (m := how.search(shown + prose))
-    ]
-    return (min(said)[1], "") if said else None
+    @property
+    def reproducer(self) -> Reproducer | None:
+        return self.readings[0] if self.readings else None
 
 
 def _project(blocks: list[Block], package: str | None) -> projects.Project:
@@ -85,36 +63,76 @@ def read(text: str, package: str | None = None) -> Report:
     """Return what a report says. `package` is the one under test, if known; otherwise it is inferred."""
     text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->", "", plain(text)).replace("\xa0", " ").replace("\u200b", "")
     blocks = split("\n".join(line[:_LONGEST_LINE] for line in text.split("\n", _MOST_LINES)[:_MOST_LINES]))
-    reproducer = extract(blocks, projects.customary_imports(_project(blocks, package)))
+    parts = snippets(blocks)
+    scripts = readings(blocks, parts, projects.customary_imports(_project(blocks, package)))
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
     log = "\n".join(block.text for block in blocks if block.kind != "code")
-    package = package or facts.package(log, reproducer.imports if reproducer else [])
+    package = package or facts.package(log, scripts[0].imports if scripts else [])
     good, bad = versions.claims(blocks, package)
-    shown = [(block.role, block.text) for block in blocks if block.kind == "output"]
-    shown += reproducer.outputs if reproducer else []
+    outputs = {role: _outputs(blocks, role) for role in ("actual", "expected")}
+    shown = "\n".join(
+        [*(text for part in parts if not part.is_contrast for text in part.shown), *outputs["actual"]]
+    )
+    comments = "\n".join(
+        found for part in parts if not part.is_contrast for found in re.findall("#(.*)", part.code)
+    )
+    said = f"{_without_wishes(prose)}\n{comments}"
+    seen, wished = quotes.in_sentences(prose)
     report = Report(
         lang="zh" if len(re.findall("[\u4e00-\u9fff]", _BOILERPLATE.sub("", prose))) >= 8 else "en",
+        kind=facts.kind(text),
         package=package,
         good=good,
         bad=bad,
-        reproducer=reproducer,
-        error=_error(blocks, [output for role, output in shown if role != "expected"]),
-        actual=[output for role, output in shown if role != "expected" and output.lower() != "none"],
-        expected=[output for role, output in shown if role == "expected"],
+        hints=versions.hints(blocks, package),
+        readings=scripts,
+        error=quotes.error(shown, said),
+        actual=outputs["actual"] + seen,
+        commented=[value for part in parts if not part.is_contrast for value in part.commented],
+        expected=outputs["expected"] + wished + [value for part in parts for value in part.expected],
         environment=facts.environment(half_width(log)),
+        needs=facts.needs(half_width(text)),
         log=log,
+        complaint=f"{shown}\n{said}",
+        wished_errors=quotes.wished_errors(prose),
+        has_other_code=facts.has_other_code(blocks),
     )
-    report.expected += ["".join(found) for found in _INLINE_EXPECTED.findall(prose)]
-    report.actual += ["".join(found) for found in _INLINE_ACTUAL.findall(prose)]
-    has_symptom = any(
-        (report.error, report.actual, report.expected, good, _WRONG.search(prose), *faults_in(log, package))
-    )
-    needs = {
-        "description": len(re.findall(r"[^\W\d_]", _BOILERPLATE.sub("", prose))) < 6,
-        "reproducer": reproducer is None,
-        "files": bool(reproducer and (reproducer.files or reproducer.undefined or reproducer.never_called)),
-        "version": bad is None,
-        "error": not has_symptom,
-    }
-    report.missing = [name for name, lacking in needs.items() if lacking]
+    report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]
+    report.missing = _missing(report, prose)
     return report
+
+
+def _outputs(blocks: list[Block], role: str) -> list[str]:
+    chosen = [block for block in blocks if block.role == role]
+    printed = [transcript(block.text)[2] for block in chosen if block.kind == "shell"]
+    pasted = [block for block in chosen if block.kind == "output"]
+    pasted = [block for block in pasted if "Error" in block.text or not quotes.is_about_versions(block)]
+    return [*(block.text for block in pasted), *filter(None, printed)]
+
+
+def _without_wishes(prose: str) -> str:
+    """Return the text without a form's section on what should happen."""
+    return re.sub(r"(?im)^(#+ +|\*\*)[^\n]*(expect|期望|期待|预期)[^\n]*\n(?:(?!#+ |\*\*).*\n?)*", "", prose)
+
+
+def _missing(report: Report, prose: str) -> list[str]:
+    """Return what the text lacks. It is asked for only if the runs cannot do without it."""
+    if report.kind == "feature" or (report.kind == "question" and not report.error):
+        return []
+    values = [
+        *report.actual,
+        *report.commented,
+        *report.expected,
+        *(t for each in report.readings for t in each.shown),
+    ]
+    faults = list(faults_in(report.log, report.package))
+    lacks = {
+        "description": len(re.findall(r"[^\W\d_]", _BOILERPLATE.sub("", prose))) < 6 and not report.readings,
+        "reproducer": not (report.readings or report.has_other_code),
+        "files": bool(report.readings) and not any(each.is_complete for each in report.readings),
+        "version": not (report.bad or report.hints or versions.names_a_commit(report.log)),
+        "error": not (
+            report.error or values or report.good or faults or _WRONG.search(_BOILERPLATE.sub("", prose))
+        ),
+    }
+    return [name for name, is_lacking in lacks.items() if is_lacking]

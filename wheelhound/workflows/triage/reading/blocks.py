@@ -4,14 +4,14 @@ import ast
 import re
 import textwrap
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-Kind = Literal["prose", "code", "session", "shell", "output"]
+Kind = Literal["prose", "code", "session", "shell", "output", "other"]
 PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
 SHELL_PROMPT = re.compile(
-    r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯]| ❯|%(?= ))|\S{1,80}@\S{1,80}#|(?:PS )?[A-Z]:\\[^>]{0,200}>) ?(?=[a-zA-Z.])"
+    r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| ❯|%(?= ))|\S{1,80}@\S{1,80}#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
 )
 _FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
 _COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
@@ -21,11 +21,30 @@ _STATEMENT = re.compile(
     re.ASCII,
 )
 _EXPECTED = re.compile(
-    r"(?i)expect|should|correct|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|期望|预期|正确|应为|正常"
+    r"(?i)expect|should(?! reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
+    r"|no (trouble|problem|error|issue)|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(
-    r"(?i)unexpected|incorrect|actual|\bI get\b|\bgot\b|broken|fails|error|instead|实际|报错|错误|不正常"
+    r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
+    r"|(not|n't) (work|correct)|current|实际|报错|错误|不正常|不正确|但"
 )
+_HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
+_OTHER_LANGUAGES = {
+    "c",
+    "cpp",
+    "c++",
+    "cuda",
+    "diff",
+    "patch",
+    "js",
+    "java",
+    "rust",
+    "yaml",
+    "json",
+    "toml",
+    "csv",
+}
+_ROLES = {"expected": _EXPECTED, "actual": _ACTUAL}
 _MOST_BLOCKS = 500
 
 
@@ -35,11 +54,22 @@ class Block:
     text: str
     lead: str = ""  # the prose just before it
 
+    heading: str = ""  # of its section
+    language: str = ""
+
+    @property
+    def label(self) -> str:
+        """The line before it."""
+        return self.lead.strip().rpartition("\n")[2][-200:]
+
     @property
     def role(self) -> str:
-        """Whether the words before it present it as what should happen."""
-        last = self.lead.strip().rpartition("\n")[2][-120:]
-        return "expected" if _EXPECTED.search(last) and not _ACTUAL.search(last) else "actual"
+        """Whether the nearest words before it present it as what should happen, or as what does."""
+        for words in (self.label, self.heading):
+            cues = [(m.end(), role) for role, cue in _ROLES.items() for m in cue.finditer(words)]
+            if cues:
+                return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
+        return "actual"
 
 
 def parse(code: str) -> ast.Module | SyntaxError:
@@ -54,6 +84,8 @@ def parse(code: str) -> ast.Module | SyntaxError:
 
 def _kind(text: str, language: str) -> Kind:
     lines = [line for line in text.split("\n") if line.strip()]
+    if language in _OTHER_LANGUAGES and not re.search(r"(?m)^(import|from) \w|Error\b|Traceback", text):
+        return "other"
     if any(PYTHON_PROMPT.match(line) for line in lines) and not re.match(r"-{20}|Traceback", text.strip()):
         return "session"
     if (
@@ -144,10 +176,16 @@ def _is_miskeyed(line: str) -> bool:
     return not re.search("[\u4e00-\u9fff]", line.partition("#")[0])
 
 
+def _with_fences(text: str) -> str:
+    """Mend how people mark code up: single backticks around many lines, and bold lines in a session."""
+    text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
+    return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)
+
+
 def split(text: str) -> list[Block]:
     found: list[Block] = []
     outside: list[str] = []
-    lines = iter(text.split("\n"))
+    lines = iter(_with_fences(text).split("\n"))
     for line in lines:
         if not (fence := _FENCE.match(line)):
             outside.append(line)
@@ -162,7 +200,7 @@ def split(text: str) -> list[Block]:
         if line.lstrip().startswith(">"):
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
         if body := textwrap.dedent("\n".join(inside)).strip("\n").rstrip():
-            found.append(Block(_kind(body, fence[2].lower()), body))
+            found.append(Block(_kind(body, fence[2].lower()), body, language=fence[2].lower()))
     merged: list[list[Block]] = []
     for block in found + _unfenced(outside):
         if merged and block.kind == merged[-1][0].kind == "prose":
@@ -170,8 +208,9 @@ def split(text: str) -> list[Block]:
         else:
             merged.append([block])
     blocks = [
-        Block(group[0].kind, "\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
+        replace(group[0], text="\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
     ]
     for before, block in pairwise(blocks):
         block.lead = before.text if before.kind == "prose" else ""
+        block.heading = "".join([(before.heading,), *_HEADING.findall(block.lead)][-1])
     return blocks

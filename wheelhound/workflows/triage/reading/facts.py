@@ -1,8 +1,10 @@
-"""The package that a report is about, and the reporter's machine."""
+"""What kind of report it is, the package that it is about, and the reporter's machine."""
 
 import re
 
+from wheelhound._core.results import ReportKind
 from wheelhound.projects import distribution, named_in, spellings
+from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.versions import LINKING_WORD
 
 _PLATFORM = re.compile("python|cud|ubuntu|centos|debian|mac|win|linux|gcc|pip|conda|driver|the$|about")
@@ -24,6 +26,50 @@ _SYSTEMS = {
     "dar": "macOS",
     "lin": "Linux",
 }
+_NEEDS = {
+    "GPU": r"cuda(?!\w* (?:version|available|used to build\w*): *(?:n/a|none|false))|gpu(?!s?:? *(?:n/a|none))|显卡",
+    "Windows": r"windows|win(?:32|64|1[01]|_amd)|[A-Z]:\\\w",
+    "macOS": r"mac ?os|darwin|macbook|os ?x(?![a-z])",
+    "ARM": r"arm(?:64|v\d|eabi)|aarch64|apple (?:m\d|silicon)|raspberry|jetson",
+    "NPU": r"npu(?![a-z])|xpu|ascend(?![a-z])|rocm|昇腾|昆仑",
+}
+# In the title, or as a heading of the form.
+_FEATURE = re.compile(
+    r"(?im)\A\W*(enh|enhancement|feat|feature( request)?|proposal|rfc|suggestion|docs?|documentation)\W*[\]:)]"
+    r"|\A\W*(feature request|(please )?(add|implement|allow|expose|provide) |support (for )?\w)"
+    r"|\A.*(希望|建议|能否)(支持|增加|添加)"
+    r"|^#+ .*(feature (request|description|type)|需求描述|solution you.d like|proposed (new )?feature)"
+    r"|^\*\*.*(feature request|solution you.d like)"
+)
+_WISH = re.compile(
+    r"(?i)would be (?:\w+ )?(nice|great|useful|helpful)|I('d| would) (like|love) (to (see|have)|a)\b"
+)
+_QUESTION = re.compile(
+    r"(?im)\A\W*(qst|question)\b|\A\W*(how (do|can|to|should)|is (it possible|there a)|what('s| is| are))\b"
+    r"|\A.*(请问|如何|怎么|怎样)|^#+ .*(ask your question|请提出你的问题)"
+)
+_COMPLAINT = re.compile(r"(?i)\bbug\b|traceback|error|wrong|incorrect|regression|报错|错误|不对|不一致")
+
+
+def kind(text: str) -> ReportKind:
+    """Return what the writer wants. People file bugs as questions too."""
+    text, complains = text.strip(), _COMPLAINT.search(text)
+    if _FEATURE.search(text) or (_WISH.search(text) and not complains):
+        return "feature"
+    return "question" if _QUESTION.search(text) and not complains else "bug"
+
+
+def needs(text: str) -> list[str]:
+    """Return the hardware and the systems that the report speaks of."""
+    return [name for name, pattern in _NEEDS.items() if re.search(f"(?i)(?<![a-z])(?:{pattern})", text)]
+
+
+def has_other_code(blocks: list[Block]) -> bool:
+    """Tell whether there is a reproducer that we cannot run: in another language, or behind a link."""
+    links = r"gist\.github|colab\.research|aistudio\.baidu|/files/\d+/\S+\.(py|zip|ipynb|tar|gz)"
+    return any(
+        block.language in ("c", "cpp", "c++", "cuda") or re.search(links, block.text) for block in blocks
+    )
 
 
 def environment(text: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ _VERSION = re.compile(
 )
 _OWNER = re.compile(
     r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
-    r"[ `*'\"]*(?:[:=|(>]+|is|为|是)?[ `*'\"(]*$",
+    r"[ `*'\"]*(?:is|为|是)?[ `*'\"]*[:=|(>]*[ `*'\"(]*$",
     re.ASCII,
 )
 LINKING_WORD = re.compile(
@@ -47,12 +47,18 @@ _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
 _RANGE_LINK = re.compile(
     r"(?i)\s*`?\s*(and|to|->|→|=>|到|至|和|升级到|升级至|更新到)\s*[\w-]{0,20}?\s*`?[vV]?"
 )
+_LISTING = re.compile(r"[ `]*(?:and|or|/|、|和|及)[ `]*[vV]?")
+_BARE = re.compile(r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d)")
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
 
 
 def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str], bool]]:
     """The versions that may be the package's, and whether its name stands before them."""
+    word, end = "", None
     for found in _VERSION.finditer(clause):
+        is_listed, end = end is not None and _LISTING.fullmatch(clause, end, found.start()), found.end()
+        if is_listed and word not in names and not LINKING_WORD.fullmatch(word):
+            continue  # as in "Python 3.10 and 3.12"
         owner = _OWNER.search(clause[max(found.start() - 60, 0) : found.start()].rstrip("vV"))
         word = (
             ((owner and owner[1]) or "").lower().rstrip("-.").replace("_", "-").removesuffix(".--version--")
@@ -111,12 +117,56 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
                 yield "bad", _LISTED + 1, found[1]
 
 
+def _labelled(blocks: list[Block]) -> Iterator[tuple[str, int, str]]:
+    """Versions that stand alone over blocks of which one has an error, and so is the bad one."""
+    runs = [
+        (found[1], bool(re.search(r"(?m)^[\w.]+(Error|\.[A-Z]\w+): ", block.text)))
+        for block in blocks
+        if block.kind != "prose" and (found := re.fullmatch(r"\W*[vV]?(\d+(?:\.\d+)+)\W*", block.label))
+    ]
+    if len({fails for _, fails in runs}) == 2:
+        yield from (("bad" if fails else "good", _CLAIMED, version) for version, fails in runs)
+    else:
+        yield from (("bad", _LISTED, version) for version, _ in runs)
+
+
+def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, str]]:
+    """The first number under a form's heading that asks for the version."""
+    text = "\n".join(block.text for block in blocks if block.kind not in ("code", "session"))
+    for heading, answer in re.findall(r"(?m)^(?:#+ |\*\*)(.*)\n\s*(.*)", half_width(text)):
+        is_ours = any(name in heading.lower() for name in names)
+        is_general = re.fullmatch(
+            r"(?i)\W*((library|package|which|what|installed) )?(versions?|版本号?)\W*", heading
+        )
+        if (is_ours or is_general) and (found := _BARE.match(answer)):
+            yield "bad", _LISTED, found[1]
+
+
+def hints(blocks: list[Block], package: str | None) -> list[str]:
+    """Return the numbers that are no other package's version. The index will tell which of them can be one."""
+    names = spellings(package) if package else set()
+    texts = [half_width(block.text) for block in blocks if block.kind not in ("code", "session")]
+    lines = [line[:500] for text in texts for line in text.split("\n")]
+    own = [(not named, found[1]) for line in lines for found, named in _own_versions(line, names)]
+    # A number of two parts with no name before it is more likely a result.
+    likely = [
+        version
+        for is_bare, version in sorted(own, key=lambda pair: pair[0])
+        if not is_bare or version.count(".") > 1
+    ]
+    return [version for version in dict.fromkeys(likely) if not version.startswith("0.0.0")][:10]
+
+
+def names_a_commit(text: str) -> bool:
+    return bool(re.search(r"(?i)commit\W{0,20}[0-9a-f]{7,40}\b", text))
+
+
 def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None]:
     """The newest version called good, and the first called bad, as they were written."""
     names = spellings(package) if package else set()
-    said: list[tuple[str, int, str]] = []
+    said = [*_labelled(blocks), *_in_form(blocks, names)]
     for block in blocks:
-        lead = block.lead.strip().rpartition("\n")[2][-200:] if block.kind == "shell" else ""
+        lead = block.label if block.kind == "shell" else ""
         text = block.text
         if block.kind in ("code", "session"):
             # Comments, and what `__version__` showed.

@@ -1,0 +1,154 @@
+"""Follow a reproduced bug through the releases: where it began, and where it ended."""
+
+from wheelhound import projects
+from wheelhound._core import notes
+from wheelhound._core.model import Outcome
+from wheelhound._core.results import Finding, Triage, VersionRow
+from wheelhound.runners import machine
+from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reproduction import Reproduced, Search, Start, strides
+from wheelhound.workflows.triage.symptoms import Prints, Shows
+from wheelhound.workflows.triage.trials import Release, Trials
+
+
+def row(release: Release, role: str, shows: Shows, outcome: Outcome) -> VersionRow:
+    kept = outcome.brief.but(text=outcome.printed or "") if outcome.status == "pass" else outcome.brief
+    return VersionRow(
+        version=release.build.ref, role=role, shows=shows, outcome=kept, python=release.environment.python
+    )
+
+
+def about_version(start: Start, report: Report) -> list[notes.Note]:
+    """Return what the reader must know if another release was run than the reporter's."""
+    used = start.release.build.ref
+    if start.role == "reported":
+        return []
+    return [notes.other_release(report.bad, used) if report.bad else notes.no_version(used)]
+
+
+class Course:
+    """Follows a reproduced bug through the releases, and writes what they show into `result`."""
+
+    def __init__(
+        self, trials: Trials, search: Search, found: Reproduced, report: Report, result: Triage
+    ) -> None:
+        self._trials, self._search, self._found, self._report, self._result = (
+            trials,
+            search,
+            found,
+            report,
+            result,
+        )
+        self._bad = found.start.release
+
+    def _shows(self, release: Release) -> Shows:
+        return self._found.symptom.shows(self._trials.run(release, self._found.reading))
+
+    def _listed(self, release: Release, role: str) -> Shows:
+        shows, rows = self._shows(release), self._result.versions
+        if role == "on_cpu" or all(each.version != release.build.ref for each in rows):
+            rows.append(row(release, role, shows, self._trials.run(release, self._found.reading)))
+        return shows
+
+    def follow(self) -> bool:
+        """Return False if the symptom turns out to be none."""
+        result, found, bad = self._result, self._found, self._bad
+        result.repro, result.argv = found.reading.code, found.reading.argv
+        self._listed(bad, found.start.role)
+        good = self._search.claimed_good(bad)
+        is_claim_wrong = good and self._listed(good, "claimed_good") == "bug"
+        mended, last_bad, is_there_still = self._later(good)
+        earlier = self._earlier(good)
+        if found.needs_witness and not (mended or earlier):
+            return False
+        result.missing = []
+        result.notes = [
+            note for note in result.notes if note.code not in ("not_self_contained", "never_called")
+        ]
+        result.notes += about_version(found.start, self._report)
+        if good and is_claim_wrong:
+            result.notes.append(notes.claim_wrong(version=good.build.ref))
+        if earlier and (broke := self._changed(earlier, bad, "regression")):
+            result.verdict, result.pin, result.first_bad = "regression", *_releases(broke)
+        if mended and mended.environment != last_bad.environment:
+            # No Python has both, so there is nothing between them to search.
+            result.verdict, result.fixed_in = "fixed", mended.build.ref
+        elif mended and (fix := self._changed(mended, last_bad, "fix")):
+            result.verdict, result.fixed_in = "fixed", _releases(fix)[1]
+        elif mended or (earlier and not result.findings):
+            result.verdict = "inconclusive"
+            result.notes.append(notes.FLAKY)
+        elif not earlier and is_there_still:
+            result.verdict = "always_failed"
+        if not (mended or is_there_still):
+            result.notes.append(notes.newest_other(bad.build.ref))
+        if result.findings and isinstance(found.symptom, Prints) and not found.symptom.right:
+            result.notes.append(notes.NO_EXPECTED_VALUE)
+        if self._is_only_on_gpu():
+            result.verdict = "device_specific"
+        return True
+
+    def _later(self, good: Release | None) -> tuple[Release | None, Release, bool]:
+        """Return a later release without the bug, an earlier one with it, and whether the newest has it."""
+        bad = self._bad
+        newer = [r for r in self._trials.releases(bad.environment) if r.version > bad.version]
+        beyond = [r for r in self._trials.releases() if r.version > (newer or [bad])[-1].version]
+        if (
+            beyond and self._shows((newer or [bad])[-1]) == "bug"
+        ):  # its Python is too old for the newest releases
+            if self._listed(beyond[0], "newer") == "fine" == self._listed(beyond[-1], "newest"):
+                return beyond[0], (newer or [bad])[-1], False
+            if self._shows(beyond[0]) == "bug":
+                bad, newer = beyond[0], beyond[1:]
+        if (
+            not newer
+            or self._listed(newer[-1], "newer" if beyond and bad is self._bad else "newest") == "bug"
+        ):
+            return None, bad, True
+        # The newest may fail for a reason of its own, such as an API that has gone.
+        for release in [newer[-1], *([good] if good and good.version > bad.version else []), *strides(newer)]:
+            if self._shows(release) == "bug":
+                break
+            if self._shows(release) == "fine":
+                self._listed(release, "newer")
+                return release, bad, False
+        return None, bad, False
+
+    def _earlier(self, good: Release | None) -> Release | None:
+        """Return an earlier release that is free of the bug."""
+        if good and good.version < self._bad.version and self._shows(good) == "fine":
+            return good
+        older = [r for r in self._trials.releases(self._bad.environment) if r.version < self._bad.version]
+        last_run = None
+        for release in strides(older):
+            last_run = release if self._shows(release) != "other" else last_run
+            if self._shows(release) == "fine":
+                break
+        if last_run and self._listed(last_run, "older") == "fine":
+            return last_run
+        if older and last_run is not older[0]:
+            self._listed(older[0], "older")
+            self._result.notes.append(notes.OLDER_UNTESTABLE)
+        return None
+
+    def _changed(self, good: Release, bad: Release, kind: str) -> Finding | None:
+        """Only a bisection shows that an end's pass was not a flake's luck."""
+        result = self._result
+        found = self._trials.bisect(good, bad, self._found.reading, self._found.symptom)
+        result.settings, result.incomplete = found.settings, found.incomplete or result.incomplete
+        wanted = [finding for finding in found.findings if finding.kind == kind][-1:]
+        result.findings += wanted
+        return next(iter(wanted), None)
+
+    def _is_only_on_gpu(self) -> bool:
+        source = self._bad.environment
+        if not machine.gpus() or projects.cpu_variant(source.package or "") == source.package:
+            return False
+        hidden = source.but(env=source.env | {"CUDA_VISIBLE_DEVICES": ""})
+        return self._listed(Release(self._bad.build, hidden), "on_cpu") == "fine"
+
+
+def _releases(finding: Finding) -> tuple[str, str]:
+    """Return the releases on its two sides, also where it went on to commits."""
+    among = next((note.values for note in finding.notes if note.code == "releases"), {})
+    return among.get("before", finding.before.ref), among.get("after", finding.after.ref)

@@ -1,0 +1,133 @@
+"""Whether a run shows something that the reporter gave. Nothing else counts as reproducing a report."""
+
+import ast
+import difflib
+import re
+
+from wheelhound._core.model import Failure, Outcome
+from wheelhound._core.signatures import reads_alike
+from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, tokens
+
+SCRIPT = "repro.py"
+_NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
+_TELLING_WORDS = 4
+_PASSES_WRONGLY = re.compile(
+    r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
+    r"|pass(es|ing) (test|check)[^.\n]{0,30}(show|demonstrat|confirm)|断言[^。\n]{0,10}通过[^。\n]{0,10}(说明|证明)"
+)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]{2,}", text.lower())
+
+
+def failing_line(outcome: Outcome) -> int | None:
+    """Return the script's line at the top of a traceback."""
+    found = re.search(rf'File "[^"]*{SCRIPT}", line (\d+),? in <module>', outcome.text)
+    return int(found[1]) if found else None
+
+
+def _statement(failure: Failure, reading: Reproducer) -> str:
+    """Return the script's own line that failed."""
+    found = re.findall(rf"{SCRIPT}:(\d+)", failure.site)
+    return "".join(reading.code.split("\n")[int(found[-1]) - 1 :][:1]).strip() if found else ""
+
+
+def _is_named(failure: Failure, report: Report) -> bool:
+    """Tell whether the report names this exception, and gives no other message for it."""
+    text, detail = report.complaint, failure.message.partition(": ")[2]
+    places = re.finditer(rf"(?<![A-Za-z0-9_]){re.escape(failure.name)}(?![A-Za-z0-9_])(?:: +(.+))?", text)
+    named = [found for found in places if not quotes.is_denied(text, found.start())]
+    messages = [found[1] for found in named if found[1]]
+    if not messages:
+        is_the_scripts = not failure.paths or failure.on_import
+        return bool(named) and not (failure.name in LACKS and is_the_scripts)
+    if failure.name in _NAMES_ITS_SUBJECT:
+        subjects = re.findall(r"'([\w.]+)'", detail)
+        messages = [message for message in messages if all(subject in message for subject in subjects)]
+    return any(reads_alike(failure.message, f"{failure.name}: {message}") for message in messages)
+
+
+def _is_quoted(failure: Failure, report: Report) -> bool:
+    """Tell whether the report has this exception's words, with its type or without."""
+    own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
+    shared = difflib.SequenceMatcher(None, own, said, autojunk=False).find_longest_match().size
+    return failure.name not in _NAMES_ITS_SUBJECT and shared >= max(_TELLING_WORDS, 0.7 * len(own))
+
+
+def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
+    """Tell whether a failure is one that the reporter gave."""
+    if failure.kind in ("signal", "hang"):
+        cue = quotes.CRASH if failure.kind == "signal" else quotes.HANG
+        is_called_a_crash = failure.kind == "signal" and re.search(r"(?i)crash|abort", report.complaint)
+        return bool(cue.search(report.complaint) or (is_called_a_crash and not report.error))
+    if failure.kind == "exit" or (_statement(failure, reading).startswith("raise ") and reading.is_supplied):
+        return False
+    if failure.name == "AssertionError" and reading.is_supplied and not failure.paths:
+        return False
+    return _is_named(failure, report) or _is_quoted(failure, report)
+
+
+def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
+    """Tell whether a failure is that of a check which says what the reporter expects."""
+    statement = _statement(failure, reading)
+    if failure.name not in ("AssertionError", "Failed") or not re.search(r"assert|raises", statement):
+        return False
+    if reading.is_supplied:
+        quoted = (" ".join(tokens(value)) for value in [*report.expected, *report.actual, *report.commented])
+        return any(value and f" {value} " in f" {' '.join(tokens(statement))} " for value in quoted)
+    return not (report.error and report.error[0] != failure.name) and not passes_wrongly(report, reading)
+
+
+def passes_wrongly(report: Report, reading: Reproducer) -> bool:
+    """Tell whether the reporter says that their check passes because of the bug."""
+    return (
+        "assert" in reading.code
+        and not reading.is_supplied
+        and bool(_PASSES_WRONGLY.search(report.complaint))
+    )
+
+
+def _literals(reading: Reproducer) -> list[list[str]]:
+    """Return what a script prints whatever the package does."""
+    calls = (node for node in ast.walk(ast.parse(reading.code)) if isinstance(node, ast.Call))
+    given = (arg for call in calls if ast.unparse(call.func) == "print" for arg in call.args)
+    return [tokens(str(arg.value)) for arg in given if isinstance(arg, ast.Constant)]
+
+
+def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> list[list[str]]:
+    """Return the groups of values that the reporter saw. A run must print all of one group."""
+    loose = [[value] for value in report.actual + (report.commented if with_comments else [])]
+    fixed = _literals(reading)
+    groups = ([v for v in group if tokens(v) and tokens(v) not in fixed] for group in [reading.shown, *loose])
+    return list(filter(None, groups))
+
+
+def is_comparable(value: str, other: str) -> bool:
+    """Tell whether two values are written alike, so that one may stand in the other's place."""
+    a, b = (
+        re.sub(r"-?\d[\d.e+-]*|\b(nan|inf|True|False)\b", "#", " ".join(tokens(each)))
+        for each in (value, other)
+    )
+    return a == b
+
+
+def wrong_values(report: Report, reading: Reproducer, printed: str, with_comments: bool) -> Prints | None:
+    """Return the symptom, if the output has values that the reporter saw, or lacks those that they expected."""
+    with_types = bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
+    groups = quoted_values(report, reading, with_comments)
+    seen = [value for group in groups if all(count(v, printed, with_types) for v in group) for value in group]
+    wished = [tokens(value, with_types) for value in report.expected]
+    wrong = {v: count(v, printed, with_types) for v in seen if tokens(v, with_types) not in wished}
+    right = {value: count(value, printed, with_types) for value in report.expected if tokens(value)}
+    if not wrong and (seen or not right or any(right.values()) or not printed.strip()):
+        return None
+    return Prints(
+        wrong=wrong,
+        right=right,
+        right_errors=report.wished_errors,
+        with_types=with_types,
+        is_strict=any(is_comparable(a, b) for a in wrong for b in right if not right[b]),
+    )

@@ -1,0 +1,95 @@
+"""What a reporter quotes: errors, the values that they saw, and those that they expected."""
+
+import re
+
+from wheelhound.workflows.triage.reading.blocks import Block
+
+_EXCEPTION = re.compile(
+    r"(?<![A-Za-z0-9_])([A-Z][A-Za-z]{1,40}(?:Error|Exception)|StopIteration)(?![A-Za-z0-9_])(?:: *([^\n]{0,300}))?"
+)
+_ENDS_A_TRACEBACK = re.compile(r"(?m)^(?:[a-z_]\w*\.)+([A-Z]\w{2,40}): +([^\n]{1,300})")
+_WARNING = re.compile(r"\b[A-Z]\w{1,40}Warning: +([A-Za-z][A-Za-z ]{8,40})")
+CRASH = re.compile(
+    r"(?i)seg(mentation)?[ -]?fault|core dumped|\b(SIG(SEGV|ABRT|FPE|BUS)|SEGV|FPE)\b|floating point exception"
+    r"|AddressSanitizer|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
+)
+HANG = re.compile(r"(?i)\bhangs\b|never (returns|finishes)|infinite loop|deadlock|卡死|卡住|死循环")
+_DENIED = re.compile(
+    r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to|应该|应当|没有|未)"
+    r"(?:(?!\bbut\b|\bgot\b)[^.。,，:\n]){0,30}$"
+)
+_VALUE = r"\[[^\n]{1,200}\]|-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
+_INLINE = rf"(?:(?!\. )[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
+_WISH = (
+    r"\bexpect(?:ed|s)?|should (?:be|print|give|return)|used to (?:say|print|give|be|return)|instead of"
+    r"|应为|应该是|应该为|期望|预期"
+)
+_INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
+_SEEN = r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces)|输出|得到|返回"
+_INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
+_LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
+_SEEN_IN_COMMENT = re.compile(
+    r"(?i)\s*(?:-+>|=+>|(?:prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
+)
+_REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b")
+_APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
+
+
+def is_denied(text: str, at: int) -> bool:
+    """Tell whether what stands at this place is said not to happen, or wished for."""
+    return bool(_DENIED.search(text[max(at - 60, 0) : at]))
+
+
+def error(shown: str, prose: str) -> tuple[str, str] | None:
+    """Return the error that a report is about: an exception's type and message, or "crash", or "hang"."""
+    quoted = [
+        m for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for m in pattern.finditer(shown) if m[2] is not None
+    ]
+    if last := max(quoted, key=lambda found: found.start(2), default=None):
+        # Paddle prints a signal as if it were an exception.
+        return ("crash", "") if last[1] == "FatalError" else (last[1], last[2].strip())
+    for text in (shown, prose):
+        for found in _EXCEPTION.finditer(text):
+            if not is_denied(text, found.start()):
+                return found[1], (found[2] or "").strip("` ")
+    said = [
+        (m.start(), name)
+        for name, how in (("crash", CRASH), ("hang", HANG))
+        if (m := how.search(shown + prose))
+    ]
+    return (min(said)[1], "") if said else None
+
+
+def wished_errors(text: str) -> list[str]:
+    """Return the exceptions that the reporter would rather see."""
+    return re.findall(r"(?i:should|expect\w*|应该|应当)[^.。,，\n]{0,30}?([A-Z]\w+Error)", text)
+
+
+def warnings(text: str) -> list[str]:
+    """Return the first words of each warning."""
+    return list(dict.fromkeys(_WARNING.findall(text)))[:5]
+
+
+def in_sentences(prose: str) -> tuple[list[str], list[str]]:
+    """Return the values that were seen, and those that were expected."""
+    seen = (m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start()))
+    return [m[1] or m[2] for m in seen], [m[1] or m[2] for m in _INLINE_EXPECTED.finditer(prose)]
+
+
+def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
+    """Return the value that a comment says was seen, the one that it gives bare, and the one that it expects."""
+    if _APPROVAL.search(comment):
+        return [], [], []
+    cue = _SEEN_IN_COMMENT.match(comment)
+    value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
+    values = [value.strip()] if _LOOKS_LIKE_A_VALUE.match(value.strip()) else []
+    wish = remark[0].strip(" :!).") if remark else ""
+    expected = [wish] if _LOOKS_LIKE_A_VALUE.match(wish) else []
+    return (values, [], expected) if cue or remark else ([], values, expected)
+
+
+def is_about_versions(block: Block) -> bool:
+    """Tell whether a block is a form's filler, or a list of what is installed."""
+    is_filler = re.fullmatch(r"(?i)\W*(none|n/?a|no response|implicit|no error\w*|无)?\W*", block.text)
+    asks = re.search(r"(?i)^(?:#|\*\*|<summary>).*(version|environment|system|版本|环境)", block.label)
+    return bool(is_filler or asks or len(re.findall(r"\d\.\d+\.\d", block.text)) > 3)

@@ -1,0 +1,120 @@
+"""The scripts that a report's code may be meant as. The runs choose among them."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from wheelhound.workflows.triage.reading import scripts
+from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.reading.snippets import Snippet, transcript
+
+_MOST_SNIPPETS, _MOST_PLAIN = 40, 6
+_FILE = r"[\w-]+\.[a-z]{1,5}"
+_HERE_DOCUMENT = re.compile(
+    rf"""cat *(?:> *({_FILE}) *)?<<-? *['"]?(\w+)['"]?(?: *> *({_FILE}))? *\n(.*?\n)\2$""",
+    re.DOTALL | re.MULTILINE,
+)
+_ECHO = re.compile(rf"""(?:echo|printf)(?: -e)? +(['"])(.*)\1 *> *({_FILE})""")
+_CAT = re.compile(rf"(?m)^\S* ?cat +({_FILE}) *\n((?:(?![$%] ).*\n?)+)")
+
+
+def _inline_files(blocks: list[Block]) -> dict[str, str]:
+    """Return what the report gives as the content of files, by their names."""
+    files: dict[str, str] = {}
+    for block in blocks:
+        if block.kind != "prose":
+            named = re.findall(_FILE, block.label)[-1:] or re.findall(rf"\A# *({_FILE})\n", block.text)
+            files |= dict.fromkeys(named, block.text + "\n")
+        files |= dict(_CAT.findall(block.text))
+        files |= {name: text.replace("\\n", "\n") + "\n" for _, text, name in _ECHO.findall(block.text)}
+        files |= {first or last: text for first, _, last, text in _HERE_DOCUMENT.findall(block.text)}
+    return files
+
+
+class _Joiner:
+    def __init__(self, blocks: list[Block], customary: Mapping[str, str]) -> None:
+        self._customary, self._files = customary, _inline_files(blocks)
+        runs = (
+            transcript(block.text)[0] for block in blocks if block.kind == "shell" and block.role == "actual"
+        )
+        self._argv = next((argv for argv in runs if argv is not None), [])
+
+    def joined(self, parts: list[Snippet]) -> Reproducer | None:
+        found = scripts.script("\n\n".join(dict.fromkeys(part.code for part in parts)), self._customary)
+        if not found:
+            return None
+        wanted = [*found.files, *(f"{module}.py" for module in found.imports)]
+        given = [name for name in wanted if name in self._files]
+        writes = "".join(
+            f"with open({n!r}, 'w', encoding='utf-8') as _file:\n    _file.write({self._files[n]!r})\n"
+            for n in given
+        )
+        return replace(
+            found,
+            code=writes + found.code,
+            argv=self._argv,
+            shown=[text for part in parts if not part.is_contrast for text in part.shown],
+            files=[name for name in found.files if name not in given],
+            imports=[module for module in found.imports if f"{module}.py" not in given],
+            is_guess=all(part.in_sentence for part in parts),
+        )
+
+    def lacking(self, parts: list[Snippet]) -> set[str]:
+        """Return the names that these use and do not bind."""
+        used, bound = scripts.names(ast.parse("\n".join(part.code for part in parts)))
+        return used - bound
+
+    def with_needs(self, part: Snippet, earlier: list[Snippet]) -> list[Snippet]:
+        """Return a snippet after those that bind its names."""
+        chosen = [part]
+        for other in reversed(earlier):
+            bound = scripts.names(ast.parse(other.code))[1]
+            if bound & self.lacking(chosen) or ("*" in bound and self.lacking(chosen)):
+                chosen.insert(0, other)
+        return chosen
+
+    def likeliest(self, parts: list[Snippet]) -> list[Snippet]:
+        """Return the snippets that make one story: no variants, workarounds or sketches of a patch."""
+        chosen: list[Snippet] = []
+        for number, part in enumerate(parts):
+            if part.in_sentence:
+                continue
+            alone, so_far = self.joined([part]), self.joined(chosen)
+            if so_far and "(" in so_far.code and alone:
+                stands_alone = (
+                    alone.imports and not alone.undefined and alone.code.strip() == part.code.strip()
+                )
+                longer = self.joined([*chosen, part])
+                is_foreign = longer and len(longer.undefined) > len(so_far.undefined)
+                if stands_alone or part.is_contrast or is_foreign:
+                    continue
+            sentences = [each for each in parts[:number] if each.in_sentence and each not in chosen]
+            whole = self.joined([*chosen, part])
+            chosen += self.with_needs(part, sentences) if whole and whole.undefined else [part]
+        return chosen
+
+
+def _groups(joiner: _Joiner, parts: list[Snippet]) -> Iterator[list[Snippet]]:
+    yield joiner.likeliest(parts)
+    blocks = [part for part in parts if not (part.in_sentence or part.is_contrast)]
+    yield blocks
+    for part in sorted(parts, key=lambda part: (part.in_sentence, part.is_contrast)):
+        if "(" in part.code or not part.in_sentence:
+            yield joiner.with_needs(part, parts[: parts.index(part)])
+
+
+def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, str]) -> list[Reproducer]:
+    """Return the code joined and apart, the likeliest reading first."""
+    joiner, found = _Joiner(blocks, customary), dict[str, Reproducer]()
+    with suppress(RecursionError, SyntaxError):
+        for group in _groups(joiner, parts[:_MOST_SNIPPETS]):
+            reading = joiner.joined(group)
+            # Sentences mention many calls that are no steps.
+            if reading and not (reading.is_guess and not (reading.imports and reading.is_complete)):
+                found.setdefault(reading.code, reading)
+            if len(found) == _MOST_PLAIN:
+                break
+    return list(found.values())

@@ -1,0 +1,205 @@
+"""Find a reading of a report, and a release, on which the reporter's symptom shows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from packaging.version import Version
+
+from wheelhound import projects
+from wheelhound._core.model import Outcome
+from wheelhound.workflows.triage import evidence
+from wheelhound.workflows.triage.reading import Report, quotes, scripts
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, tokens
+from wheelhound.workflows.triage.trials import Release, Trials
+
+_MOST_READINGS = 16
+_TRIES = 3  # for a crash that does not show every time
+_MOST_STEPS_BACK = 7
+
+
+@dataclass(frozen=True)
+class Start:
+    """A release to try, and why: it is `reported`, `nearest` to that, `dated` like the report, `newest` or `older`."""
+
+    release: Release
+    role: str
+
+
+@dataclass(frozen=True)
+class Reproduced:
+    start: Start
+    reading: Reproducer
+    symptom: Symptom
+    needs_witness: bool = False  # it rests on something that is absent, so some release must show that
+
+
+def strides(releases: list[Release]) -> list[Release]:
+    """Return the last of these, and ever earlier ones down to the first."""
+    backs = [2**power for power in range(len(releases).bit_length())]
+    return [releases[-back] for back in dict.fromkeys([*backs, len(releases)]) if releases]
+
+
+def lacks_something(outcome: Outcome) -> bool:
+    """Tell whether the script failed for want of a name, a module or a file."""
+    failure = outcome.failure
+    return bool(
+        failure and failure.name in LACKS and (not failure.paths or failure.name == "FileNotFoundError")
+    )
+
+
+class Search:
+    """Used once. `tried` gathers what each reading did on each start."""
+
+    def __init__(self, trials: Trials, report: Report, written: datetime | None) -> None:
+        self._trials, self._report, self._written = trials, report, written
+        self.tried: list[tuple[Start, dict[str, tuple[Reproducer, Outcome]]]] = []
+        self._readings = {reading.code: reading for reading in report.readings}
+        self._useless: set[str] = set()
+
+    def claimed_good(self, beside: Release) -> Release | None:
+        """Return the release that the reporter calls good, if this Python has it."""
+        meant = self._trials.meant_by(self._report.good or "")
+        releases = self._trials.releases(beside.environment)
+        return next(
+            (r for version in meant for r in releases if r.version == version != beside.version), None
+        )
+
+    def _starts(self) -> Iterator[Start]:
+        trials, report = self._trials, self._report
+        good = trials.meant_by(report.good or "")
+        claimed = trials.meant_by(report.bad or "")
+        hinted = [v for hint in report.hints for v in trials.meant_by(hint)[:1] if v not in good]
+        for version in claimed or hinted[:1]:
+            is_exact = (
+                not claimed
+                or Version(report.bad or "").base_version == report.bad
+                or str(version) == report.bad
+            )
+            for release in trials.on_pythons(version, report.environment.get("python")):
+                yield Start(release, "reported" if is_exact else "nearest")
+        if not any(self._has_run(role) for role in ("reported", "nearest")):
+            yield from (Start(release, "nearest") for release in trials.around(report.bad or ""))
+        if self._written and not self._has_run("reported"):
+            yield from (Start(release, "dated") for release in trials.releases(until=self._written)[-1:])
+        newest, *older = strides(trials.releases())
+        yield Start(newest, "newest")
+        if not self._has_run("reported"):
+            yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
+
+    def _has_run(self, role: str) -> bool:
+        outcomes = (o for start, runs in self.tried if start.role == role for _, o in runs.values())
+        return any(o.status == "pass" or (o.failure and not o.failure.on_import) for o in outcomes)
+
+    def find(self) -> Reproduced | None:
+        seen = set()
+        for start in self._starts():
+            key = start.release.version, start.release.environment.python
+            if key not in seen:
+                seen.add(key)
+                if found := self._on(start):
+                    return found
+            if self._useless >= self._readings.keys():
+                break
+        return None
+
+    def _on(self, start: Start) -> Reproduced | None:
+        runs: dict[str, tuple[Reproducer, Outcome]] = {}
+        self.tried.append((start, runs))
+        while waiting := [
+            r for code, r in self._readings.items() if code not in runs and code not in self._useless
+        ]:
+            reading = waiting[0]
+            outcome = self._trials.run(start.release, reading)
+            runs[reading.code] = reading, outcome
+            if found := self._by_failure(start, reading, outcome):
+                return found
+            if outcome.status == "untestable":
+                return None
+            if lacks_something(outcome) and outcome.failure and outcome.failure.name != "ImportError":
+                self._useless.add(reading.code)
+            for other in filter(None, self._repairs(reading, outcome)):
+                if len(self._readings) < _MOST_READINGS:
+                    self._readings.setdefault(other.code, other)
+        return self._by_output(start, list(runs.values()))
+
+    def _repairs(self, reading: Reproducer, outcome: Outcome) -> Iterator[Reproducer | None]:
+        """Yield the readings that what this one did suggests."""
+        report, failure = self._report, outcome.failure
+        if reading.is_supplied:
+            return
+        if not failure:
+            yield scripts.called(reading)
+            yield scripts.drawn(reading)
+            yield scripts.uncaught(reading) if report.error else None
+            if not report.error and "filterwarnings" not in reading.code:
+                yield scripts.failing_on(reading, quotes.warnings(report.complaint))
+        elif failure.name == "ModuleNotFoundError":
+            module = "".join(re.findall(r"named '(\w+)", failure.message))
+            if projects.distribution(module) not in projects.spellings(report.package or ""):
+                yield scripts.without_module(reading, module)
+        elif failure.name == "NameError" and report.package:
+            yield scripts.with_names_from(reading, lambda name: projects.home_of(name, report.package or ""))
+        else:
+            yield scripts.on_cpu(reading)
+
+    def _by_failure(self, start: Start, reading: Reproducer, outcome: Outcome) -> Reproduced | None:
+        report = self._report
+        if report.error and report.error[0] == "crash" and start.role == "reported":
+            for _ in range(_TRIES - 1):
+                if outcome.status == "pass":
+                    outcome = self._trials.run(start.release, reading, again=True)
+        if not (failure := outcome.failure):
+            return None
+        if evidence.is_own_check(failure, report, reading):
+            return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)
+        if not evidence.is_reported(failure, report, reading):
+            return None
+        line = evidence.failing_line(outcome)
+        shorter = scripts.up_to(reading, line) if line and not reading.is_supplied else reading
+        symptom = Fails(failure=failure)
+        is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
+        return Reproduced(start, shorter if is_enough else reading, symptom)
+
+    def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
+        report, is_theirs = self._report, start.role in ("reported", "nearest")
+        # Where the reported version gives other values, those that another release gives may be the right ones.
+        if report.error or (not is_theirs and self._has_run("reported")):
+            return None
+        passing = [
+            (reading, outcome) for reading, outcome in runs if outcome.status == "pass" and reading.imports
+        ]
+        if passing:
+            # A part of the code may be only the contrast, whose values are right.
+            reading, outcome = max(passing, key=lambda run: len(run[0].shown))
+            if evidence.passes_wrongly(report, reading):
+                return Reproduced(start, reading, Passes())
+            if prints := evidence.wrong_values(
+                report, reading, outcome.printed or "", with_comments=is_theirs
+            ):
+                return Reproduced(start, reading, prints, needs_witness=not prints.wrong)
+        return self._by_claim(start, runs) if is_theirs else None
+
+    def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
+        """With no error and no value to go by, the reporter may still have said which release is right."""
+        good, trials = self.claimed_good(start.release), self._trials
+        for reading, outcome in runs if good else ():
+            if not good or evidence.quoted_values(self._report, reading, True) or lacks_something(outcome):
+                continue
+            first = trials.run(good, reading)
+            if first.status != "pass" or not reading.imports:
+                continue
+            if outcome.failure and not outcome.failure.on_import:
+                return Reproduced(start, reading, Fails(failure=outcome.failure))
+            right, wrong = tokens(first.printed or ""), tokens(outcome.printed or "")
+            if outcome.status == "pass" and right != wrong and self.is_steady(good, reading):
+                is_steady = self.is_steady(start.release, reading)
+                return Reproduced(start, reading, Departs(good=right, bad=wrong if is_steady else None))
+        return None
+
+    def is_steady(self, release: Release, reading: Reproducer) -> bool:
+        """Tell whether a second run prints the same."""
+        first, second = (self._trials.run(release, reading, again) for again in (False, True))
+        return tokens(first.printed or "") == tokens(second.printed or "")

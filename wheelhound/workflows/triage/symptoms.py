@@ -1,0 +1,124 @@
+"""A bug as one run showed it, and whether the run of another release shows it too."""
+
+import re
+from typing import Literal
+
+from wheelhound._core.model import Failure, Outcome, Record
+from wheelhound._core.signatures import reads_alike, same
+
+Shows = Literal["bug", "fine", "other"]
+# These say that the script lacks something, or that a release does.
+LACKS = (
+    "NameError",
+    "ModuleNotFoundError",
+    "ImportError",
+    "FileNotFoundError",
+    "SyntaxError",
+    "URLError",
+    "EOFError",
+)
+_TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|[^\s\w'"`,]""")
+# How releases and machines print one value differently.
+_STYLE = re.compile(r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-f]+|…")
+_SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
+_TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
+_NOISE = re.compile(
+    r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version).*|.{0,20}\d\.\d+\.\d\S*)$"
+)
+
+
+def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
+    """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
+    text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", _NOISE.sub("", text)))
+    words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
+    fractions = (re.fullmatch(r"-?\d+\.\d*(e[+-]?\d+)?", word) for word in words)
+    return [
+        repr(float(f"{float(word):.{digits or 17}g}")) if is_fraction else word
+        for word, is_fraction in zip(words, fractions, strict=True)
+    ]
+
+
+def count(quote: str, printed: str, with_types: bool = True, digits: int | None = None) -> int:
+    """Return how often a value was printed. A short one counts only at the end of a line, since 0 is in many arrays."""
+    wanted = tokens(quote, with_types, digits)
+    if not wanted:
+        return 0
+    if len(wanted) <= 2:
+        return sum(tokens(line, with_types, digits)[-len(wanted) :] == wanted for line in printed.split("\n"))
+    return len(
+        re.findall(
+            f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
+        )
+    )
+
+
+class Fails(Record):
+    """An error, a crash or a hang."""
+
+    failure: Failure
+
+    def shows(self, outcome: Outcome) -> Shows:
+        own, failure = self.failure, outcome.failure
+        if not failure:
+            return "fine" if outcome.status == "pass" else "other"
+        if same(failure, own) and (own.kind != "exception" or reads_alike(failure.message, own.message)):
+            return "bug"
+        if own.kind == failure.kind == "signal":
+            return "bug"
+        # A crash that became a clean error is fixed. An API that a release lacks is no such error.
+        is_clean = failure.kind == "exception" and bool(failure.paths) and not failure.on_import
+        is_missing = failure.name in (*LACKS, "AttributeError") or "unexpected keyword" in failure.message
+        return "fine" if own.kind in ("signal", "hang") and is_clean and not is_missing else "other"
+
+
+class Prints(Record):
+    """Wrong values. Each is given with how often the run that reproduced the bug printed it."""
+
+    wrong: dict[str, int]
+    right: dict[str, int]
+    right_errors: list[str]  # raising one of these in their place is right too
+    with_types: bool  # the report is about dtypes
+    is_strict: bool  # the expected value is known exactly, so that any third one is not right
+
+    def shows(self, outcome: Outcome) -> Shows:
+        if outcome.status != "pass":
+            return "fine" if outcome.failure and outcome.failure.name in self.right_errors else "other"
+        printed = outcome.printed or ""
+
+        def is_kept(digits: int | None) -> bool:
+            return all(count(value, printed, self.with_types, digits) >= n for value, n in self.wrong.items())
+
+        if self.wrong and is_kept(None):
+            return "bug"
+        if any(count(value, printed, self.with_types) > n for value, n in self.right.items()):
+            return "fine"
+        if not self.wrong:
+            return "bug"
+        return "other" if self.is_strict or is_kept(5) or not printed.strip() else "fine"
+
+
+class Passes(Record):
+    """A check that passes because of the bug."""
+
+    def shows(self, outcome: Outcome) -> Shows:
+        if outcome.status == "pass":
+            return "bug"
+        return "fine" if outcome.failure and outcome.failure.name == "AssertionError" else "other"
+
+
+class Departs(Record):
+    """Output that is not that of the release which the reporter calls good."""
+
+    good: list[str]
+    bad: list[str] | None  # None: it varies from run to run
+
+    def shows(self, outcome: Outcome) -> Shows:
+        if outcome.status != "pass":
+            return "other"
+        printed = tokens(outcome.printed or "")
+        if printed == self.good:
+            return "fine"
+        return "bug" if self.bad in (None, printed) else "other"
+
+
+Symptom = Fails | Prints | Passes | Departs

@@ -1,0 +1,178 @@
+"""Run readings of a report on releases, each on a Python that has it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from wheelhound._core.config import Environment
+from wheelhound._core.errors import UsageError
+from wheelhound._core.model import Build, Failure, Outcome
+from wheelhound._core.results import Result
+from wheelhound._core.text import digest, shortened, tail
+from wheelhound.bisect.orchestrator import bisect_suite
+from wheelhound.bisect.question import Question
+from wheelhound.bisect.search.labels import printed_lines
+from wheelhound.builds import interpreter
+from wheelhound.builds.timeline import Point
+from wheelhound.runners.runner import Runner
+from wheelhound.runners.shell import Shell
+from wheelhound.runners.suites.command import CommandSuite
+from wheelhound.runners.suites.outcomes import OutcomeReader
+from wheelhound.runners.suites.suite import Command
+from wheelhound.runners.workspace import Workspace
+from wheelhound.workflows.triage.evidence import SCRIPT
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import Fails, Symptom
+
+
+class ReproducerSuite(CommandSuite):
+    """With a `symptom`, it fails where that shows, passes where it does not, and is untestable elsewhere."""
+
+    symptom: Symptom | None = None
+    prints_version: bool = False
+
+    def _outcomes(
+        self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]
+    ) -> list[Outcome]:
+        (outcome,) = super()._outcomes(shell, reader, None, variables)
+        if outcome.printed:
+            lines = printed_lines(outcome.printed, shell.version if self.prints_version else None)
+            outcome = outcome.but(printed="\n".join(line for line in lines if "<build>" not in line))
+        if not self.symptom or outcome.status == "fault":
+            return [outcome]
+        shows = self.symptom.shows(outcome)
+        if shows != "bug":
+            return [
+                outcome.but(status="pass" if shows == "fine" else "untestable", failure=None, printed=None)
+            ]
+        if isinstance(self.symptom, Fails):
+            return [outcome.but(failure=self.symptom.failure)]
+        failure = Failure(
+            kind="output", message=f"prints {shortened(tail(outcome.printed or 'nothing', 1), 200)}"
+        )
+        return [outcome.but(status="fail", failure=failure)]
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """A release on one Python."""
+
+    build: Build
+    environment: Environment
+
+    @property
+    def version(self) -> Version:
+        return Version(self.build.ref)
+
+
+class Trials:
+    """For one report. Its scripts go under `folder`. With `sandbox`, they get so many bytes of memory."""
+
+    def __init__(
+        self, workspace: Workspace, environment: Environment, folder: Path, sandbox: int | None
+    ) -> None:
+        self._workspace, self.environment, self._folder, self._sandbox = (
+            workspace,
+            environment,
+            folder,
+            sandbox,
+        )
+        self._outcomes: dict[tuple[str, str | None, str], Outcome] = {}
+
+    def releases(
+        self, environment: Environment | None = None, until: datetime | None = None
+    ) -> list[Release]:
+        """Return those that have a wheel for an environment's Python, oldest first."""
+        environment = environment or self.environment
+        listed = self._workspace.catalogue(environment).releases.listed(until=until)
+        return [Release(build, environment) for build in listed]
+
+    @cached_property
+    def _versions(self) -> list[Version]:
+        return self._workspace.catalogue(self.environment).releases.versions()
+
+    def meant_by(self, hint: str) -> list[Version]:
+        """Return the versions that a number may stand for: 2.3 for 2.3.0 or 2.3.2, and a rebuild for its original."""
+        with suppress(InvalidVersion):
+            version = Version(hint)
+            series = [v for v in self._versions if v.release[:2] == version.release and not v.is_prerelease]
+            exact = [v for v in self._versions if v == Version(version.public)]
+            if not exact and not version.is_prerelease:
+                exact = [v for v in self._versions if v == Version(version.base_version)]
+            return list(dict.fromkeys(exact + series[-1:]))
+        return []
+
+    def around(self, hint: str) -> list[Release]:
+        """Return the releases next to a version that cannot be had, unless it is far from any."""
+        with suppress(InvalidVersion):
+            version, releases = Version(hint), self.releases()
+            if version.major <= releases[-1].version.major + 1:
+                return [r for r in releases if r.version < version][-1:] + [
+                    r for r in releases if r.version > version
+                ][:1]
+        return []
+
+    def on_pythons(self, version: Version, reporters: str | None) -> Iterator[Release]:
+        """Yield a release on the default Python and on the reporter's; or else on the newest that has it."""
+        own = self.environment
+        others = [] if own.python or own.container else self._other_pythons
+        stated = [name for name in others if reporters and reporters.split(".")[:2] == name.split(".")]
+        is_had = False
+        for python in dict.fromkeys([own.python, *stated, *others]):
+            if is_had and python not in stated:
+                return
+            environment = own.but(python=python)
+            with suppress(UsageError):
+                release = Release(
+                    self._workspace.catalogue(environment).releases.build(str(version)), environment
+                )
+                is_had = True
+                yield release
+
+    @cached_property
+    def _other_pythons(self) -> list[str]:
+        default = self._workspace.local_executor(self.environment).python().version[1]
+        return [f"3.{minor}" for minor in sorted(interpreter.installed() - {default}, reverse=True)]
+
+    def _runner(
+        self, environment: Environment, reading: Reproducer, symptom: Symptom | None = None
+    ) -> Runner:
+        folder = self._folder / digest(reading.code)
+        if not folder.exists():
+            folder.mkdir()
+            (folder / SCRIPT).write_text(reading.code, encoding="utf-8")
+        argv = ["python", "-m", "_wheelhound.guest.echo", SCRIPT, *reading.argv]
+        suite = ReproducerSuite(
+            name="triage",
+            cwd=str(folder),
+            commands=[Command(test=SCRIPT, argv=argv)],
+            symptom=symptom,
+            prints_version="version" in reading.code,
+        )
+        return self._workspace.runner("triage", environment, suite, self._sandbox)
+
+    def run(self, release: Release, reading: Reproducer, again: bool = False) -> Outcome:
+        """Return what a reading does on a release. It is run only once, unless it is asked for `again`."""
+        key = release.build.ref, release.environment.model_dump_json(), reading.code
+        if again or key not in self._outcomes:
+            self._workspace.check_time()
+            try:
+                run = self._runner(release.environment, reading).run(Point.of(release.build))
+                self._outcomes[key] = run.outcomes[0]
+            except UsageError as error:  # no wheel, or its requirements cannot be had
+                self._outcomes[key] = Outcome(test=SCRIPT, status="untestable", text=str(error))
+        return self._outcomes[key]
+
+    def bisect(self, good: Release, bad: Release, reading: Reproducer, symptom: Symptom) -> Result:
+        """Search the releases between two that share a Python."""
+        runner, catalogue = (
+            self._runner(bad.environment, reading, symptom),
+            self._workspace.catalogue(bad.environment),
+        )
+        ends = good.build.ref, bad.build.ref
+        return bisect_suite(self._workspace, runner, catalogue, ends, Question(verdicts_only=True))
