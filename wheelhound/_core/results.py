@@ -282,7 +282,7 @@ class Claims(Record):
 
 class VersionRow(Record):
     version: str
-    role: str  # reported, nearest, dated, claimed_good, newest, newer, older or on_cpu
+    role: str  # reported, nearest, hinted, dated, claimed_good, newest, newer, older or on_cpu
     shows: Literal["bug", "fine", "other"]
     outcome: Outcome
     python: str | None = None  # where it is not the default

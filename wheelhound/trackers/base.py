@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Protocol
 
 # GitHub refuses a title over 256 characters (Gitea, 255), and a body over 65,536. A marker needs room too.
@@ -18,7 +17,7 @@ class Issue:
     labels: list[str]
     url: str
     moved: bool = False  # it was transferred, so its number is another repository's
-    created: datetime | None = None
+    created: str = ""  # ISO time
 
 
 @dataclass(frozen=True)

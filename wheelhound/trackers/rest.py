@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -141,9 +140,16 @@ class _Rest(ABC):
     def _issue(data: Any) -> Issue:
         labels = [label if isinstance(label, str) else label["name"] for label in data.get("labels") or ()]
         closed = data["state"] == "closed"
-        created = datetime.fromisoformat(data["created_at"]) if data.get("created_at") else None
         body = data.get("body") or ""
-        return Issue(data["number"], data["title"], body, closed, labels, data["html_url"], created=created)
+        return Issue(
+            data["number"],
+            data["title"],
+            body,
+            closed,
+            labels,
+            data["html_url"],
+            created=data.get("created_at") or "",
+        )
 
     def issue(self, number: int) -> Issue | None:
         try:

@@ -10,6 +10,8 @@ import pytest
 from world import bisect, need, returns, spans, wait_for, wheelhound
 
 RAISES = "def value():\n    raise KeyError('no such unit')\n"
+WORDY = RAISES.replace("KeyError('no such unit", "ValueError('no such unit for this value")
+CRASHES = "def value():\n    __import__('ctypes').string_at(0)\n"
 PRINTS = "```python\nimport pkg\nprint(pkg.value())\n```\n"
 
 
@@ -44,7 +46,16 @@ GOOD, BAD = returns(1), returns(2)
         ("With pkg 1.1 this raises a KeyError.", [RAISES] * 3, "always_failed", []),
         ("Works in 1.1, wrong in 1.2.", [BAD, GOOD, GOOD], "not_reproduced", []),
         ("With pkg 1.1 I get `7`.", [GOOD, GOOD, BAD], "not_reproduced", []),
-        ("With pkg 1.1 this raises a TypeError.", [RAISES] * 3, "not_reproduced", []),
+        ("With pkg 1.1 this raises a TypeError.", [RAISES] * 3, "inconclusive", []),
+        ("With pkg 1.1 this raises a KeyError.", [GOOD] * 3, "not_reproduced", []),
+        ("With pkg 1.1 on Windows 11 this raises a KeyError.", [GOOD] * 3, "inconclusive", []),
+        ("With pkg 1.1.post7 this raises a KeyError.", [GOOD] * 3, "inconclusive", []),
+        ("With pkg 1.1 the result is wrong.", [GOOD, BAD, BAD], "inconclusive", []),
+        ("With pkg 1.1 it crashes with a segfault.", [CRASHES, CRASHES, RAISES], "fixed", ["1.2"]),
+        ("With pkg 1.1 this raises a KeyError.", [RAISES, RAISES, CRASHES], "inconclusive", []),
+        ("With pkg 1.1 I get `2`, and it should be `1`.", [BAD, BAD, returns(3)], "inconclusive", []),
+        ("All it says is: no such unit for this value", [GOOD, WORDY, WORDY], "regression", ["1.1"]),
+        ("It raises a KeyError.", ["", "", "", RAISES, *[GOOD] * 7], "fixed", ["1.4"]),
         ("With pkg 1.1 it is wrong; I expected `1`.", [GOOD] * 3, "not_reproduced", []),
         (
             "With pkg 1.0 I see\nOSError: CUDA error(719), unspecified launch failure.",
@@ -58,6 +69,70 @@ GOOD, BAD = returns(1), returns(2)
 def test_verdicts(triage, text, sources, verdict, found):
     result = triage(f"{text}\n{PRINTS}", *sources)
     assert (result["verdict"], [after for _, _, after in spans(result)]) == (verdict, found)
+
+
+def fenced(code):
+    return f"```python\n{code}\n```\n"
+
+
+ERROR = "With pkg 1.0:\n```\nKeyError: 'no such unit'\n```\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced("import pkg\nprint(pkg.__name__)") + "But:\n" + fenced("import pkg\npkg.value()"),
+        PRINTS + "A guard would do:\n" + fenced("if unit:\n    label = _symbol(unit)"),
+        "```\n$ cat > in.txt <<END\n1\nEND\n```\n" + fenced("import pkg\nopen('in.txt')\npkg.value()"),
+        fenced("import pkg, unittest\nwith unittest.TestCase().assertRaises(KeyError):\n    pkg.value()"),
+        fenced("import pkg\nimport matplotlib.pyplot as plt\nplt.figure()\npkg.value()"),
+        fenced("import pkg\ndef test_it():\n    pkg.value()"),
+        fenced("print(value())"),
+        "先写 import pkg\n再写 x = pkg.value() 就报错\n",
+    ],
+)
+def test_the_runs_choose_the_reading(triage, text):
+    result = triage(text + ERROR, RAISES, GOOD)
+    assert (result["verdict"], result["fixed_in"], result["missing"]) == ("fixed", "1.1", [])
+
+
+def test_the_wrong_value_is_followed_on_its_own_line(triage):
+    session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
+    assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"
+
+
+def test_the_reply_gives_the_release_to_pin(triage, server):
+    result = triage(f"{PRINTS}{ERROR.replace('1.0', '1.2')}", GOOD, RAISES, RAISES)
+    assert (result["first_bad"], result["pin"]) == ("1.1", "1.0")
+    assert "pin pkg==1.0" in wheelhound("report", result["id"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ("import pkg\npkg.value()", "fixed"),
+        ("import pkg\nraise KeyError('no such unit')", "inconclusive"),
+        ("import pkg\nassert hasattr(pkg, 'gone')", "inconclusive"),
+    ],
+)
+def test_a_supplied_reproducer_is_held_to_the_same_evidence(triage, code, verdict):
+    Path("mine.py").write_text(code)
+    assert triage(ERROR, RAISES, GOOD, options=["--repro", "mine.py"])["verdict"] == verdict
+
+
+def test_a_report_that_takes_too_long_says_so(triage):
+    Path("wheelhound.toml").write_text("[triage]\nbudget = 0.001")
+    result = triage(PRINTS + ERROR, RAISES, GOOD)
+    assert (result["verdict"], result["labels"]) == ("inconclusive", [])
+    assert [note["code"] for note in result["notes"]] == ["out_of_time"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Feature request: units in bytes\n\nMany use them.", "How do I round a value?"]
+)
+def test_a_wish_or_a_question_is_not_asked_for_a_reproducer(triage, text):
+    result = triage(text)
+    assert (result["verdict"], result["missing"], result["labels"]) == ("inconclusive", [], [])
 
 
 def test_a_dry_run_reads_and_runs_nothing(triage, server):

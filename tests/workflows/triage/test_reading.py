@@ -8,6 +8,8 @@ import pytest
 from world import DATA
 
 from wheelhound.workflows.triage.reading import read
+from wheelhound.workflows.triage.reading.scripts import without_module
+from wheelhound.workflows.triage.symptoms import count
 
 REPORTS = DATA / "issues"
 EXPECTED = json.loads((REPORTS / "expected.json").read_text())
@@ -27,7 +29,8 @@ def test_reports(name):
     assert (report.good, report.bad) == (expected["good"], expected["bad"])
     assert bool(report.reproducer) == expected["runnable"]
     if report.reproducer:
-        assert statements(report.reproducer.code) == statements(expected["reference_repro"])
+        reading = without_module(report.reproducer, "matplotlib") or report.reproducer
+        assert statements(reading.code) == statements(expected["reference_repro"])
         assert report.reproducer.argv == expected["argv"]
 
 
@@ -83,3 +86,32 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
 def test_claims_without_code(text, claims):
     report = read(text)
     assert (report.package, report.good, report.bad) == claims
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), json.loads((DATA / "reports/expected.json").read_text()).items()
+)
+def test_versions_in_forms_labels_and_sentences(name, expected):
+    report = read((DATA / "reports" / name).read_text())
+    assert {"package": report.package, "good": report.good, "bad": report.bad} == expected
+    assert set(report.missing) <= {"version"}
+
+
+def test_plotting_stays_and_a_fatal_error_is_a_crash():
+    assert "ax.bar(" in read((DATA / "reports/plotting.md").read_text()).reproducer.code
+    assert read((DATA / "reports/error_unread.md").read_text()).error == ("crash", "")
+
+
+@pytest.mark.parametrize(
+    ("quote", "printed", "times"),
+    [
+        ("np.float64(1.50)", "1.5", 1),
+        ("[1., 2.]", "array([1.0 2.0])", 1),
+        ("Tensor(place=Place(gpu:0), [7])", "Tensor(place=Place(cpu),\n  [7])", 1),
+        ("True", "True\nit is True", 2),
+        ("0", "[1, 0]\n10\n0.0", 0),
+        ("1 1/2", "-1 1/2", 0),
+    ],
+)
+def test_a_quoted_value_is_found_in_any_style(quote, printed, times):
+    assert count(quote, printed) == times

@@ -1,5 +1,7 @@
 """Follow a reproduced bug through the releases: where it began, and where it ended."""
 
+from itertools import pairwise
+
 from wheelhound import projects
 from wheelhound._core import notes
 from wheelhound._core.model import Outcome
@@ -21,7 +23,7 @@ def row(release: Release, role: str, shows: Shows, outcome: Outcome) -> VersionR
 def about_version(start: Start, report: Report) -> list[notes.Note]:
     """Return what the reader must know if another release was run than the reporter's."""
     used = start.release.build.ref
-    if start.role == "reported":
+    if start.role in ("reported", "hinted"):
         return []
     return [notes.other_release(report.bad, used) if report.bad else notes.no_version(used)]
 
@@ -69,7 +71,10 @@ class Course:
         if good and is_claim_wrong:
             result.notes.append(notes.claim_wrong(version=good.build.ref))
         if earlier and (broke := self._changed(earlier, bad, "regression")):
-            result.verdict, result.pin, result.first_bad = "regression", *_releases(broke)
+            result.verdict, (result.pin, after) = "regression", _releases(broke)
+            listed = [release.build.ref for release in self._trials.releases(bad.environment)]
+            # Releases between the two did something else, and may have had the bug too.
+            result.first_bad = after if (result.pin, after) in pairwise(listed) else None
         if mended and mended.environment != last_bad.environment:
             # No Python has both, so there is nothing between them to search.
             result.verdict, result.fixed_in = "fixed", mended.build.ref

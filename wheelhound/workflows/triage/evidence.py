@@ -42,7 +42,7 @@ def _is_named(failure: Failure, report: Report) -> bool:
     named = [found for found in places if not quotes.is_denied(text, found.start())]
     messages = [found[1] for found in named if found[1]]
     if not messages:
-        is_the_scripts = not failure.paths or failure.on_import
+        is_the_scripts = not failure.frames or failure.on_import
         return bool(named) and not (failure.name in LACKS and is_the_scripts)
     if failure.name in _NAMES_ITS_SUBJECT:
         subjects = re.findall(r"'([\w.]+)'", detail)
@@ -65,7 +65,7 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
         return bool(cue.search(report.complaint) or (is_called_a_crash and not report.error))
     if failure.kind == "exit" or (_statement(failure, reading).startswith("raise ") and reading.is_supplied):
         return False
-    if failure.name == "AssertionError" and reading.is_supplied and not failure.paths:
+    if failure.name == "AssertionError" and reading.is_supplied and not failure.frames:
         return False
     return _is_named(failure, report) or _is_quoted(failure, report)
 

@@ -79,7 +79,7 @@ class Investigation:
             result.notes.append(notes.cannot_run(reason=ran[0][1].summary))
         elif lacking:
             result.notes.append(notes.may_take(" / ".join(lacking)))
-        elif any(outcome.failure for outcome in outcomes):
+        elif any(outcome.failure for _, outcome in ran):
             result.notes.append(notes.OTHER_FAILURE if report.error else notes.UNREPORTED_FAILURE)
         elif theirs and not ran[0][0].is_guess and self._is_disproved(start.release, *ran[0]):
             result.verdict = "not_reproduced"

@@ -18,6 +18,7 @@ from wheelhound._core.results import Claims, Known, Triage, Verdict
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.signatures import first_group, read_failure, reads_alike, same
 from wheelhound._core.text import read_text
+from wheelhound.builds.git import parse_date
 from wheelhound.reports import bisection
 from wheelhound.reports.output import Output
 from wheelhound.reports.words import Words
@@ -61,7 +62,7 @@ def from_tracker(tracker: Tracker, number: int) -> Source:
         raise UsageError(f"{tracker.name} has no issue {number}. Check the URL.")
     comments = [c.body for c in tracker.comments(number) if not c.body.startswith("<!-- wheelhound")]
     text = "\n\n".join([issue.title, issue.body, *comments])
-    return Source(text[: reading.MAX_REPORT_BYTES], tracker, number, issue.created)
+    return Source(text[: reading.MAX_REPORT_BYTES], tracker, number, parse_date(issue.created))
 
 
 def supplied(path: Path) -> Reproducer:

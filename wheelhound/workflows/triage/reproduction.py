@@ -22,7 +22,7 @@ _MOST_STEPS_BACK = 7
 
 @dataclass(frozen=True)
 class Start:
-    """A release to try, and why: it is `reported`, `nearest` to that, `dated` like the report, `newest` or `older`."""
+    """A release to try, and why: `reported`, `nearest` to that, `hinted` at, `dated`, `newest` or `older`."""
 
     release: Release
     role: str
@@ -46,7 +46,7 @@ def lacks_something(outcome: Outcome) -> bool:
     """Tell whether the script failed for want of a name, a module or a file."""
     failure = outcome.failure
     return bool(
-        failure and failure.name in LACKS and (not failure.paths or failure.name == "FileNotFoundError")
+        failure and failure.name in LACKS and (not failure.frames or failure.name == "FileNotFoundError")
     )
 
 
@@ -73,13 +73,12 @@ class Search:
         claimed = trials.meant_by(report.bad or "")
         hinted = [v for hint in report.hints for v in trials.meant_by(hint)[:1] if v not in good]
         for version in claimed or hinted[:1]:
-            is_exact = (
-                not claimed
-                or Version(report.bad or "").base_version == report.bad
-                or str(version) == report.bad
-            )
+            role = "hinted"
+            if claimed:
+                is_plain = re.fullmatch(r"[\d.]+", report.bad or "")
+                role = "reported" if is_plain or version == Version(report.bad or "") else "nearest"
             for release in trials.on_pythons(version, report.environment.get("python")):
-                yield Start(release, "reported" if is_exact else "nearest")
+                yield Start(release, role)
         if not any(self._has_run(role) for role in ("reported", "nearest")):
             yield from (Start(release, "nearest") for release in trials.around(report.bad or ""))
         if self._written and not self._has_run("reported"):
@@ -88,6 +87,22 @@ class Search:
         yield Start(newest, "newest")
         if not self._has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
+            yield from self._toward_the_edge()
+
+    def _toward_the_edge(self) -> Iterator[Start]:
+        """Yield releases between the oldest that runs the code and the next that fails. New features have bugs."""
+        releases = self._trials.releases()
+        place = {release.build.ref: number for number, release in enumerate(releases)}
+        for _ in range(len(releases).bit_length()):
+            passes = {
+                place[start.release.build.ref]: any(outcome.status == "pass" for _, outcome in runs.values())
+                for start, runs in self.tried
+                if start.release.build.ref in place
+            }
+            high = min((at for at in passes if passes[at]), default=0)
+            low = max((at for at in passes if at < high), default=high)
+            if high - low > 1:
+                yield Start(releases[(low + high) // 2], "older")
 
     def _has_run(self, role: str) -> bool:
         outcomes = (o for start, runs in self.tried if start.role == role for _, o in runs.values())
@@ -164,7 +179,7 @@ class Search:
         return Reproduced(start, shorter if is_enough else reading, symptom)
 
     def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
-        report, is_theirs = self._report, start.role in ("reported", "nearest")
+        report, is_theirs = self._report, start.role in ("reported", "nearest", "hinted")
         # Where the reported version gives other values, those that another release gives may be the right ones.
         if report.error or (not is_theirs and self._has_run("reported")):
             return None

@@ -66,7 +66,7 @@ class Fails(Record):
         if own.kind == failure.kind == "signal":
             return "bug"
         # A crash that became a clean error is fixed. An API that a release lacks is no such error.
-        is_clean = failure.kind == "exception" and bool(failure.paths) and not failure.on_import
+        is_clean = failure.kind == "exception" and not failure.on_import
         is_missing = failure.name in (*LACKS, "AttributeError") or "unexpected keyword" in failure.message
         return "fine" if own.kind in ("signal", "hang") and is_clean and not is_missing else "other"
 

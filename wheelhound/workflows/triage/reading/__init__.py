@@ -84,7 +84,7 @@ def read(text: str, package: str | None = None) -> Report:
         package=package,
         good=good,
         bad=bad,
-        hints=versions.hints(blocks, package),
+        hints=[hint for hint in versions.hints(blocks, package) if hint != good],
         readings=scripts,
         error=quotes.error(shown, said),
         actual=outputs["actual"] + seen,

@@ -18,8 +18,8 @@ _DENIED = re.compile(
     r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to|应该|应当|没有|未)"
     r"(?:(?!\bbut\b|\bgot\b)[^.。,，:\n]){0,30}$"
 )
-_VALUE = r"\[[^\n]{1,200}\]|-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
-_INLINE = rf"(?:(?!\. )[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
+_VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
+_INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
     r"\bexpect(?:ed|s)?|should (?:be|print|give|return)|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期"

@@ -86,8 +86,8 @@ def _mood(text: str, at: int) -> str | None:
 
 
 def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
-    for clause in _CLAUSE.split(half_width(text)):
-        clause = clause[:500]
+    clauses = [clause[:500] for clause in _CLAUSE.split(half_width(text))]
+    for clause, following in zip(clauses, [*clauses[1:], ""], strict=True):
         own = list(_own_versions(clause, names))
         if (
             is_prose
@@ -107,6 +107,8 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             continue
         for found, named in own:
             mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
+            if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
+                mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
             if mood:
                 yield mood, _ALSO_BAD if _ALSO.search(clause) else _CLAIMED, found[1]
             elif named:
@@ -166,7 +168,7 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
     names = spellings(package) if package else set()
     said = [*_labelled(blocks), *_in_form(blocks, names)]
     for block in blocks:
-        lead = block.label if block.kind == "shell" else ""
+        lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
         text = block.text
         if block.kind in ("code", "session"):
             # Comments, and what `__version__` showed.
