@@ -1,12 +1,23 @@
 """Run a reproducer. If it prints nothing itself, show the value of its last line, as a notebook would."""
 
 import ast
+import os
 import sys
+import threading
+import traceback
 import types
+from typing import Any
+
+
+def _end_with(error: Any) -> None:
+    """An exception in a thread is a failure too."""
+    traceback.print_exception(error.exc_type, error.exc_value, error.exc_traceback)
+    os._exit(1)
 
 
 def main() -> None:
     del sys.argv[0]
+    threading.excepthook = _end_with
     with open(sys.argv[0], encoding="utf-8") as stream:
         tree = ast.parse(stream.read(), sys.argv[0])
     prints = any(isinstance(node, ast.Name) and node.id == "print" for node in ast.walk(tree))

@@ -56,7 +56,7 @@ def _assign(x: Any, output: Any = None) -> Any:
 
 
 def _sequence_mask(x: Any, maxlen: Any = None, dtype: str = "int64") -> Any:
-    only_if(x.size)
+    only_if(x.size and is_whole(x))
     return np.arange(x.max() if maxlen is None else one(maxlen)) < x[..., None]
 
 

@@ -18,7 +18,7 @@ def _reduced(loss: Any, reduction: str, weight: Any = None) -> Any:
 
 def _picked(scores: Any, label: Any, weight: Any, ignore_index: int, reduction: str, axis: int) -> Any:
     """The negated score of each label. The mean is weighted, and leaves out the ignored labels."""
-    only_if(is_whole(label) and scores.size)
+    only_if(is_whole(label) and scores.size and label.size * scores.shape[axis] == scores.size)
     counted = label != ignore_index
     classes = np.where(counted, label, 0)
     indices = classes if label.ndim == scores.ndim else np.expand_dims(classes, axis)

@@ -87,7 +87,8 @@ class Course:
             result.verdict = "always_failed"
         if not (mended or is_there_still):
             result.notes.append(notes.newest_other(bad.build.ref))
-        if result.findings and isinstance(found.symptom, Prints) and not found.symptom.right:
+        symptom = found.symptom
+        if result.findings and isinstance(symptom, Prints) and symptom.wrong and not symptom.right:
             result.notes.append(notes.NO_EXPECTED_VALUE)
         if self._is_only_on_gpu():
             result.verdict = "device_specific"

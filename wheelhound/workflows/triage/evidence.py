@@ -12,6 +12,7 @@ from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, tokens
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
+_DIES = re.compile(r"(?i)crash|abort")
 _TELLING_WORDS = 4
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -61,8 +62,8 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
     """Tell whether a failure is one that the reporter gave."""
     if failure.kind in ("signal", "hang"):
         cue = quotes.CRASH if failure.kind == "signal" else quotes.HANG
-        is_called_a_crash = failure.kind == "signal" and re.search(r"(?i)crash|abort", report.complaint)
-        return bool(cue.search(report.complaint) or (is_called_a_crash and not report.error))
+        is_called_a_crash = failure.kind == "signal" and quotes.says(_DIES, report.complaint)
+        return bool(quotes.says(cue, report.complaint) or (is_called_a_crash and not report.error))
     if failure.kind == "exit" or (_statement(failure, reading).startswith("raise ") and reading.is_supplied):
         return False
     if failure.name == "AssertionError" and reading.is_supplied and not failure.frames:
@@ -114,6 +115,15 @@ def is_comparable(value: str, other: str) -> bool:
     return a == b
 
 
+def prints_expected(report: Report, reading: Reproducer, printed: str) -> bool:
+    """Tell whether an expected value was printed, and more often than the script itself spells it."""
+    spelt = tokens(reading.code)
+    return any(
+        count(value, printed) > (spelt.count(tokens(value)[0]) if len(tokens(value)) == 1 else 0)
+        for value in report.expected
+    )
+
+
 def wrong_values(report: Report, reading: Reproducer, printed: str, with_comments: bool) -> Prints | None:
     """Return the symptom, if the output has values that the reporter saw, or lacks those that they expected."""
     with_types = bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
@@ -122,7 +132,8 @@ def wrong_values(report: Report, reading: Reproducer, printed: str, with_comment
     wished = [tokens(value, with_types) for value in report.expected]
     wrong = {v: count(v, printed, with_types) for v in seen if tokens(v, with_types) not in wished}
     right = {value: count(value, printed, with_types) for value in report.expected if tokens(value)}
-    if not wrong and (seen or not right or any(right.values()) or not printed.strip()):
+    lacks_value = right and printed.strip() and not prints_expected(report, reading, printed)
+    if not wrong and (seen or not (lacks_value or report.wished_errors)):
         return None
     return Prints(
         wrong=wrong,

@@ -61,8 +61,9 @@ class Investigation:
         outcomes = [outcome for _, outcome in runs]
         ran = [(reading, o) for reading, o in runs if not (lacks_something(o) or reading.never_called)]
         lacking = [name for name in report.needs if name not in machine.features()]
+        is_version_moot = lacking or re.search(r"(?i)\b(latest|master|main|develop)\b|最新", report.log)
         result.missing = [
-            name for name in result.missing if name == "error" or (name == "version" and not lacking)
+            name for name in result.missing if name == "error" or (name == "version" and not is_version_moot)
         ]
         if any(faults_in(report.log, report.package)):
             result.verdict, result.missing = "environment", []
@@ -93,13 +94,15 @@ class Investigation:
         """Tell whether a run that passed would have shown the symptom, had it been there."""
         report, printed = self._report, outcome.printed or ""
         if report.error:
-            return bool(reading.imports)
+            return bool(reading.imports) and report.error[0] not in outcome.text
         seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
         if any(count(value, printed) for value in seen) or not self._search.is_steady(release, reading):
             return False
-        if any(count(value, printed) for value in report.expected):
+        if report.wished_errors or report.commented:
+            return False
+        if evidence.prints_expected(report, reading, printed):
             return True
         if seen:
             return any(evidence.is_comparable(value, line) for value in seen for line in printed.split("\n"))
-        good = self._search.claimed_good(release)
+        good = None if report.is_good_a_guess else self._search.claimed_good(release)
         return bool(good and printed.strip() and self._trials.run(good, reading).printed == printed)

@@ -33,7 +33,7 @@ class Reproduced:
     start: Start
     reading: Reproducer
     symptom: Symptom
-    needs_witness: bool = False  # it rests on something that is absent, so some release must show that
+    needs_witness: bool = False  # one run says too little, so some release must be free of it
 
 
 def strides(releases: list[Release]) -> list[Release]:
@@ -181,7 +181,8 @@ class Search:
     def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         report, is_theirs = self._report, start.role in ("reported", "nearest", "hinted")
         # Where the reported version gives other values, those that another release gives may be the right ones.
-        if report.error or (not is_theirs and self._has_run("reported")):
+        has_message = report.error and report.error[1]  # a type alone may be only mentioned
+        if has_message or (not is_theirs and self._has_run("reported")):
             return None
         passing = [
             (reading, outcome) for reading, outcome in runs if outcome.status == "pass" and reading.imports
@@ -194,8 +195,14 @@ class Search:
             if prints := evidence.wrong_values(
                 report, reading, outcome.printed or "", with_comments=is_theirs
             ):
-                return Reproduced(start, reading, prints, needs_witness=not prints.wrong)
-        return self._by_claim(start, runs) if is_theirs else None
+                return Reproduced(
+                    start, reading, prints, needs_witness=not prints.wrong or any(prints.right.values())
+                )
+        return (
+            self._by_claim(start, runs)
+            if is_theirs and not (report.error or report.is_good_a_guess)
+            else None
+        )
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         """With no error and no value to go by, the reporter may still have said which release is right."""

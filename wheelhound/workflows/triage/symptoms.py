@@ -67,7 +67,9 @@ class Fails(Record):
             return "bug"
         # A crash that became a clean error is fixed. An API that a release lacks is no such error.
         is_clean = failure.kind == "exception" and not failure.on_import
-        is_missing = failure.name in (*LACKS, "AttributeError") or "unexpected keyword" in failure.message
+        is_missing = failure.name in (*LACKS, "AttributeError") or bool(
+            re.search(r"(keyword|positional) argument", failure.message)
+        )
         return "fine" if own.kind in ("signal", "hang") and is_clean and not is_missing else "other"
 
 

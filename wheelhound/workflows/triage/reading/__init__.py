@@ -17,8 +17,10 @@ MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
-    r"|crash|slow|!\[|<img|报错|失败|不对|错误|不一致|应为|应该|不同"
+    r"|crash|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|应为|应该|不同"
 )
+# A form's section on what should happen.
+_WISHES = re.compile(r"(?im)^(?:#+ +|\*\*)[^\n]*(?:\bexpect|期望|期待|预期)[^\n]*\n((?:(?!#+ |\*\*).*\n?)*)")
 _BOILERPLATE = re.compile(
     r"(?m)^[ \t]*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$"
 )
@@ -31,6 +33,7 @@ class Report:
     package: str | None
     good: str | None
     bad: str | None
+    is_good_a_guess: bool  # it is only the older of two that are named
     hints: list[str]  # other numbers that may be the version, the likeliest first
     readings: list[Reproducer]  # the likeliest first
     error: tuple[str, str] | None  # an exception's type and message; or "crash" or "hang"
@@ -59,16 +62,22 @@ def _project(blocks: list[Block], package: str | None) -> projects.Project:
     return projects.behind("\n".join(block.text for block in blocks), package)
 
 
+def _customary(blocks: list[Block], package: str | None) -> dict[str, str]:
+    module = projects.home_of("", package or "")
+    own = {module: f"import {module}"} if module.isidentifier() else {}
+    return own | projects.customary_imports(_project(blocks, package))
+
+
 def read(text: str, package: str | None = None) -> Report:
     """Return what a report says. `package` is the one under test, if known; otherwise it is inferred."""
     text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->", "", plain(text)).replace("\xa0", " ").replace("\u200b", "")
     blocks = split("\n".join(line[:_LONGEST_LINE] for line in text.split("\n", _MOST_LINES)[:_MOST_LINES]))
     parts = snippets(blocks)
-    scripts = readings(blocks, parts, projects.customary_imports(_project(blocks, package)))
+    scripts = readings(blocks, parts, _customary(blocks, package))
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
     log = "\n".join(block.text for block in blocks if block.kind != "code")
     package = package or facts.package(log, scripts[0].imports if scripts else [])
-    good, bad = versions.claims(blocks, package)
+    good, bad, is_good_a_guess = versions.claims(blocks, package)
     outputs = {role: _outputs(blocks, role) for role in ("actual", "expected")}
     shown = "\n".join(
         [*(text for part in parts if not part.is_contrast for text in part.shown), *outputs["actual"]]
@@ -76,14 +85,16 @@ def read(text: str, package: str | None = None) -> Report:
     comments = "\n".join(
         found for part in parts if not part.is_contrast for found in re.findall("#(.*)", part.code)
     )
-    said = f"{_without_wishes(prose)}\n{comments}"
-    seen, wished = quotes.in_sentences(prose)
+    said = f"{_WISHES.sub('', prose)}\n{comments}"
+    seen, wished = quotes.in_sentences(_WISHES.sub("", prose))[0], quotes.in_sentences(prose)[1]
+    wished += [value for section in _WISHES.finditer(prose) for value in quotes.in_sentences(section[1])[0]]
     report = Report(
         lang="zh" if len(re.findall("[\u4e00-\u9fff]", _BOILERPLATE.sub("", prose))) >= 8 else "en",
         kind=facts.kind(text),
         package=package,
         good=good,
         bad=bad,
+        is_good_a_guess=is_good_a_guess,
         hints=[hint for hint in versions.hints(blocks, package) if hint != good],
         readings=scripts,
         error=quotes.error(shown, said),
@@ -98,6 +109,8 @@ def read(text: str, package: str | None = None) -> Report:
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]
+    if report.kind == "question" and report.readings and (report.error or report.expected):
+        report.kind = "bug"
     report.missing = _missing(report, prose)
     return report
 
@@ -108,11 +121,6 @@ def _outputs(blocks: list[Block], role: str) -> list[str]:
     pasted = [block for block in chosen if block.kind == "output"]
     pasted = [block for block in pasted if "Error" in block.text or not quotes.is_about_versions(block)]
     return [*(block.text for block in pasted), *filter(None, printed)]
-
-
-def _without_wishes(prose: str) -> str:
-    """Return the text without a form's section on what should happen."""
-    return re.sub(r"(?im)^(#+ +|\*\*)[^\n]*(expect|期望|期待|预期)[^\n]*\n(?:(?!#+ |\*\*).*\n?)*", "", prose)
 
 
 def _missing(report: Report, prose: str) -> list[str]:

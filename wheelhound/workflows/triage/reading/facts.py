@@ -27,22 +27,23 @@ _SYSTEMS = {
     "lin": "Linux",
 }
 _NEEDS = {
-    "GPU": r"cuda(?!\w* (?:version|available|used to build\w*): *(?:n/a|none|false))|gpu(?!s?:? *(?:n/a|none))|显卡",
+    "GPU": r"cuda(?!\w* (?:version|available|used to build\w*): *(?:n/a|none|false))|gpu(?!s?:? *(?:n/a|none))"
+    r"|显卡|nvidia|" + _FACTS["gpu"],
     "Windows": r"windows|win(?:32|64|1[01]|_amd)|[A-Z]:\\\w",
-    "macOS": r"mac ?os|darwin|macbook|os ?x(?![a-z])",
-    "ARM": r"arm(?:64|v\d|eabi)|aarch64|apple (?:m\d|silicon)|raspberry|jetson",
+    "macOS": r"mac(?: ?os|book)?(?![a-z])|darwin|os ?x(?![a-z])",
+    "ARM": r"arm(?:64|v\d|eabi)|aarch64|apple (?:m\d|silicon)|m[1-4] (?:mac|pro|max|chip)|raspberry|jetson",
     "NPU": r"npu(?![a-z])|xpu|ascend(?![a-z])|rocm|昇腾|昆仑",
 }
 # In the title, or as a heading of the form.
 _FEATURE = re.compile(
     r"(?im)\A\W*(enh|enhancement|feat|feature( request)?|proposal|rfc|suggestion|docs?|documentation)\W*[\]:)]"
-    r"|\A\W*(feature request|(please )?(add|implement|allow|expose|provide) |support (for )?\w)"
-    r"|\A.*(希望|建议|能否)(支持|增加|添加)"
+    r"|\A\W*feature request"
     r"|^#+ .*(feature (request|description|type)|需求描述|solution you.d like|proposed (new )?feature)"
     r"|^\*\*.*(feature request|solution you.d like)"
 )
 _WISH = re.compile(
     r"(?i)would be (?:\w+ )?(nice|great|useful|helpful)|I('d| would) (like|love) (to (see|have)|a)\b"
+    r"|\A\W*(please )?(add|implement|allow|expose|provide|support) |\A.*(希望|建议|能否)(支持|增加|添加)"
 )
 _QUESTION = re.compile(
     r"(?im)\A\W*(qst|question)\b|\A\W*(how (do|can|to|should)|is (it possible|there a)|what('s| is| are))\b"

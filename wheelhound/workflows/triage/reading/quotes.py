@@ -15,21 +15,25 @@ CRASH = re.compile(
 )
 HANG = re.compile(r"(?i)\bhangs\b|never (returns|finishes)|infinite loop|deadlock|卡死|卡住|死循环")
 _DENIED = re.compile(
-    r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to|应该|应当|没有|未)"
+    r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to"
+    r"|no longer|previously|应该|应当|没有|未|不再|不会|正确|期望|预期)"
     r"(?:(?!\bbut\b|\bgot\b)[^.。,，:\n]){0,30}$"
+)
+_NOT_RAISED = re.compile(
+    r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
     r"\bexpect(?:ed|s)?|should (?:be|print|give|return)|used to (?:say|print|give|be|return)|instead of"
-    r"|应为|应该是|应该为|期望|预期"
+    r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
-_SEEN = r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces)|输出|得到|返回"
+_SEEN = r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces)|输出|得到|返回|实际结果"
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
 _LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_IN_COMMENT = re.compile(
-    r"(?i)\s*(?:-+>|=+>|(?:prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
+    r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
 )
 _REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b")
 _APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
@@ -37,7 +41,12 @@ _APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓�
 
 def is_denied(text: str, at: int) -> bool:
     """Tell whether what stands at this place is said not to happen, or wished for."""
-    return bool(_DENIED.search(text[max(at - 60, 0) : at]))
+    return bool(_DENIED.search(text[max(at - 60, 0) : at]) or _NOT_RAISED.match(text, at))
+
+
+def says(cue: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """Return where a text says that this happens."""
+    return next((found for found in cue.finditer(text) if not is_denied(text, found.start())), None)
 
 
 def error(shown: str, prose: str) -> tuple[str, str] | None:
@@ -55,24 +64,40 @@ def error(shown: str, prose: str) -> tuple[str, str] | None:
     said = [
         (m.start(), name)
         for name, how in (("crash", CRASH), ("hang", HANG))
-        if (m := how.search(shown + prose))
+        if (m := says(how, shown + prose))
     ]
     return (min(said)[1], "") if said else None
 
 
 def wished_errors(text: str) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
-    return re.findall(r"(?i:should|expect\w*|应该|应当)[^.。,，\n]{0,30}?([A-Z]\w+Error)", text)
+    before = (
+        r"(?i:should(?! ?n[o']t)|expect\w*|no longer|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
+    )
+    named = re.finditer(r"[A-Z]\w{1,40}Error", text, re.ASCII)
+    wished = re.compile(rf"{before}(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b)[^.。,，\n]){{0,30}}$")
+    return [
+        m[0]
+        for m in named
+        if wished.search(text[max(m.start() - 60, 0) : m.start()]) or _NOT_RAISED.match(text, m.start())
+    ]
 
 
 def warnings(text: str) -> list[str]:
-    """Return the first words of each warning."""
-    return list(dict.fromkeys(_WARNING.findall(text)))[:5]
+    """Return the first words of each warning; or one empty text, which fits any, if only a type is given."""
+    return list(dict.fromkeys(_WARNING.findall(text)))[:5] or (
+        [""] if re.search(r"[a-z]Warning\b", text) else []
+    )
 
 
 def in_sentences(prose: str) -> tuple[list[str], list[str]]:
     """Return the values that were seen, and those that were expected."""
-    seen = (m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start()))
+    seen = [m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start())]
+    seen = [
+        m
+        for m in seen
+        if not re.match(r"(?i)\W+(which is (right|correct|fine)|as expected)", prose[m.end() :])
+    ]
     return [m[1] or m[2] for m in seen], [m[1] or m[2] for m in _INLINE_EXPECTED.finditer(prose)]
 
 
@@ -85,7 +110,7 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     values = [value.strip()] if _LOOKS_LIKE_A_VALUE.match(value.strip()) else []
     wish = remark[0].strip(" :!).") if remark else ""
     expected = [wish] if _LOOKS_LIKE_A_VALUE.match(wish) else []
-    return (values, [], expected) if cue or remark else ([], values, expected)
+    return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
 
 
 def is_about_versions(block: Block) -> bool:

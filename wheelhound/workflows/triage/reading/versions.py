@@ -29,7 +29,7 @@ _CLAUSE = re.compile(
 )
 _BAD = re.compile(
     r"(?i)\b(?:not|n't|no longer|stopped) work\w*|n't work|fail\w*|broke\w*|breaks?|crash\w*"
-    r"|segfaults?|regress\w*|raises?|throws?"
+    r"|segfaults?|regress\w*|raises?\b|throws?"
     r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
     r"|affected|reproduc\w*|happens|does it|hangs|until"
     r"|before|after|prior to|^\s*but not"
@@ -40,7 +40,8 @@ _GOOD = re.compile(
     r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"
-    r"|(?<!不)正常|没有?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以"
+    r"|(?<!不)正常|没有?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
+    r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
 )
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
 _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
@@ -82,6 +83,12 @@ def _mood(text: str, at: int) -> str | None:
             for o, _ in cues
         )
     ]
+    if (
+        re.search(r"(?i)upgrad|updat|升级|更新", text[:at])
+        and not _BAD.search(text[at:])
+        and _GOOD.search(text[at:])
+    ):
+        return "good"  # "Upgrading to 1.2 fixed it"
     return min(whole)[1] if whole else None
 
 
@@ -140,7 +147,7 @@ def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, s
         is_general = re.fullmatch(
             r"(?i)\W*((library|package|which|what|installed) )?(versions?|版本号?)\W*", heading
         )
-        if (is_ours or is_general) and (found := _BARE.match(answer)):
+        if (is_ours or is_general) and (found := _BARE.match(re.sub(r"(?i)^latest\W+", "", answer))):
             yield "bad", _LISTED, found[1]
 
 
@@ -163,8 +170,8 @@ def names_a_commit(text: str) -> bool:
     return bool(re.search(r"(?i)commit\W{0,20}[0-9a-f]{7,40}\b", text))
 
 
-def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None]:
-    """The newest version called good, and the first called bad, as they were written."""
+def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None, bool]:
+    """The newest version called good, and the first called bad, as written; and whether the good one is a guess."""
     names = spellings(package) if package else set()
     said = [*_labelled(blocks), *_in_form(blocks, names)]
     for block in blocks:
@@ -191,8 +198,8 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
     bads = [bad for bad in ranked("bad") if bad[1] not in {good[1] for good in goods}]
     named = sorted({bad for bad in bads if bad[0] in (_NAMED, _LISTED)}, key=lambda bad: bad[1])
     if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
-        return named[0][2], named[-1][2]  # two outputs side by side; the claim is tested anyway
+        return named[0][2], named[-1][2], True  # two outputs side by side; the claim is tested anyway
     bad = min(bads, default=None)
     older = [good for good in goods if bad and good[1] < bad[1]]
     good = max(older or goods, key=lambda good: good[1], default=None)
-    return good[2] if good else None, bad[2] if bad else None
+    return good[2] if good else None, bad[2] if bad else None, False
