@@ -83,7 +83,7 @@ class Course:
         elif mended or (earlier and not result.findings):
             result.verdict = "inconclusive"
             result.notes.append(notes.FLAKY)
-        elif not earlier and is_there_still:
+        elif not earlier and is_there_still and all(each.shows != "fine" for each in result.versions):
             result.verdict = "always_failed"
         if not (mended or is_there_still):
             result.notes.append(notes.newest_other(bad.build.ref))

@@ -93,6 +93,8 @@ class Investigation:
     def _is_disproved(self, release: Release, reading: Reproducer, outcome: Outcome) -> bool:
         """Tell whether a run that passed would have shown the symptom, had it been there."""
         report, printed = self._report, outcome.printed or ""
+        if (report.bad or "").count(".") < release.build.ref.count("."):
+            return False  # 3.0 may stand for a beta, or for any 3.0.x
         if report.error:
             return bool(reading.imports) and report.error[0] not in outcome.text
         seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]

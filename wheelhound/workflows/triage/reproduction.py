@@ -72,7 +72,7 @@ class Search:
         good = trials.meant_by(report.good or "")
         claimed = trials.meant_by(report.bad or "")
         hinted = [v for hint in report.hints for v in trials.meant_by(hint)[:1] if v not in good]
-        for version in claimed or hinted[:1]:
+        for version in claimed or [*hinted[:2], *good[:1]]:
             role = "hinted"
             if claimed:
                 is_plain = re.fullmatch(r"[\d.]+", report.bad or "")

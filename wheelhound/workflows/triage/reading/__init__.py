@@ -17,7 +17,7 @@ MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
-    r"|crash|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|应为|应该|不同"
+    r"|crash|warn|mistake|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|应为|应该|不同"
 )
 # A form's section on what should happen.
 _WISHES = re.compile(r"(?im)^(?:#+ +|\*\*)[^\n]*(?:\bexpect|期望|期待|预期)[^\n]*\n((?:(?!#+ |\*\*).*\n?)*)")

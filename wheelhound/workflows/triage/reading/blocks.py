@@ -28,6 +28,7 @@ _ACTUAL = re.compile(
     r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
     r"|(not|n't) (work|correct)|current|实际|报错|错误|不正常|不正确|但"
 )
+_ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 _OTHER_LANGUAGES = {
     "c",
@@ -94,6 +95,12 @@ def _kind(text: str, language: str) -> Kind:
         and not re.match(r"\S+ +[:=v\d]", lines[0])
     ):
         return "shell"
+    if (
+        lines
+        and re.search(r"\w(Warning|Error): ", lines[0].partition("#")[0])
+        and not _STATEMENT.match(lines[0])
+    ):
+        return "output"
     before_traceback = re.split(r"(?m)^[ \t]*(?:Traceback \(most|-{20}|File \")", text)[0]
     if any(_STATEMENT.match(line) for line in before_traceback.split("\n")) and not re.match(
         r"\s*\w+ +: ", text
@@ -159,6 +166,10 @@ def _unfenced(lines: list[str]) -> list[Block]:
                 and lines[stop].strip()
             ):
                 stop += 1
+        elif _is_announced_value(line, lines[max(at - 2, 0) : at]):
+            kind = "output"
+            while stop < len(lines) and re.match(r" +\S|\[", lines[stop]):
+                stop += 1
         elif _STATEMENT.match(line) and (
             line.isascii() or isinstance(parse(line.strip()), ast.Module) or _is_miskeyed(line)
         ):
@@ -169,6 +180,11 @@ def _unfenced(lines: list[str]) -> list[Block]:
         blocks.append(Block(kind, "\n".join(lines[at:stop])))
         at = stop
     return blocks
+
+
+def _is_announced_value(line: str, before: list[str]) -> bool:
+    is_value = is_repr(line) or re.fullmatch(r"\[[^a-zA-Z]*|-?\d+(\.\d+)?\s*|True|False", line)
+    return bool(is_value and _ANNOUNCES.search("\n".join(before)))
 
 
 def _is_miskeyed(line: str) -> bool:

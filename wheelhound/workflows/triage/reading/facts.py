@@ -37,7 +37,7 @@ _NEEDS = {
 # In the title, or as a heading of the form.
 _FEATURE = re.compile(
     r"(?im)\A\W*(enh|enhancement|feat|feature( request)?|proposal|rfc|suggestion|docs?|documentation)\W*[\]:)]"
-    r"|\A\W*feature request"
+    r"|\A\W*(feature request|please (add|document|support|consider))"
     r"|^#+ .*(feature (request|description|type)|需求描述|solution you.d like|proposed (new )?feature)"
     r"|^\*\*.*(feature request|solution you.d like)"
 )
@@ -49,13 +49,18 @@ _QUESTION = re.compile(
     r"(?im)\A\W*(qst|question)\b|\A\W*(how (do|can|to|should)|is (it possible|there a)|what('s| is| are))\b"
     r"|\A.*(请问|如何|怎么|怎样)|^#+ .*(ask your question|请提出你的问题)"
 )
+_SHOWS_SOMETHING = re.compile(r"```|>>>|\bimport \w|Traceback")
 _COMPLAINT = re.compile(r"(?i)\bbug\b|traceback|error|wrong|incorrect|regression|报错|错误|不对|不一致")
 
 
 def kind(text: str) -> ReportKind:
     """Return what the writer wants. People file bugs as questions too."""
     text, complains = text.strip(), _COMPLAINT.search(text)
-    if _FEATURE.search(text) or (_WISH.search(text) and not complains):
+    shows = _SHOWS_SOMETHING.search(text)
+    asks = _WISH.search(text) or (
+        not shows and re.match(r"(?i).*\bshould (permit|allow|support|accept)", text)
+    )
+    if _FEATURE.search(text) or (asks and not (complains and shows)):
         return "feature"
     return "question" if _QUESTION.search(text) and not complains else "bug"
 

@@ -11,7 +11,7 @@ _ENDS_A_TRACEBACK = re.compile(r"(?m)^(?:[a-z_]\w*\.)+([A-Z]\w{2,40}): +([^\n]{1
 _WARNING = re.compile(r"\b[A-Z]\w{1,40}Warning: +([A-Za-z][A-Za-z ]{8,40})")
 CRASH = re.compile(
     r"(?i)seg(mentation)?[ -]?fault|core dumped|\b(SIG(SEGV|ABRT|FPE|BUS)|SEGV|FPE)\b|floating point exception"
-    r"|AddressSanitizer|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
+    r"|AddressSanitizer|FatalError|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
 )
 HANG = re.compile(r"(?i)\bhangs\b|never (returns|finishes)|infinite loop|deadlock|卡死|卡住|死循环")
 _DENIED = re.compile(
@@ -25,12 +25,18 @@ _NOT_RAISED = re.compile(
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
-    r"\bexpect(?:ed|s)?|should (?:be|print|give|return)|used to (?:say|print|give|be|return)|instead of"
+    r"\bexpect(?:ed|s)?|should (?:be|print|give|return|output|yield)|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
-_SEEN = r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces)|输出|得到|返回|实际结果"
+_SEEN = (
+    r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces)"
+    r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果"
+)
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
+_INLINE_REFUSED = re.compile(
+    rf"(?i:{_WISH})[^\n]{{1,40}}?(?:\bnot|而不是) ?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
+)
 _LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_IN_COMMENT = re.compile(
     r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
@@ -59,7 +65,7 @@ def error(shown: str, prose: str) -> tuple[str, str] | None:
         return ("crash", "") if last[1] == "FatalError" else (last[1], last[2].strip())
     for text in (shown, prose):
         for found in _EXCEPTION.finditer(text):
-            if not is_denied(text, found.start()):
+            if found[1] != "FatalError" and not is_denied(text, found.start()):
                 return found[1], (found[2] or "").strip("` ")
     said = [
         (m.start(), name)
@@ -93,10 +99,11 @@ def warnings(text: str) -> list[str]:
 def in_sentences(prose: str) -> tuple[list[str], list[str]]:
     """Return the values that were seen, and those that were expected."""
     seen = [m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start())]
+    seen += _INLINE_REFUSED.finditer(prose)
     seen = [
         m
         for m in seen
-        if not re.match(r"(?i)\W+(which is (right|correct|fine)|as expected)", prose[m.end() :])
+        if not re.match(r"(?i)\W+(which is (right|correct|fine|what I expect)|as expected)", prose[m.end() :])
     ]
     return [m[1] or m[2] for m in seen], [m[1] or m[2] for m in _INLINE_EXPECTED.finditer(prose)]
 

@@ -15,7 +15,9 @@ from wheelhound.workflows.triage.reading.quotes import in_comment, is_about_vers
 _CONTINUATION = re.compile(r"\s*\.\.\.+:?(?: |$)")
 _TIMING = re.compile(r"CPU times:|Wall time:|.{1,40} per loop")
 _MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
-_IN_A_SENTENCE = re.compile(r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |\())", re.ASCII)
+_IN_A_SENTENCE = re.compile(
+    r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
+)
 _MOST_LINES = 3000
 _MOST_REPAIRS = 60
 

@@ -53,6 +53,11 @@ _BARE = re.compile(r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
 
 
+def _names(package: str | None) -> set[str]:
+    """What a report may call the package. Jinja2 is Jinja too."""
+    return {*spellings(package), package.lower().rstrip("0123456789")} - {""} if package else set()
+
+
 def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str], bool]]:
     """The versions that may be the package's, and whether its name stands before them."""
     word, end = "", None
@@ -153,7 +158,7 @@ def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, s
 
 def hints(blocks: list[Block], package: str | None) -> list[str]:
     """Return the numbers that are no other package's version. The index will tell which of them can be one."""
-    names = spellings(package) if package else set()
+    names = _names(package)
     texts = [half_width(block.text) for block in blocks if block.kind not in ("code", "session")]
     lines = [line[:500] for text in texts for line in text.split("\n")]
     own = [(not named, found[1]) for line in lines for found, named in _own_versions(line, names)]
@@ -172,7 +177,7 @@ def names_a_commit(text: str) -> bool:
 
 def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None, bool]:
     """The newest version called good, and the first called bad, as written; and whether the good one is a guess."""
-    names = spellings(package) if package else set()
+    names = _names(package)
     said = [*_labelled(blocks), *_in_form(blocks, names)]
     for block in blocks:
         lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
