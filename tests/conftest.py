@@ -1,5 +1,6 @@
 import os
 import uuid
+from collections import Counter
 from importlib.metadata import distribution
 
 import dask_cluster
@@ -10,6 +11,34 @@ from ticks import SUITE, actions, configure, tick
 from world import Project, Server, breaks_at
 
 from wheelhound.workflows.sample import write_wheel
+
+
+# Left to `make test`, so that CI stays under 20 minutes on two slow cores.
+SLOW = (
+    "test_the_readmes_bisection",
+    "test_the_referee_tells_fixes_from_regressions",
+    "test_the_built_in_models_agree_with_their_references",
+    "paddlepaddle-gpu",
+    "test_a_gpu_wheel_without_a_gpu",
+    "test_a_terminal_gets_bars_and_an_estimate",
+    "test_watch_sees_what_follows_a_wrong_value_in_one_tick",
+    "test_a_random_world[45]",
+    "test_a_random_world[172]",
+    "test_a_red_test_that_is_renamed_or_excused_keeps_its_issue[edit2]",
+    "test_each_step_of_posting_happens_exactly_once[cut]",
+    "test_forty_tests_and_three_culprits_share_nineteen_builds",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Those are `slow`, and so is every second row of a table whose rows each run whole commands."""
+    rows = Counter()
+    for item in items:
+        rows[item.function] += 1
+        is_second_row = "project" in item.fixturenames and rows[item.function] % 2 == 0
+        if is_second_row or any(name in item.name for name in SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,11 @@ from wheelhound._core import notes
 from wheelhound._core.model import Fault
 from wheelhound.reports.words import Words
 
-VALUES = {"kind": ["regression", "fix"], "fault": [fault for fault in Fault if fault is not Fault.KILLED]}
+VALUES = {
+    "kind": ["regression", "fix", "change"],
+    "verdict": ["base_wrong", "dtype", "rounding"],
+    "fault": [fault for fault in Fault if fault is not Fault.KILLED],
+}
 
 
 def every_note():

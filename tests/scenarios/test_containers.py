@@ -72,7 +72,9 @@ def test_a_script_with_a_set_up_is_bisected_in_the_image(project, tmp_path, monk
     found = result["settings"][0]["facts"]
     assert (found["Python"][:4], found["CUDA"]) == ("3.13", "11.2.2")
     assert "trixie" in found["OS"]
-    assert f"docker run --rm -it {IMAGE} bash" in Path("out/report.md").read_text()
+    (entering,) = [line for line in Path("out/report.md").read_text().splitlines() if "docker run" in line]
+    assert f"docker run --rm -it -v {Path.cwd()}:{Path.cwd()} " in entering
+    assert f" {IMAGE} bash" in entering
 
 
 def test_wheels_are_chosen_for_the_image_and_files_come_out_the_users(project, server):

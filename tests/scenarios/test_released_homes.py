@@ -105,7 +105,7 @@ def test_an_open_issue_is_not_filed_twice_and_is_closed_by_its_fix(home, monkeyp
 def test_a_watch_with_histories_goes_on(home):
     """This one has symptoms, and a history for each test. PR 106 fails in another way."""
     project = resume_watch("with-history", home)
-    assert tick() == []
+    assert (tick(), tick()) == (["updated"], [])  # once, to today's layout
     project.commit("def value(): raise KeyError")
     assert sorted(tick()) == ["closed", "commented", "filed"]
 

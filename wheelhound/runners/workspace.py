@@ -73,9 +73,10 @@ class Workspace:
         return self.config.jobs
 
     def check_time(self) -> None:
-        if self._budget and time.monotonic() > self._started + self._budget:
+        now = time.monotonic()
+        if self._budget and now > self._started + self._budget:
             raise OutOfTime("The time budget ran out. The next run continues from here.")
-        if time.monotonic() > self._report_deadline:
+        if now > self._report_deadline:
             raise ReportOutOfTime("The time for this report ran out.")
 
     @contextmanager

@@ -59,7 +59,8 @@ def test_a_week_on_gitea(project, server, gitea, monkeypatch, scope):
     assert [issue["state"] for issue in (first, second, third)] == ["closed", "open", "open"]
     assert "PR #102" in first["title"]
     assert second["labels"][0]["name"] == "bug"
-    assert [second["body"].count(f"` | {name} |") for name in ("cuda11", "cuda12")] == [3, 3]
+    assert "Environments: cuda11, cuda12" in second["body"]
+    assert all(f"`test_ops.py::test_op[{op}]`" in second["body"] for op in "cde")
     assert "dep 1 → 2" in third["body"]
     assert third["body"].count("test_dep` |") == 2
     (comment,) = gitea.comments(1)
@@ -130,7 +131,7 @@ def test_later_tests_update_the_issue_and_codeowners_are_mentioned(project):
         [],
     ]
     (text,) = filed().values()
-    assert "| `python check.py slow` |" in text
+    assert "`python check.py slow`" in text
     assert "@ada @org/kernels could you" in text
 
 
