@@ -12,7 +12,6 @@ from world import Project, Server, breaks_at
 
 from wheelhound.workflows.sample import write_wheel
 
-
 # Left to `make test`, so that CI stays under 20 minutes on two slow cores.
 SLOW = (
     "test_the_readmes_bisection",
@@ -24,20 +23,23 @@ SLOW = (
     "test_watch_sees_what_follows_a_wrong_value_in_one_tick",
     "test_a_random_world[45]",
     "test_a_random_world[172]",
-    "test_a_red_test_that_is_renamed_or_excused_keeps_its_issue[edit2]",
-    "test_each_step_of_posting_happens_exactly_once[cut]",
+    "test_a_random_world[19]",
+    "test_watch_and_compare_see_the_tests_of_a_script",
+    "test_a_fix_is_credited_only_for_its_tests",
+    "test_four_processes_share_a_home_with_a_small_cache",
+    "test_a_test_that_needs_an_earlier_one_is_judged_in_the_whole_suite",
     "test_forty_tests_and_three_culprits_share_nineteen_builds",
 )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Those are `slow`, and so is every second row of a table whose rows each run whole commands."""
+    """Those are `slow`, and so are two rows in three of a table whose rows each run whole commands."""
     rows = Counter()
     for item in items:
         rows[item.function] += 1
-        is_second_row = "project" in item.fixturenames and rows[item.function] % 2 == 0
-        if is_second_row or any(name in item.name for name in SLOW):
+        is_further_row = "project" in item.fixturenames and rows[item.function] % 3 != 1
+        if is_further_row or any(name in item.name for name in SLOW):
             item.add_marker(pytest.mark.slow)
 
 

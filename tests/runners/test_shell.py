@@ -42,7 +42,7 @@ def test_python_37(project):
     except UsageError:
         pytest.skip("Python 3.7 is not installed")
     project.commit(returns(1))
-    code = "import pkg, sys, _wheelhound.guest.unittest_hook, _wheelhound.guest.script_hook; print(sys.version_info[:2])"
+    code = "import pkg, sys; from _wheelhound.guest import script_hook, unittest_hook; print(sys.version_info[:2])"
     done = run(project, code, "--python", "3.7")
     assert (done.stdout, "Error" in done.stderr) == ("(3, 7)\n", False)
 
