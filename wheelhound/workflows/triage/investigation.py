@@ -35,7 +35,7 @@ class Investigation:
                 self._unreproduced()
         except ReportOutOfTime:
             result.notes.append(notes.OUT_OF_TIME)
-            result.missing = []
+            result.verdict, result.missing = "inconclusive", []  # a fix may have been left unsearched
             if not result.versions:
                 self._list_tries()
         return result
