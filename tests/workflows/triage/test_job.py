@@ -12,6 +12,7 @@ from world import bisect, need, returns, spans, wait_for, wheelhound
 RAISES = "def value():\n    raise KeyError('no such unit')\n"
 WORDY = RAISES.replace("KeyError('no such unit", "ValueError('no such unit for this value")
 CRASHES = "def value():\n    __import__('ctypes').string_at(0)\n"
+EXITS = "def value():\n    raise SystemExit('No such unit is known')\n"
 PRINTS = "```python\nimport pkg\nprint(pkg.value())\n```\n"
 
 
@@ -76,6 +77,21 @@ GOOD, BAD = returns(1), returns(2)
             "device_specific",
             [],
         ),
+        ("With pkg 1.1 this fails.", [GOOD, RAISES, RAISES], "regression", ["1.1"]),
+        ("With pkg 1.1 this fails.", [RAISES] * 3, "inconclusive", []),
+        (
+            "With pkg 1.1 it says\n```\nNo such unit is known\n```",
+            [GOOD, EXITS, EXITS],
+            "regression",
+            ["1.1"],
+        ),
+        (
+            "Works in 1.0, but 1.1 gives `value='1'`.",
+            [returns("[1]"), returns("['1']")],
+            "regression",
+            ["1.1"],
+        ),
+        ("It raises a KeyError.", [*[GOOD] * 3, RAISES, *[GOOD] * 5], "fixed", ["1.3", "1.4"]),
         ("With pkg 1.0 I see\nMemoryError: Out of memory error on GPU 0.", [GOOD], "environment", []),
     ],
 )
@@ -101,6 +117,8 @@ ERROR = "With pkg 1.0:\n```\nKeyError: 'no such unit'\n```\n"
         fenced("import pkg\nimport matplotlib.pyplot as plt\nplt.figure()\npkg.value()"),
         fenced("import pkg\ndef test_it():\n    pkg.value()"),
         fenced("print(value())"),
+        "```\n~ $ cat a.py\nimport pkg\npkg.value()\n~ $ pip install pkg\nDone\n~ $ python a.py\n```\n",
+        "```sh\npython -c '\nimport pkg\npkg.value()\n'\n```\n",
         "先写 import pkg\n再写 x = pkg.value() 就报错\n",
     ],
 )
@@ -112,6 +130,12 @@ def test_the_runs_choose_the_reading(triage, text):
 def test_the_wrong_value_is_followed_on_its_own_line(triage):
     session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
     assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"
+
+
+def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
+    code = fenced("import pkg\nprint('got', [pkg.value()] * 4)\nprint('want', [1] * 4)")
+    text = f"With pkg 1.0:\n{code}Actual:\n```\ngot [2, 2, 2, 2]\n```\nExpected:\n```\nwant [1, 1, 1, 1]\n```"
+    assert triage(text, BAD, BAD)["verdict"] == "always_failed"
 
 
 def test_the_reply_gives_the_release_to_pin(triage, server):

@@ -9,7 +9,7 @@ from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reproduction import Reproduced, Search, Start, strides
-from wheelhound.workflows.triage.symptoms import Prints, Shows
+from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows
 from wheelhound.workflows.triage.trials import Release, Trials
 
 
@@ -28,6 +28,11 @@ def about_version(start: Start, report: Report) -> list[notes.Note]:
     return [notes.other_release(report.bad, used) if report.bad else notes.no_version(used)]
 
 
+def without_guesses(said: list[notes.Note]) -> list[notes.Note]:
+    """Drop what reading alone suggested about the code, now that it has run."""
+    return [note for note in said if note.code not in ("not_self_contained", "never_called")]
+
+
 class Course:
     """Follows a reproduced bug through the releases, and writes what they show into `result`."""
 
@@ -44,7 +49,10 @@ class Course:
         self._bad = found.start.release
 
     def _shows(self, release: Release) -> Shows:
-        return self._found.symptom.shows(self._trials.run(release, self._found.reading))
+        symptom, reading = self._found.symptom, self._found.reading
+        if isinstance(symptom, Fails) and symptom.failure.kind == "signal":
+            return symptom.shows(self._trials.run_until_it_fails(release, reading))
+        return symptom.shows(self._trials.run(release, reading))
 
     def _listed(self, release: Release, role: str) -> Shows:
         shows, rows = self._shows(release), self._result.versions
@@ -64,10 +72,7 @@ class Course:
         if found.needs_witness and not (mended or earlier):
             return False
         result.missing = []
-        result.notes = [
-            note for note in result.notes if note.code not in ("not_self_contained", "never_called")
-        ]
-        result.notes += about_version(found.start, self._report)
+        result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
         if good and is_claim_wrong:
             result.notes.append(notes.claim_wrong(version=good.build.ref))
         if earlier and (broke := self._changed(earlier, bad, "regression")):

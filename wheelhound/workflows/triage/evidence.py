@@ -13,6 +13,9 @@ from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, tokens
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _DIES = re.compile(r"(?i)crash|abort")
+_FAILS = re.compile(
+    r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b|报错|出错|失败|异常"
+)
 _TELLING_WORDS = 4
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -64,11 +67,32 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
         cue = quotes.CRASH if failure.kind == "signal" else quotes.HANG
         is_called_a_crash = failure.kind == "signal" and quotes.says(_DIES, report.complaint)
         return bool(quotes.says(cue, report.complaint) or (is_called_a_crash and not report.error))
-    if failure.kind == "exit" or (_statement(failure, reading).startswith("raise ") and reading.is_supplied):
+    if failure.kind == "exit":  # as a command-line program ends
+        return not reading.is_supplied and _is_quoted(failure, report)
+    if _statement(failure, reading).startswith("raise ") and reading.is_supplied:
         return False
     if failure.name == "AssertionError" and reading.is_supplied and not failure.frames:
         return False
     return _is_named(failure, report) or _is_quoted(failure, report)
+
+
+def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
+    """Tell whether the package raised where a reporter who quotes no error says that it fails.
+
+    That is on a line with such a comment; or, if only the text says so, on the last.
+    """
+    if report.error or not line or not failure.frames or failure.on_import or failure.name in LACKS:
+        return False
+    body, lines = ast.parse(reading.code).body, reading.code.split("\n")
+    marked = []
+    for node in body:
+        above = lines[node.lineno - 2 : node.lineno - 1]
+        near = [*(each for each in above if each.startswith("#")), *lines[node.lineno - 1 : node.end_lineno]]
+        if quotes.says(_FAILS, "\n".join(each.partition("#")[2] for each in near)):
+            marked.append(node)
+    if not marked and quotes.says(_FAILS, report.complaint) and not quoted_values(report, reading, False):
+        marked = body[-1:]
+    return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
 
 
 def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
@@ -115,12 +139,28 @@ def is_comparable(value: str, other: str) -> bool:
     return a == b
 
 
+def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> bool:
+    """Tell whether the reporter gave what this run would print, and did not only put a value in their own words."""
+    values = [value for group in quoted_values(report, reading, True) for value in group]
+    in_own_words = (re.fullmatch(r"\w+ ?= ?\S+", value) for value in values)
+    return bool(values) and (outcome.status != "pass" or not all(in_own_words))
+
+
 def prints_expected(report: Report, reading: Reproducer, printed: str) -> bool:
     """Tell whether an expected value was printed, and more often than the script itself spells it."""
     spelt = tokens(reading.code)
     return any(
         count(value, printed) > (spelt.count(tokens(value)[0]) if len(tokens(value)) == 1 else 0)
         for value in report.expected
+    )
+
+
+def is_telling(prints: Prints, reading: Reproducer) -> bool:
+    """Tell whether one run shows the symptom. Beside the expected value, a short one may be chance."""
+    if not any(prints.right.values()):
+        return bool(prints.wrong)
+    return any(
+        len(tokens(value)) > _TELLING_WORDS and not count(value, reading.code) for value in prints.wrong
     )
 
 

@@ -2,20 +2,39 @@
 
 import re
 from datetime import datetime
+from itertools import groupby, islice
+
+from packaging.version import Version
 
 from wheelhound._core import notes
 from wheelhound._core.errors import ReportOutOfTime
 from wheelhound._core.faults import faults_in
 from wheelhound._core.model import Outcome
-from wheelhound._core.results import Triage
+from wheelhound._core.results import Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage import evidence
-from wheelhound.workflows.triage.course import Course, about_version, row
+from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reproduction import Search, Start, lacks_something
 from wheelhound.workflows.triage.symptoms import Shows, count
 from wheelhound.workflows.triage.trials import Release, Trials
+
+_MOST_CANDIDATES = 2
+
+
+def _abridged(rows: list[VersionRow]) -> list[VersionRow]:
+    """Of older releases that follow each other and do the same, keep the first and the last."""
+    older = sorted(
+        (each for each in rows if each.role == "older"), key=lambda each: Version(each.version), reverse=True
+    )
+    kept = [each for each in rows if each.role != "older"]
+    for _, group in groupby(
+        older, lambda each: (each.outcome.summary, each.outcome.status == "pass" and each.outcome.text)
+    ):
+        first, *rest = group
+        kept += [first, *rest[-1:]]
+    return kept
 
 
 class Investigation:
@@ -28,11 +47,14 @@ class Investigation:
     def decide(self) -> Triage:
         """Return the result with its verdict, its table of versions and its findings."""
         result = self._result
-        result.verdict = "inconclusive"
+        result.verdict, said = "inconclusive", list(result.notes)
         try:
-            found = self._search.find()
-            if not (found and Course(self._trials, self._search, found, self._report, result).follow()):
-                self._unreproduced()
+            for found in islice(self._search.candidates(), _MOST_CANDIDATES):
+                result.versions, result.notes = [], list(said)
+                if Course(self._trials, self._search, found, self._report, result).follow():
+                    return result
+            result.notes = said
+            self._unreproduced()
         except ReportOutOfTime:
             result.notes.append(notes.OUT_OF_TIME)
             result.verdict, result.missing = "inconclusive", []  # a fix may have been left unsearched
@@ -50,6 +72,7 @@ class Investigation:
                 for outcome in (outcome for each, outcome in runs if each is reading):
                     shows: Shows = "fine" if outcome.status == "pass" else "other"
                     self._result.versions.append(row(start.release, start.role, shows, outcome))
+            self._result.versions = _abridged(self._result.versions)
         return tries
 
     def _unreproduced(self) -> None:
@@ -70,7 +93,7 @@ class Investigation:
         elif not ran:
             result.verdict, result.missing = "needs_info", ["files"]
             if outcomes[0].failure:
-                result.notes = [note for note in result.notes if note.code != "not_self_contained"]
+                result.notes = without_guesses(result.notes)
                 result.notes.append(notes.incomplete_code(error=outcomes[0].summary))
             return
         elif re.search(r"(?i)cuda ?error", report.log) and "GPU" in lacking and ran[0][1].status == "pass":
@@ -80,15 +103,13 @@ class Investigation:
             result.notes.append(notes.cannot_run(reason=ran[0][1].summary))
         elif lacking:
             result.notes.append(notes.may_take(" / ".join(lacking)))
-        elif any(outcome.failure for _, outcome in ran):
+        elif any(outcome.failure for reading, outcome in ran if not reading.is_probe):
             result.notes.append(notes.OTHER_FAILURE if report.error else notes.UNREPORTED_FAILURE)
         elif theirs and not ran[0][0].is_guess and self._is_disproved(start.release, *ran[0]):
             result.verdict = "not_reproduced"
         else:
             result.notes.append(notes.NO_SYMPTOM)
-        result.notes = [
-            note for note in result.notes if note.code not in ("not_self_contained", "never_called")
-        ]
+        result.notes = without_guesses(result.notes)
 
     def _is_disproved(self, release: Release, reading: Reproducer, outcome: Outcome) -> bool:
         """Tell whether a run that passed would have shown the symptom, had it been there."""

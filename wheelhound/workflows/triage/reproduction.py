@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 from packaging.version import Version
 
@@ -12,11 +13,10 @@ from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.reading import Report, quotes, scripts
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, tokens
+from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_READINGS = 16
-_TRIES = 3  # for a crash that does not show every time
 _MOST_STEPS_BACK = 7
 
 
@@ -26,6 +26,11 @@ class Start:
 
     release: Release
     role: str
+
+    @property
+    def is_theirs(self) -> bool:
+        """Whether it is the reporter's release, or as near as can be had."""
+        return self.role in ("reported", "nearest", "hinted")
 
 
 @dataclass(frozen=True)
@@ -88,34 +93,50 @@ class Search:
         if not self._has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
             yield from self._toward_the_edge()
+            yield from self._in_the_gaps() if report.error else ()
 
     def _toward_the_edge(self) -> Iterator[Start]:
         """Yield releases between the oldest that runs the code and the next that fails. New features have bugs."""
         releases = self._trials.releases()
-        place = {release.build.ref: number for number, release in enumerate(releases)}
         for _ in range(len(releases).bit_length()):
-            passes = {
-                place[start.release.build.ref]: any(outcome.status == "pass" for _, outcome in runs.values())
-                for start, runs in self.tried
-                if start.release.build.ref in place
-            }
+            passes = self._passes(releases)
             high = min((at for at in passes if passes[at]), default=0)
             low = max((at for at in passes if at < high), default=high)
             if high - low > 1:
                 yield Start(releases[(low + high) // 2], "older")
 
+    def _in_the_gaps(self) -> Iterator[Start]:
+        """Yield the middle of the widest stretch of releases that was stepped over. Many bugs live for a few."""
+        releases = self._trials.releases()
+        for _ in range(_MOST_STEPS_BACK):
+            passes = self._passes(releases)
+            gaps = [(high - low, low) for low, high in pairwise(sorted(passes)) if passes[high]]
+            width, low = max(gaps, default=(0, 0))
+            if width > 1:
+                yield Start(releases[low + width // 2], "older")
+
+    def _passes(self, releases: list[Release]) -> dict[int, bool]:
+        """Return, by their places, whether those that were tried ran any reading to its end."""
+        place = {release.build.ref: number for number, release in enumerate(releases)}
+        return {
+            place[start.release.build.ref]: any(outcome.status == "pass" for _, outcome in runs.values())
+            for start, runs in self.tried
+            if start.release.build.ref in place
+        }
+
     def _has_run(self, role: str) -> bool:
         outcomes = (o for start, runs in self.tried if start.role == role for _, o in runs.values())
         return any(o.status == "pass" or (o.failure and not o.failure.on_import) for o in outcomes)
 
-    def find(self) -> Reproduced | None:
+    def candidates(self) -> Iterator[Reproduced]:
+        """Yield each run that shows a symptom. One that `needs_witness` may turn out to show none."""
         seen = set()
         for start in self._starts():
             key = start.release.version, start.release.environment.python
             if key not in seen:
                 seen.add(key)
                 if found := self._on(start):
-                    return found
+                    yield found
             if self._useless >= self._readings.keys():
                 break
         return None
@@ -133,12 +154,20 @@ class Search:
                 return found
             if outcome.status == "untestable":
                 return None
-            if lacks_something(outcome) and outcome.failure and outcome.failure.name != "ImportError":
+            if self._lacks_everywhere(reading, outcome):
                 self._useless.add(reading.code)
             for other in filter(None, self._repairs(reading, outcome)):
                 if len(self._readings) < _MOST_READINGS:
                     self._readings.setdefault(other.code, other)
         return self._by_output(start, list(runs.values()))
+
+    def _lacks_everywhere(self, reading: Reproducer, outcome: Outcome) -> bool:
+        """Tell whether the script lacks something that no release would give it."""
+        has_run = any(
+            r is reading and not lacks_something(o) for _, runs in self.tried for r, o in runs.values()
+        )
+        failure = outcome.failure
+        return bool(failure and failure.name != "ImportError" and lacks_something(outcome) and not has_run)
 
     def _repairs(self, reading: Reproducer, outcome: Outcome) -> Iterator[Reproducer | None]:
         """Yield the readings that what this one did suggests."""
@@ -163,23 +192,22 @@ class Search:
     def _by_failure(self, start: Start, reading: Reproducer, outcome: Outcome) -> Reproduced | None:
         report = self._report
         if report.error and report.error[0] == "crash" and start.role == "reported":
-            for _ in range(_TRIES - 1):
-                if outcome.status == "pass":
-                    outcome = self._trials.run(start.release, reading, again=True)
+            outcome = self._trials.run_until_it_fails(start.release, reading)
         if not (failure := outcome.failure):
             return None
         if evidence.is_own_check(failure, report, reading):
             return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)
-        if not evidence.is_reported(failure, report, reading):
-            return None
         line = evidence.failing_line(outcome)
+        is_quoted = evidence.is_reported(failure, report, reading)
+        if not (is_quoted or (start.is_theirs and evidence.is_announced(failure, line, report, reading))):
+            return None
         shorter = scripts.up_to(reading, line) if line and not reading.is_supplied else reading
         symptom = Fails(failure=failure)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
-        return Reproduced(start, shorter if is_enough else reading, symptom)
+        return Reproduced(start, shorter if is_enough else reading, symptom, needs_witness=not is_quoted)
 
     def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
-        report, is_theirs = self._report, start.role in ("reported", "nearest", "hinted")
+        report, is_theirs = self._report, start.is_theirs
         # Where the reported version gives other values, those that another release gives may be the right ones.
         has_message = report.error and report.error[1]  # a type alone may be only mentioned
         if has_message or (not is_theirs and self._has_run("reported")):
@@ -196,7 +224,7 @@ class Search:
                 report, reading, outcome.printed or "", with_comments=is_theirs
             ):
                 return Reproduced(
-                    start, reading, prints, needs_witness=not prints.wrong or any(prints.right.values())
+                    start, reading, prints, needs_witness=not evidence.is_telling(prints, reading)
                 )
         return (
             self._by_claim(start, runs)
@@ -207,15 +235,17 @@ class Search:
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         """With no error and no value to go by, the reporter may still have said which release is right."""
         good, trials = self.claimed_good(start.release), self._trials
-        for reading, outcome in runs if good else ():
-            if not good or evidence.quoted_values(self._report, reading, True) or lacks_something(outcome):
+        if not good:
+            return None
+        for reading, outcome in runs:
+            if lacks_something(outcome) or evidence.has_pasted_output(self._report, reading, outcome):
                 continue
             first = trials.run(good, reading)
             if first.status != "pass" or not reading.imports:
                 continue
             if outcome.failure and not outcome.failure.on_import:
                 return Reproduced(start, reading, Fails(failure=outcome.failure))
-            right, wrong = tokens(first.printed or ""), tokens(outcome.printed or "")
+            right, wrong = spelling(first.printed or ""), spelling(outcome.printed or "")
             if outcome.status == "pass" and right != wrong and self.is_steady(good, reading):
                 is_steady = self.is_steady(start.release, reading)
                 return Reproduced(start, reading, Departs(good=right, bad=wrong if is_steady else None))
@@ -224,4 +254,4 @@ class Search:
     def is_steady(self, release: Release, reading: Reproducer) -> bool:
         """Tell whether a second run prints the same."""
         first, second = (self._trials.run(release, reading, again) for again in (False, True))
-        return tokens(first.printed or "") == tokens(second.printed or "")
+        return spelling(first.printed or "") == spelling(second.printed or "")

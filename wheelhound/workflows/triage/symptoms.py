@@ -38,13 +38,21 @@ def tokens(text: str, with_types: bool = True, digits: int | None = None) -> lis
     ]
 
 
+def spelling(text: str) -> list[str]:
+    """Return the tokens of an output that is compared with another run's, where `'1'` is not `1`."""
+    return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
+
+
 def count(quote: str, printed: str, with_types: bool = True, digits: int | None = None) -> int:
     """Return how often a value was printed. A short one counts only at the end of a line, since 0 is in many arrays."""
     wanted = tokens(quote, with_types, digits)
     if not wanted:
         return 0
     if len(wanted) <= 2:
-        return sum(tokens(line, with_types, digits)[-len(wanted) :] == wanted for line in printed.split("\n"))
+        lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
+        return sum(
+            line[-len(wanted) :] == wanted or line[-len(wanted) - 1 :] == [*wanted, ")"] for line in lines
+        )
     return len(
         re.findall(
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
@@ -61,7 +69,9 @@ class Fails(Record):
         own, failure = self.failure, outcome.failure
         if not failure:
             return "fine" if outcome.status == "pass" else "other"
-        if same(failure, own) and (own.kind != "exception" or reads_alike(failure.message, own.message)):
+        if same(failure, own) and (
+            own.kind not in ("exception", "exit") or reads_alike(failure.message, own.message)
+        ):
             return "bug"
         if own.kind == failure.kind == "signal":
             return "bug"
@@ -117,7 +127,7 @@ class Departs(Record):
     def shows(self, outcome: Outcome) -> Shows:
         if outcome.status != "pass":
             return "other"
-        printed = tokens(outcome.printed or "")
+        printed = spelling(outcome.printed or "")
         if printed == self.good:
             return "fine"
         return "bug" if self.bad in (None, printed) else "other"

@@ -1,5 +1,6 @@
 """Run readings of a report on releases, each on a Python that has it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.triage.evidence import SCRIPT
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Fails, Symptom
+
+_TRIES = 3
 
 
 class ReproducerSuite(CommandSuite):
@@ -70,6 +73,10 @@ class Release:
         return Version(self.build.ref)
 
 
+def _key(release: Release, reading: Reproducer) -> tuple[str, ...]:
+    return release.build.ref, release.environment.model_dump_json(), reading.code
+
+
 class Trials:
     """For one report. Its scripts go under `folder`. With `sandbox`, they get so many bytes of memory."""
 
@@ -82,7 +89,8 @@ class Trials:
             folder,
             sandbox,
         )
-        self._outcomes: dict[tuple[str, str | None, str], Outcome] = {}
+        self._outcomes: dict[tuple[str, ...], Outcome] = {}
+        self._runs = Counter[tuple[str, ...]]()
 
     def releases(
         self, environment: Environment | None = None, until: datetime | None = None
@@ -158,15 +166,22 @@ class Trials:
 
     def run(self, release: Release, reading: Reproducer, again: bool = False) -> Outcome:
         """Return what a reading does on a release. It is run only once, unless it is asked for `again`."""
-        key = release.build.ref, release.environment.model_dump_json(), reading.code
+        key = _key(release, reading)
         if again or key not in self._outcomes:
             self._workspace.check_time()
+            self._runs[key] += 1
             try:
                 run = self._runner(release.environment, reading).run(Point.of(release.build))
                 self._outcomes[key] = run.outcomes[0]
             except UsageError as error:  # no wheel, or its requirements cannot be had
                 self._outcomes[key] = Outcome(test=SCRIPT, status="untestable", text=str(error))
         return self._outcomes[key]
+
+    def run_until_it_fails(self, release: Release, reading: Reproducer) -> Outcome:
+        """Return the first failure of a few runs, or the last pass: a crash may not show every time."""
+        while self.run(release, reading).status == "pass" and self._runs[_key(release, reading)] < _TRIES:
+            self.run(release, reading, again=True)
+        return self.run(release, reading)
 
     def bisect(self, good: Release, bad: Release, reading: Reproducer, symptom: Symptom) -> Result:
         """Search the releases between two that share a Python."""

@@ -11,7 +11,8 @@ from typing import Literal
 Kind = Literal["prose", "code", "session", "shell", "output", "other"]
 PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
 SHELL_PROMPT = re.compile(
-    r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| ❯|%(?= ))|\S{1,80}@\S{1,80}#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
+    r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| [❯$]|%(?= ))"
+    r"|\S{1,80}@\S{1,80}#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
 )
 _FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
 _COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")

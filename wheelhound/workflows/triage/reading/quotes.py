@@ -30,7 +30,7 @@ _WISH = (
 )
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
 _SEEN = (
-    r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces)"
+    r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
     r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果"
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")

@@ -26,6 +26,7 @@ class Reproducer:
     undefined: list[str] = field(default_factory=list)
     never_called: bool = False
     is_guess: bool = False  # we changed what it does, so its passing proves nothing
+    is_probe: bool = False  # we made it fail on warnings, so its failing otherwise says nothing
     is_supplied: bool = False  # not the reporter's, so its own checks are no symptom
 
     @property
@@ -91,12 +92,15 @@ def script(code: str, customary: Mapping[str, str]) -> Reproducer | None:
     added = [known[name] for name in unknown if name in known]
     imported = modules(tree) + modules(ast.parse("\n".join(added)))
     defines = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    # A decorator runs the package's code on a class, as it defines it.
+    is_inert = not any(isinstance(node, ast.ClassDef) and node.decorator_list for node in defines)
     return Reproducer(
         code="\n".join([*added, code.strip("\n")]) + "\n",
         imports=[module for module in dict.fromkeys(imported) if module not in sys.stdlib_module_names],
         files=_private_files(tree),
         undefined=[] if "*" in bound else [name for name in unknown if name not in known],
         never_called=bool(defines)
+        and is_inert
         and all(n in defines or isinstance(n, ast.Import | ast.ImportFrom) for n in tree.body),
     )
 
@@ -187,7 +191,8 @@ def on_cpu(reading: Reproducer) -> Reproducer | None:
 def failing_on(reading: Reproducer, warnings: Collection[str]) -> Reproducer | None:
     """Return it with the warnings that begin with these words made errors."""
     lines = [f"warnings.filterwarnings('error', {re.escape(words)!r})\n" for words in warnings]
-    return _changed(reading, "".join(["import warnings\n", *lines, reading.code])) if lines else None
+    found = _changed(reading, "".join(["import warnings\n", *lines, reading.code])) if lines else None
+    return found and replace(found, is_probe=True)
 
 
 def up_to(reading: Reproducer, line: int) -> Reproducer:

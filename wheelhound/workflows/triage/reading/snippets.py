@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, SHELL_PROMPT, Block, is_repr, parse
@@ -65,31 +66,55 @@ def _session(text: str) -> tuple[str, list[str]]:
     return "\n".join(code), shown
 
 
-def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
-    """Return the first script's arguments, or the code of `python -c`; and what that printed."""
-    argv, code, output, collecting = None, None, [], False
+def _commands(text: str) -> list[tuple[list[str], str]]:
+    """Return the words of each command in a shell transcript, and what it printed."""
     lines = text.split("\n")
-    prompted = any(SHELL_PROMPT.match(line) for line in lines)
-    for line in lines:
+    is_prompted = any(SHELL_PROMPT.match(line) for line in lines)
+    found: list[tuple[list[str], list[str]]] = []
+    rest = iter(lines)
+    for line in rest:
         prompt = SHELL_PROMPT.match(line.lstrip())
-        if prompt or (not prompted and not collecting):
-            if collecting:
-                break
-            words: list[str] = []
-            with suppress(ValueError):
-                words = shlex.split(line.lstrip()[prompt.end() if prompt else 0 :], comments=True)
-            if len(words) < 2 or not re.fullmatch(r"python[\d.]*", words[0]):
-                continue
-            if words[1] == "-c" and words[2:]:
-                code = words[2]
-            elif words[1].endswith(".py"):
-                argv = words[2:]
-            elif words[1] == "-m" and words[2:] and words[2] not in ("pip", "venv", "pytest", "unittest"):
-                argv = words[3:]
-            collecting = code is not None or argv is not None
-        elif collecting:
-            output.append(line)
-    return argv, code, "\n".join(output).strip()
+        # Without prompts, all that follows a run of Python is its output.
+        if not prompt and found and (is_prompted or _python_run(found[-1][0])):
+            found[-1][1].append(line)
+            continue
+        command = line.lstrip()[prompt.end() if prompt else 0 :]
+        if opened := re.match(r"""python[\d.]* -c (['"])((?!\1).)*$""", command):
+            command = (
+                "\n".join([command, *takewhile(lambda more: not more.startswith(opened[1]), rest)])
+                + opened[1]
+            )
+        words: list[str] = []
+        with suppress(ValueError):
+            words = shlex.split(command, comments=True)
+        found.append((words, []))
+    return [(words, "\n".join(output).strip()) for words, output in found]
+
+
+def _python_run(words: list[str]) -> tuple[list[str] | None, str | None] | None:
+    """Return the arguments of a script that this command runs, or the code that it gives to `-c`."""
+    if len(words) < 2 or not re.fullmatch(r"python[\d.]*", words[0]):
+        return None
+    if words[1] == "-c" and words[2:]:
+        return None, words[2]
+    if words[1].endswith(".py"):
+        return words[2:], None
+    if words[1] == "-m" and words[2:] and words[2] not in ("pip", "venv", "pytest", "unittest"):
+        return words[3:], None
+    return None
+
+
+def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
+    """Return a run's arguments, its code if the transcript has that, and what it printed.
+
+    Of several runs, it is the first with an error, or else the first.
+    """
+    commands = _commands(text)
+    listed = (output for words, output in commands if words[:1] == ["cat"] and words[-1].endswith(".py"))
+    runs = [(*run, output) for words, output in commands if (run := _python_run(words))]
+    failing = [run for run in runs if re.search(r"Error\b|Traceback", run[2])]
+    argv, code, printed = [*failing, *runs, (None, None, "")][0]
+    return argv, code or next(listed, None), printed
 
 
 def _is_pasted(node: ast.stmt, line: str) -> bool:

@@ -50,6 +50,7 @@ _RANGE_LINK = re.compile(
 )
 _LISTING = re.compile(r"[ `]*(?:and|or|/|、|和|及)[ `]*[vV]?")
 _BARE = re.compile(r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d)")
+_OPPOSITE: dict[str | None, str] = {"good": "bad", "bad": "good"}
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
 
 
@@ -75,6 +76,7 @@ def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str],
 
 def _mood(text: str, at: int) -> str | None:
     """Good or bad, by the nearest cue. `no error` outranks the `error` inside it, as `not work` does `work`."""
+    text = re.sub(r"`[^`]*`", lambda code: " " * len(code[0]), text)  # an option may be called `green`
     cues = [
         (found, mood)
         for mood, pattern in (("good", _GOOD), ("bad", _BAD))
@@ -99,7 +101,14 @@ def _mood(text: str, at: int) -> str | None:
 
 def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
     clauses = [clause[:500] for clause in _CLAUSE.split(half_width(text))]
+    mood = None
     for clause, following in zip(clauses, [*clauses[1:], ""], strict=True):
+        contrast = (
+            _OPPOSITE.get(mood)
+            if re.match(r"(?i)\s*(but|while|whereas)\b", clause) and not _ALSO.search(clause)
+            else None
+        )
+        mood = None if clause.strip() else mood
         own = list(_own_versions(clause, names))
         if (
             is_prose
@@ -121,7 +130,7 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
-            if mood:
+            if mood := mood or contrast:
                 yield mood, _ALSO_BAD if _ALSO.search(clause) else _CLAIMED, found[1]
             elif named:
                 yield "bad", _NAMED if is_prose and not re.search(r"[:|]", clause) else _LISTED, found[1]
