@@ -71,6 +71,8 @@ class Course:
         earlier = self._earlier(good)
         if found.needs_witness and not (mended or earlier):
             return False
+        if mended and any(self._shows(release) == "fine" for release in self._complained_of()):
+            return False  # it is what an earlier release did, and the report is about what took its place
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
         if good and is_claim_wrong:
@@ -98,6 +100,18 @@ class Course:
         if self._is_only_on_gpu():
             result.verdict = "device_specific"
         return True
+
+    def _complained_of(self) -> list[Release]:
+        """Return the later releases that the reporter has the problem on, or may have."""
+        meant = {
+            version for hint in self._report.complained_of for version in self._trials.meant_by(hint)[:1]
+        }
+        releases = self._trials.releases(self._bad.environment)
+        return [
+            release
+            for release in releases
+            if release.version in meant and release.version > self._bad.version
+        ]
 
     def _later(self, good: Release | None) -> tuple[Release | None, Release, bool]:
         """Return a later release without the bug, an earlier one with it, and whether the newest has it."""

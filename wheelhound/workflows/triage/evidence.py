@@ -88,7 +88,10 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
     for node in body:
         above = lines[node.lineno - 2 : node.lineno - 1]
         near = [*(each for each in above if each.startswith("#")), *lines[node.lineno - 1 : node.end_lineno]]
-        if quotes.says(_FAILS, "\n".join(each.partition("#")[2] for each in near)):
+        comments = "\n".join(each.partition("#")[2] for each in near)
+        if quotes.APPROVAL.search(comments) and node.lineno <= line <= (node.end_lineno or 0):
+            return False
+        if quotes.says(_FAILS, comments):
             marked.append(node)
     if not marked and quotes.says(_FAILS, report.complaint) and not quoted_values(report, reading, False):
         marked = body[-1:]
@@ -155,8 +158,11 @@ def prints_expected(report: Report, reading: Reproducer, printed: str) -> bool:
     )
 
 
-def is_telling(prints: Prints, reading: Reproducer) -> bool:
+def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     """Tell whether one run shows the symptom. Beside the expected value, a short one may be chance."""
+    unseen = [value for value in report.actual if value not in prints.wrong]
+    if any(is_comparable(value, other) for value in unseen for other in prints.wrong):
+        return False  # of two values that the reporter saw, this may be the right one
     if not any(prints.right.values()):
         return bool(prints.wrong)
     return any(
@@ -180,5 +186,5 @@ def wrong_values(report: Report, reading: Reproducer, printed: str, with_comment
         right=right,
         right_errors=report.wished_errors,
         with_types=with_types,
-        is_strict=any(is_comparable(a, b) for a in wrong for b in right if not right[b]),
+        is_strict=any(is_comparable(a, b) for a in wrong for b in right),
     )

@@ -116,15 +116,20 @@ class Investigation:
         report, printed = self._report, outcome.printed or ""
         if (report.bad or "").count(".") < release.build.ref.count("."):
             return False  # 3.0 may stand for a beta, or for any 3.0.x
+        seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
+        if any(count(value, printed) for value in seen):
+            return False
         if report.error:
             return bool(reading.imports) and report.error[0] not in outcome.text
-        seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
-        if any(count(value, printed) for value in seen) or not self._search.is_steady(release, reading):
+        if not self._search.is_steady(release, reading):
             return False
         if report.wished_errors or report.commented:
             return False
         if evidence.prints_expected(report, reading, printed):
-            return True
+            # Among more lines, the expected value may be only the reference that the script compares with.
+            return bool(seen) or len(printed.strip().split("\n")) <= len(
+                "\n".join(report.expected).split("\n")
+            )
         if seen:
             return any(evidence.is_comparable(value, line) for value in seen for line in printed.split("\n"))
         good = None if report.is_good_a_guess else self._search.claimed_good(release)

@@ -199,9 +199,12 @@ class Search:
             return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)
         line = evidence.failing_line(outcome)
         is_quoted = evidence.is_reported(failure, report, reading)
-        if not (is_quoted or (start.is_theirs and evidence.is_announced(failure, line, report, reading))):
+        is_called_bad = start.is_theirs and start.release.version not in self._trials.meant_by(
+            report.good or ""
+        )
+        if not (is_quoted or (is_called_bad and evidence.is_announced(failure, line, report, reading))):
             return None
-        shorter = scripts.up_to(reading, line) if line and not reading.is_supplied else reading
+        shorter = scripts.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
         symptom = Fails(failure=failure)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         return Reproduced(start, shorter if is_enough else reading, symptom, needs_witness=not is_quoted)
@@ -224,7 +227,7 @@ class Search:
                 report, reading, outcome.printed or "", with_comments=is_theirs
             ):
                 return Reproduced(
-                    start, reading, prints, needs_witness=not evidence.is_telling(prints, reading)
+                    start, reading, prints, needs_witness=not evidence.is_telling(prints, report, reading)
                 )
         return (
             self._by_claim(start, runs)

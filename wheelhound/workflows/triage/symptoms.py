@@ -68,7 +68,8 @@ class Fails(Record):
     def shows(self, outcome: Outcome) -> Shows:
         own, failure = self.failure, outcome.failure
         if not failure:
-            return "fine" if outcome.status == "pass" else "other"
+            still_says_it = own.kind == "exit" and count(own.message.partition(": ")[2], outcome.text)
+            return "fine" if outcome.status == "pass" and not still_says_it else "other"
         if same(failure, own) and (
             own.kind not in ("exception", "exit") or reads_alike(failure.message, own.message)
         ):

@@ -11,7 +11,8 @@ from wheelhound.workflows.triage.reading import facts, quotes, versions
 from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.readings import readings
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.reading.snippets import snippets, transcript
+from wheelhound.workflows.triage.reading.snippets import snippets
+from wheelhound.workflows.triage.reading.transcripts import transcript
 
 MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
@@ -35,6 +36,7 @@ class Report:
     bad: str | None
     is_good_a_guess: bool  # it is only the older of two that are named
     hints: list[str]  # other numbers that may be the version, the likeliest first
+    complained_of: list[str]  # every version that it names and does not call good
     readings: list[Reproducer]  # the likeliest first
     error: tuple[str, str] | None  # an exception's type and message; or "crash" or "hang"
     actual: list[str]  # values that were seen, and that belong to no code in particular
@@ -96,6 +98,7 @@ def read(text: str, package: str | None = None) -> Report:
         bad=bad,
         is_good_a_guess=is_good_a_guess,
         hints=[hint for hint in versions.hints(blocks, package) if hint != good],
+        complained_of=versions.complained_of(blocks, package),
         readings=scripts,
         error=quotes.error(shown, said),
         actual=outputs["actual"] + seen,

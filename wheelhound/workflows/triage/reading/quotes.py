@@ -16,12 +16,13 @@ CRASH = re.compile(
 HANG = re.compile(r"(?i)\bhangs\b|never (returns|finishes)|infinite loop|deadlock|卡死|卡住|死循环")
 _DENIED = re.compile(
     r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to"
-    r"|no longer|previously|应该|应当|没有|未|不再|不会|正确|期望|预期)"
+    r"|no longer|previously|formerly|back in \S+|correctly|rightly|应该|应当|没有|未|不再|不会|正确|期望|预期)"
     r"(?:(?!\bbut\b|\bgot\b)[^.。,，:\n]){0,30}$"
 )
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
+_SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
@@ -42,12 +43,14 @@ _SEEN_IN_COMMENT = re.compile(
     r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
 )
 _REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b")
-_APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
+APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
 
 
 def is_denied(text: str, at: int) -> bool:
     """Tell whether what stands at this place is said not to happen, or wished for."""
-    return bool(_DENIED.search(text[max(at - 60, 0) : at]) or _NOT_RAISED.match(text, at))
+    before = text[max(at - 60, 0) : at]
+    is_history = _SUPERSEDED.search(f"{before}\0{text[at : at + 100]}")
+    return bool(_DENIED.search(before) or _NOT_RAISED.match(text, at) or is_history)
 
 
 def says(cue: re.Pattern[str], text: str) -> re.Match[str] | None:
@@ -78,7 +81,8 @@ def error(shown: str, prose: str) -> tuple[str, str] | None:
 def wished_errors(text: str) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (
-        r"(?i:should(?! ?n[o']t)|expect\w*|no longer|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
+        r"(?i:should(?! ?n[o']t)|expect\w*|correctly|rightly|no longer"
+        r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error", text, re.ASCII)
     wished = re.compile(rf"{before}(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b)[^.。,，\n]){{0,30}}$")
@@ -110,7 +114,7 @@ def in_sentences(prose: str) -> tuple[list[str], list[str]]:
 
 def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     """Return the value that a comment says was seen, the one that it gives bare, and the one that it expects."""
-    if _APPROVAL.search(comment):
+    if APPROVAL.search(comment):
         return [], [], []
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from wheelhound.workflows.triage.reading import scripts
 from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.reading.snippets import Snippet, transcript
+from wheelhound.workflows.triage.reading.snippets import Snippet
+from wheelhound.workflows.triage.reading.transcripts import sets_variables, transcript
 
 _MOST_SNIPPETS, _MOST_PLAIN = 40, 6
 _FILE = r"[\w-]+\.[a-z]{1,5}"
@@ -41,6 +42,7 @@ class _Joiner:
             transcript(block.text)[0] for block in blocks if block.kind == "shell" and block.role == "actual"
         )
         self._argv = next((argv for argv in runs if argv is not None), [])
+        self._lacks_variables = any(sets_variables(block.text) for block in blocks if block.kind == "shell")
 
     def joined(self, parts: list[Snippet]) -> Reproducer | None:
         found = scripts.script("\n\n".join(dict.fromkeys(part.code for part in parts)), self._customary)
@@ -59,7 +61,7 @@ class _Joiner:
             shown=[text for part in parts if not part.is_contrast for text in part.shown],
             files=[name for name in found.files if name not in given],
             imports=[module for module in found.imports if f"{module}.py" not in given],
-            is_guess=all(part.in_sentence for part in parts),
+            is_guess=self._lacks_variables or all(part.in_sentence for part in parts),
         )
 
     def lacking(self, parts: list[Snippet]) -> set[str]:

@@ -2,16 +2,15 @@
 
 import ast
 import re
-import shlex
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, SHELL_PROMPT, Block, is_repr, parse
+from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, Block, is_repr, parse
 from wheelhound.workflows.triage.reading.quotes import in_comment, is_about_versions
+from wheelhound.workflows.triage.reading.transcripts import transcript
 
 _CONTINUATION = re.compile(r"\s*\.\.\.+:?(?: |$)")
 _TIMING = re.compile(r"CPU times:|Wall time:|.{1,40} per loop")
@@ -64,57 +63,6 @@ def _session(text: str) -> tuple[str, list[str]]:
         if output and "version" not in statement:
             shown.append("\n".join(output).strip())
     return "\n".join(code), shown
-
-
-def _commands(text: str) -> list[tuple[list[str], str]]:
-    """Return the words of each command in a shell transcript, and what it printed."""
-    lines = text.split("\n")
-    is_prompted = any(SHELL_PROMPT.match(line) for line in lines)
-    found: list[tuple[list[str], list[str]]] = []
-    rest = iter(lines)
-    for line in rest:
-        prompt = SHELL_PROMPT.match(line.lstrip())
-        # Without prompts, all that follows a run of Python is its output.
-        if not prompt and found and (is_prompted or _python_run(found[-1][0])):
-            found[-1][1].append(line)
-            continue
-        command = line.lstrip()[prompt.end() if prompt else 0 :]
-        if opened := re.match(r"""python[\d.]* -c (['"])((?!\1).)*$""", command):
-            command = (
-                "\n".join([command, *takewhile(lambda more: not more.startswith(opened[1]), rest)])
-                + opened[1]
-            )
-        words: list[str] = []
-        with suppress(ValueError):
-            words = shlex.split(command, comments=True)
-        found.append((words, []))
-    return [(words, "\n".join(output).strip()) for words, output in found]
-
-
-def _python_run(words: list[str]) -> tuple[list[str] | None, str | None] | None:
-    """Return the arguments of a script that this command runs, or the code that it gives to `-c`."""
-    if len(words) < 2 or not re.fullmatch(r"python[\d.]*", words[0]):
-        return None
-    if words[1] == "-c" and words[2:]:
-        return None, words[2]
-    if words[1].endswith(".py"):
-        return words[2:], None
-    if words[1] == "-m" and words[2:] and words[2] not in ("pip", "venv", "pytest", "unittest"):
-        return words[3:], None
-    return None
-
-
-def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
-    """Return a run's arguments, its code if the transcript has that, and what it printed.
-
-    Of several runs, it is the first with an error, or else the first.
-    """
-    commands = _commands(text)
-    listed = (output for words, output in commands if words[:1] == ["cat"] and words[-1].endswith(".py"))
-    runs = [(*run, output) for words, output in commands if (run := _python_run(words))]
-    failing = [run for run in runs if re.search(r"Error\b|Traceback", run[2])]
-    argv, code, printed = [*failing, *runs, (None, None, "")][0]
-    return argv, code or next(listed, None), printed
 
 
 def _is_pasted(node: ast.stmt, line: str) -> bool:

@@ -50,8 +50,8 @@ _RANGE_LINK = re.compile(
 )
 _LISTING = re.compile(r"[ `]*(?:and|or|/|、|和|及)[ `]*[vV]?")
 _BARE = re.compile(r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d)")
-_OPPOSITE: dict[str | None, str] = {"good": "bad", "bad": "good"}
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
+_CONTRAST_RANKS: dict[str | None, int] = {"good": _CLAIMED, "bad": _LISTED + 1}  # by the mood before
 
 
 def _names(package: str | None) -> set[str]:
@@ -103,11 +103,8 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
     clauses = [clause[:500] for clause in _CLAUSE.split(half_width(text))]
     mood = None
     for clause, following in zip(clauses, [*clauses[1:], ""], strict=True):
-        contrast = (
-            _OPPOSITE.get(mood)
-            if re.match(r"(?i)\s*(but|while|whereas)\b", clause) and not _ALSO.search(clause)
-            else None
-        )
+        # What follows "but" is at least not called good.
+        contrast = _CONTRAST_RANKS.get(mood) if re.match(r"(?i)\s*(but|while|whereas)\b", clause) else None
         mood = None if clause.strip() else mood
         own = list(_own_versions(clause, names))
         if (
@@ -130,8 +127,10 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
-            if mood := mood or contrast:
+            if mood:
                 yield mood, _ALSO_BAD if _ALSO.search(clause) else _CLAIMED, found[1]
+            elif contrast is not None and not _ALSO.search(clause):
+                yield "bad", contrast, found[1]
             elif named:
                 yield "bad", _NAMED if is_prose and not re.search(r"[:|]", clause) else _LISTED, found[1]
             elif is_prose and re.search(
@@ -184,8 +183,8 @@ def names_a_commit(text: str) -> bool:
     return bool(re.search(r"(?i)commit\W{0,20}[0-9a-f]{7,40}\b", text))
 
 
-def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None, bool]:
-    """The newest version called good, and the first called bad, as written; and whether the good one is a guess."""
+def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]]:
+    """Return each mention of a version: good or bad, how plainly, and the number."""
     names = _names(package)
     said = [*_labelled(blocks), *_in_form(blocks, names)]
     for block in blocks:
@@ -196,6 +195,19 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
             shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
             text = "\n".join(re.findall(r"#(.*)", text) + [f"{package}: {version}" for version in shown])
         said += _in_text(text, names, lead, is_prose=block.kind in ("prose", "code", "session"))
+    return said
+
+
+def complained_of(blocks: list[Block], package: str | None) -> list[str]:
+    """Return the versions that are named, and nowhere called good."""
+    said = _said(blocks, package)
+    goods = {version for mood, _, version in said if mood == "good"}
+    return [version for _, _, version in said if version not in goods]
+
+
+def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None, bool]:
+    """The newest version called good, and the first called bad, as written; and whether the good one is a guess."""
+    said = _said(blocks, package)
 
     def ranked(mood: str) -> list[tuple[int, Version, str]]:
         found = []

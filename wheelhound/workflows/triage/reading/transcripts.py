@@ -1,0 +1,71 @@
+"""What a shell transcript ran, and what that printed."""
+
+import re
+import shlex
+from contextlib import suppress
+from itertools import takewhile
+
+from wheelhound.workflows.triage.reading.blocks import SHELL_PROMPT
+
+
+def _commands(text: str) -> list[tuple[list[str], str]]:
+    """Return the words of each command in a shell transcript, and what it printed."""
+    lines = text.split("\n")
+    is_prompted = any(SHELL_PROMPT.match(line) for line in lines)
+    found: list[tuple[list[str], list[str]]] = []
+    rest = iter(lines)
+    for line in rest:
+        prompt = SHELL_PROMPT.match(line.lstrip())
+        # Without prompts, all that follows a run of Python is its output.
+        if not prompt and found and (is_prompted or _python_run(found[-1][0])):
+            found[-1][1].append(line)
+            continue
+        command = line.lstrip()[prompt.end() if prompt else 0 :]
+        if opened := re.match(r"""python[\d.]* -c (['"])((?!\1).)*$""", command):
+            command = (
+                "\n".join([command, *takewhile(lambda more: not more.startswith(opened[1]), rest)])
+                + opened[1]
+            )
+        words: list[str] = []
+        with suppress(ValueError):
+            words = shlex.split(command, comments=True)
+        found.append((words, []))
+    return [(words, "\n".join(output).strip()) for words, output in found]
+
+
+def _python_run(words: list[str]) -> tuple[list[str] | None, str | None] | None:
+    """Return the arguments of a script that this command runs, or the code that it gives to `-c`."""
+    if len(words) < 2 or not re.fullmatch(r"python[\d.]*", words[0]):
+        return None
+    if words[1] == "-c" and words[2:]:
+        return None, words[2]
+    if words[1].endswith(".py"):
+        return words[2:], None
+    if words[1] == "-m" and words[2:] and words[2] not in ("pip", "venv", "pytest", "unittest"):
+        return words[3:], None
+    return None
+
+
+def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
+    """Return a run's arguments, its code if the transcript has that, and what it printed.
+
+    Of several runs it is the first with an error. If none has one, there is no telling which output is the wrong one.
+    """
+    commands = _commands(text)
+    listed = {
+        words[-1]: output for words, output in commands if words[:1] == ["cat"] and words[-1].endswith(".py")
+    }
+    runs = [
+        (run[0], run[1] or listed.get(words[1]), output)
+        for words, output in commands
+        if (run := _python_run(words))
+    ]
+    if failing := [run for run in runs if re.search(r"(?i)error\b|Traceback", run[2])]:
+        return failing[0]
+    if not runs:
+        return None, next(iter(listed.values()), None), ""
+    return runs[0] if all(run == runs[0] for run in runs) else (*runs[-1][:2], "")
+
+
+def sets_variables(text: str) -> bool:
+    return bool(re.search(r"\bexport \w+=|\b[A-Z_]+=\S+ python", text))
