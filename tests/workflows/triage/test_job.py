@@ -117,6 +117,19 @@ GOOD, BAD = returns(1), returns(2)
             "inconclusive",
             [],
         ),
+        (
+            "With pkg 1.0 I get `[4, 5, 6]`.",
+            [returns("[4, 5, 6]"), returns("'Shape(4, 5, 6)'")],
+            "inconclusive",
+            [],
+        ),
+        ("Works in 0.9, but with pkg 1.0 this raises a KeyError.", [RAISES, RAISES], "inconclusive", []),
+        (
+            "With pkg 1.0 I get an AssertionError.",
+            ["def value():\n    assert False\n", WORDY],
+            "fixed",
+            ["1.1"],
+        ),
         ("With pkg 1.0 I see\nMemoryError: Out of memory error on GPU 0.", [GOOD], "environment", []),
     ],
 )
@@ -142,6 +155,7 @@ ERROR = "With pkg 1.0:\n```\nKeyError: 'no such unit'\n```\n"
         fenced("import pkg\nimport matplotlib.pyplot as plt\nplt.figure()\npkg.value()"),
         fenced("import pkg\ndef test_it():\n    pkg.value()"),
         fenced("print(value())"),
+        fenced("partial(value)()"),
         "```\n~ $ cat a.py\nimport pkg\npkg.value()\n~ $ pip install pkg\nDone\n~ $ python a.py\n```\n",
         "```\n$ cat a.py\nimport pkg\n$ python a.py\n$ cat b.py\nimport pkg\npkg.value()\n$ python b.py\nError\n```\n",
         "```sh\npython -c '\nimport pkg\npkg.value()\n'\n```\n",
@@ -191,7 +205,12 @@ def test_a_report_that_takes_too_long_says_so(triage):
 
 
 @pytest.mark.parametrize(
-    "text", ["Feature request: units in bytes\n\nMany use them.", "How do I round a value?"]
+    "text",
+    [
+        "Feature request: units in bytes\n\nMany use them.",
+        "How do I round a value?",
+        "Why is no KeyError raised?\n\nI am curious.",
+    ],
 )
 def test_a_wish_or_a_question_is_not_asked_for_a_reproducer(triage, text):
     result = triage(text)

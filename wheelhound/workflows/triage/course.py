@@ -91,7 +91,10 @@ class Course:
             result.verdict = "inconclusive"
             result.notes.append(notes.FLAKY)
         elif not earlier and is_there_still and all(each.shows != "fine" for each in result.versions):
-            result.verdict = "always_failed"
+            if self._report.good and not (self._report.is_good_a_guess or is_claim_wrong):
+                result.notes.append(notes.good_untested(self._report.good))
+            else:
+                result.verdict = "always_failed"
         if not (mended or is_there_still):
             result.notes.append(notes.newest_other(bad.build.ref))
         symptom = found.symptom

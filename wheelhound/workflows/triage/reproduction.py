@@ -16,7 +16,7 @@ from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_READINGS = 16
+_MOST_READINGS = 24
 _MOST_STEPS_BACK = 7
 
 
@@ -185,7 +185,8 @@ class Search:
             if projects.distribution(module) not in projects.spellings(report.package or ""):
                 yield scripts.without_module(reading, module)
         elif failure.name == "NameError" and report.package:
-            yield scripts.with_names_from(reading, lambda name: projects.home_of(name, report.package or ""))
+            for name in re.findall(r"name '(\w+)'", failure.message):
+                yield from scripts.with_name(reading, name, projects.home_of(name, report.package))
         else:
             yield scripts.on_cpu(reading)
 

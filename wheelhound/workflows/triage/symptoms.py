@@ -17,10 +17,12 @@ LACKS = (
     "URLError",
     "EOFError",
 )
+_INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|[^\s\w'"`,]""")
 # How releases and machines print one value differently.
 _STYLE = re.compile(r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-f]+|…")
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
+_SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _NOISE = re.compile(
     r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version).*|.{0,20}\d\.\d+\.\d\S*)$"
@@ -29,7 +31,8 @@ _NOISE = re.compile(
 
 def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
     """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
-    text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", _NOISE.sub("", text)))
+    text = _SIZE.sub(r"\1", _NOISE.sub("", text))
+    text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
     words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
     fractions = (re.fullmatch(r"-?\d+\.\d*(e[+-]?\d+)?", word) for word in words)
     return [
@@ -60,6 +63,10 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     )
 
 
+def _numbers(text: str) -> list[str]:
+    return [word for word in tokens(text) if re.match(r"-?\d", word)]
+
+
 class Fails(Record):
     """An error, a crash or a hang."""
 
@@ -78,10 +85,13 @@ class Fails(Record):
             return "bug"
         # A crash that became a clean error is fixed. An API that a release lacks is no such error.
         is_clean = failure.kind == "exception" and not failure.on_import
-        is_missing = failure.name in (*LACKS, "AttributeError") or bool(
-            re.search(r"(keyword|positional) argument", failure.message)
+        is_missing = failure.name in LACKS or re.search(
+            r"(keyword|positional) argument|no attribute", failure.message
         )
-        return "fine" if own.kind in ("signal", "hang") and is_clean and not is_missing else "other"
+        is_crash = own.kind in ("signal", "hang") or bool(own.frames and own.name in _INTERNAL)
+        return (
+            "fine" if is_crash and is_clean and not is_missing and failure.name not in _INTERNAL else "other"
+        )
 
 
 class Prints(Record):
@@ -107,7 +117,12 @@ class Prints(Record):
             return "fine"
         if not self.wrong:
             return "bug"
-        return "other" if self.is_strict or is_kept(5) or not printed.strip() else "fine"
+        # The same numbers in another dress are no fix, unless the report is about that.
+        is_restyled = not self.with_types and all(
+            len(own := _numbers(value)) > 2 and count(" ".join(own), " ".join(_numbers(printed)))
+            for value in self.wrong
+        )
+        return "other" if self.is_strict or is_kept(5) or is_restyled or not printed.strip() else "fine"
 
 
 class Passes(Record):

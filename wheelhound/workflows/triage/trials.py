@@ -190,4 +190,6 @@ class Trials:
             self._workspace.catalogue(bad.environment),
         )
         ends = good.build.ref, bad.build.ref
-        return bisect_suite(self._workspace, runner, catalogue, ends, Question(verdicts_only=True))
+        return bisect_suite(
+            self._workspace, runner, catalogue, ends, Question(verdicts_only=True, follows_pins=False)
+        )

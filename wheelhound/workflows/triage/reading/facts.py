@@ -62,6 +62,8 @@ def kind(text: str) -> ReportKind:
     )
     if _FEATURE.search(text) or (asks and not (complains and shows)):
         return "feature"
+    if not shows and re.match(r".*[?？]\s*\n", text) and not re.search(r"(?i)\bbug\b|Error: ", text):
+        return "question"
     return "question" if _QUESTION.search(text) and not complains else "bug"
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import importlib
 import re
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -11,6 +12,7 @@ from wheelhound.workflows.triage.reading.blocks import parse
 
 _READERS = re.compile(r"open|load\w*|read_\w+|imread|fromfile|genfromtxt|open_dataset|Config")
 _WRITERS = re.compile(r"save\w*|to_\w+|dump|write\w*|tofile|Path")
+_STANDARD_HOMES = ("functools", "dataclasses", "collections", "enum", "typing")
 _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
 
 
@@ -172,10 +174,10 @@ def called(reading: Reproducer) -> Reproducer | None:
     return _changed(reading, reading.code + "".join(f"{line}\n" for line in lines))
 
 
-def with_names_from(reading: Reproducer, places: Callable[[str], str]) -> Reproducer | None:
-    """Return it with each unbound name imported from where `places` says."""
-    imports = "".join(f"from {places(name)} import {name}\n" for name in reading.undefined)
-    return _changed(reading, imports + reading.code)
+def with_name(reading: Reproducer, name: str, package: str) -> list[Reproducer | None]:
+    """Return it with an unbound name imported from the package, and from the standard library if that has it."""
+    homes = [module for module in _STANDARD_HOMES if name in importlib.import_module(module).__all__]
+    return [_changed(reading, f"from {home} import {name}\n{reading.code}") for home in [package, *homes[:1]]]
 
 
 def drawn(reading: Reproducer) -> Reproducer | None:
