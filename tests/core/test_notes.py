@@ -14,10 +14,12 @@ VALUES = {
 
 
 def every_note():
+    yield from (notes.moved("x", *rest) for rest in ((None, "2", []), ("1", None, []), ("1", "3", [])))
+    yield from (notes.newest("x", "2", is_mended) for is_mended in (True, False, None))
     for name, value in vars(notes).items():
         if isinstance(value, notes.Note):
             yield value
-        elif inspect.isfunction(value) and name[0] != "_" and name != "mention":  # which is only names
+        elif inspect.isfunction(value) and name[0] != "_" and name not in ("mention", "newest"):
             first, *others = inspect.signature(value).parameters
             yield from (value(each, *others) for each in VALUES.get(first, ["x"]))
 

@@ -33,7 +33,8 @@ def test_a_pr_that_changes_only_a_requirement(project, index, source, before, af
     project.grow(3, lambda i: source, requires=before).grow(3, lambda i: source, requires=after)
     (finding,) = project.bisect(*index)["findings"]
     assert (finding["suspects"][0]["pr"], finding["cause"], finding["doubts"]) == (103, "dependency", [])
-    assert finding["notes"] == [{"code": "dependency", "values": {"changes": change}}]
+    assert finding["notes"][0] == {"code": "dependency", "values": {"changes": change}}
+    assert finding["package"] == change.split()[0]
     ends = ["--base", project.wheel(2), "--head", project.wheel(3)]
     compared = wheelhound("compare", "--json", *index, *ends, "--", "python", "check.py", code=1)
     assert [case["change"] for case in json.loads(compared.stdout)["cases"]] == ["new_failure"]

@@ -294,7 +294,10 @@ def test_code_or_environment(project, server, cause):
     project.release("1.1", source.format(1 + (cause == "code")), requires="dep", date="2033-01-01")
     finding = bisect(*server.index, "--good", "1.0", "--with", "bystander")["findings"][0]
     assert (finding["cause"], finding["changed_dependencies"]) == (cause, ["bystander 1 → 2", "dep 1 → 2"])
-    assert cause == "code" or finding["notes"] == [{"code": "dependency", "values": {"changes": "dep 1 → 2"}}]
+    assert cause == "code" or finding["notes"][0] == {
+        "code": "dependency",
+        "values": {"changes": "dep 1 → 2"},
+    }
 
 
 def test_why_lists_files_and_ranks_suspects(project):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from packaging.utils import canonicalize_name
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -209,12 +210,24 @@ class TriageSettings(Table):
     memory: ByteSize = ByteSize(8 * 10**9)
 
 
+class RepositorySettings(Table):
+    """Where a dependency's commits come from."""
+
+    repo: Place
+    wheel_url: Place | None = None
+    build: bool = False
+    builder: Place | None = None
+    subdirectory: Place | None = None
+
+
 class Config(Environment):
     environments: dict[str, Environment] = {}
     suites: dict[str, SuiteSettings] = {}
     tracker: TrackerSettings = Field(default_factory=TrackerSettings)
     watch: WatchSettings = Field(default_factory=WatchSettings)
     triage: TriageSettings = Field(default_factory=TriageSettings)
+    repositories: dict[str, RepositorySettings] = {}
+    dependencies: bool = False
     lang: Literal["en", "zh"] | None = None
     mention: Words = []
     confidence: float = Field(default=0.99, ge=0.5, le=0.9999)
@@ -264,6 +277,9 @@ def load(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Co
 
     return config.but(
         environments=environments,
+        repositories={
+            canonicalize_name(name): _anchored(own, folder) for name, own in config.repositories.items()
+        },
         tracker=tracker.but(folder=absolute(tracker.folder), token_file=absolute(tracker.token_file)),
         watch=config.watch.but(site=absolute(config.watch.site)),
         suites={name: suite.but(cwd=absolute(suite.cwd)) for name, suite in config.suites.items()},
@@ -320,6 +336,11 @@ def _anchor(table: Environment, folder: Path) -> dict[str, Any]:
         is_path = re.compile(r"\.{1,2}(/|$)|[^@]*\.whl$").match
         keys["with_"] = [str(folder / r) if is_path(r) and not is_url(r) else r for r in table.with_]
     return PRESETS.get(table.preset or "", {}) | keys
+
+
+def _anchored(table: RepositorySettings, folder: Path) -> RepositorySettings:
+    whole = _combine(_anchor(Environment(**_set(table)), folder))
+    return RepositorySettings(**whole.model_dump(include=set(RepositorySettings.model_fields)))
 
 
 def _combine(*layers: dict[str, Any]) -> Environment:

@@ -60,9 +60,14 @@ class Build(Record):
     released: str | None = None  # ISO time; dependencies resolve as of then
     checkout: Checkout | None = None
     over: "Build | None" = None  # nothing is built: the checkout's Python is laid over this build's wheel
+    # Where only the dependencies vary, `ref` stands for the set of them, and people are shown a title.
+    title: str | None = Field(default=None, exclude_if=operator.not_)
+    is_empty: bool = Field(default=False, exclude_if=operator.not_)  # there is no package under test
 
     @property
     def name(self) -> str:
+        if self.title:
+            return self.title
         return self.ref[:10] if re.fullmatch("[0-9a-f]{40,64}", self.ref) else self.ref
 
     @property

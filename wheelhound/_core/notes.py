@@ -138,6 +138,54 @@ def changed_between(kind: Literal["regression", "fix", "change"], before: str, a
     return _note(f"{kind}_between", before=before, after=after)
 
 
+# About a dependency.
+NO_PACKAGE = _note("no_package")
+SAME_SETS = _note("same_sets")
+
+
+def moved(package: str, good: str | None, bad: str | None, untested: Sequence[str]) -> Note:
+    if not good:
+        return _note("package_added", package=package, bad=bad)
+    if not bad:
+        return _note("package_removed", package=package, good=good)
+    if untested:
+        return _note("package_range", package=package, good=good, bad=bad, untested=_some(untested))
+    return _note("package_release", package=package, good=good, bad=bad)
+
+
+def only_with(package: str, good: str | None, bad: str | None) -> Note:
+    return _note("only_with", package=package, good=good or "none", bad=bad or "none")
+
+
+def moves_with(package: str, good: str | None, bad: str | None) -> Note:
+    return _note("moves_with", package=package, good=good or "none", bad=bad or "none")
+
+
+def yanked(versions: Sequence[str]) -> Note:
+    return _note("yanked", versions=_some(versions))
+
+
+def required_by(package: str, parents: Sequence[str]) -> Note:
+    return _note("required_by", package=package, parents=_some(parents))
+
+
+def constraints(lines: Sequence[str]) -> Note:
+    return _note("constraints", lines=", ".join(lines))
+
+
+def newest(package: str, version: str, is_mended: bool | None) -> Note:
+    code = {True: "later_mends", False: "later_fails", None: "later_other"}[is_mended]
+    return _note(code, package=package, version=version)
+
+
+def in_dependency(package: str, by: str, subject: str, url: str) -> Note:
+    return _note("in_dependency", package=package, by=by, subject=f"{subject} {url}".strip())
+
+
+def among_commits(package: str, count: int, first: str, last: str) -> Note:
+    return _note("among_commits", package=package, count=count, first=first, last=last)
+
+
 # About a comparison.
 def no_upstream_change(package: str) -> Note:
     return _note("no_upstream_change", package=package)
@@ -268,6 +316,10 @@ def newest_other(version: str) -> Note:
 
 def claim_wrong(version: str) -> Note:
     return _note("claim_wrong", version=version)
+
+
+def good_untested(version: str) -> Note:
+    return _note("good_untested", version=version)
 
 
 def cannot_run(reason: str) -> Note:

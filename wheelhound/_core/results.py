@@ -88,6 +88,28 @@ class Trial(Record):
     log: str = ""
 
 
+class Move(Record):
+    """A package's release on which the tests pass, and one on which they fail. None: it is not installed."""
+
+    package: str
+    last_good: str | None
+    first_bad: str | None
+
+
+class Dependency(Move):
+    """The dependency behind a finding."""
+
+    required_by: list[str] = []
+    untested: list[str] = []  # releases between the two that could not be tested
+    yanked: list[str] = []  # those that were not tried
+    moves_with: list[Move] = []  # what cannot stay as it is, and may be the cause in its place
+    together: list[Move] = []  # it fails only with these too
+    constraints: list[str] = []  # with these, the tests were seen to pass
+    newest: str | None = None  # a later release that was run
+    is_mended: bool | None = None  # by that one; None if it fails in another way
+    suspects: list[Commit] = []  # in its own repository
+
+
 class Finding(Record):
     """A change in some tests between two builds, with the commits that may have caused it."""
 
@@ -99,6 +121,8 @@ class Finding(Record):
     confidence: float
     stopped: Literal["confidence", "budget"] = "confidence"
     cause: Literal["code", "dependency"] = "code"
+    package: str | None = None  # the one that changed
+    dependency: Dependency | None = None
     cases: list[Case] = []
     contains: list[Commit] = []  # what a merge or a submodule bump brings in
     changed_files: list[str] = []

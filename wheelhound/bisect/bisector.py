@@ -8,7 +8,7 @@ from statistics import median
 
 from wheelhound._core.errors import MachineError, NoBuild
 from wheelhound._core.model import Isolation, Outcome, Run
-from wheelhound._core.run_results import tests_in
+from wheelhound._core.run_results import RunResults, tests_in
 from wheelhound.bisect.leads import Leads
 from wheelhound.bisect.observed import Observed, blames_leftovers, is_out_of_date
 from wheelhound.bisect.question import Question
@@ -46,6 +46,11 @@ class Verdict:
     sightings: list[Sighting]
     unlabelled: list[Sighting]
     labeller: Labeller
+
+    def with_another(self, results: RunResults, test: str) -> list[Sighting] | None:
+        """Return its sightings, and last that in a run from outside the timeline; or None if that says nothing."""
+        seen = self.labeller.label([*self.unlabelled, Sighting(-1, results.run, results.outcome(test))])
+        return seen if isinstance(seen, list) and seen[-1].label != SKIP else None
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,6 @@ from wheelhound._core.run_results import RunResults
 from wheelhound._core.secrets import without_login
 from wheelhound.bisect.bisector import Bisection
 from wheelhound.bisect.findings import Placed
-from wheelhound.bisect.search.decision import SKIP
-from wheelhound.bisect.search.labels import Sighting
 from wheelhound.builds.timeline import Point
 from wheelhound.builds.wheel import differing_files
 from wheelhound.runners.runner import Runner
@@ -46,8 +44,7 @@ class _Crossing:
 
     def _likeness(self, test: str, results: RunResults) -> Likeness:
         verdict, (before, after) = self._verdicts[test], self._positions
-        seen = verdict.labeller.label([*verdict.unlabelled, Sighting(-1, results.run, results.outcome(test))])
-        if not isinstance(seen, list) or seen[-1].label == SKIP:
+        if not (seen := verdict.with_another(results, test)):
             return "unknown"
         places = {s.position for s in seen if s.label == seen[-1].label}
         if after in places:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
 from wheelhound._core.errors import MachineError
@@ -14,6 +14,7 @@ from wheelhound._core.model import Outcome
 from wheelhound.builds.timeline import CommitTimeline, Timeline
 from wheelhound.builds.wheel import Outline
 from wheelhound.runners.runner import Runner
+from wheelhound.runners.venvs.dependencies import pin_changes
 
 _MOST_COMMITS = 5000  # git lists their paths in seconds
 _MOST_TESTS = 20
@@ -82,6 +83,8 @@ class Leads:
 
     def suspicion(self, at_bad_end: Iterable[Outcome]) -> dict[int, float]:
         """Return `Conditions.leads`, from the outcomes of the tests that are sought."""
+        if self._timeline.points[0].pins is not None:
+            return self._among_dependencies(at_bad_end)
         if not self._changes:
             return {}
         at_bad_end = list(at_bad_end)
@@ -94,6 +97,15 @@ class Leads:
             names |= {*re.findall(r"\btest_(\w+)", outcome.test), *failure.frames, failure.operator}
             names |= set(map(file_name, failure.paths))
         return self._changes.suspicion(names - {""} | used_names("\n".join(code), self._wheel.modules))
+
+    def _among_dependencies(self, at_bad_end: Iterable[Outcome]) -> dict[int, float]:
+        """Suspect the packages that a failure's message or its traceback names."""
+        said = " ".join(f"{f.message} {' '.join(f.paths)}" for o in at_bad_end if (f := o.failure))
+        sets = pairwise(point.pins or () for point in self._timeline.good_first)
+        moved = {
+            step: [name.replace("-", "_") for name in pin_changes(*pair)] for step, pair in enumerate(sets, 1)
+        }
+        return Changes(moved, lambda path: "").suspicion(re.findall(r"\w+", said))
 
     @cached_property
     def _wheel(self) -> Outline:

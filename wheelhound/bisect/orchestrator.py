@@ -8,6 +8,8 @@ from wheelhound._core.errors import UsageError
 from wheelhound._core.results import Finding, Result, SetAside
 from wheelhound.bisect import crossing, findings, mixed
 from wheelhound.bisect.bisector import Bisection, Bisector
+from wheelhound.bisect.dependencies.commits import Bisect
+from wheelhound.bisect.dependencies.held import Held
 from wheelhound.bisect.explain import explained
 from wheelhound.bisect.findings import Placed
 from wheelhound.bisect.guide import Guide
@@ -38,6 +40,17 @@ def bisect_suite(
     With `fresh`, no earlier run is reused. `key` keeps this search's runs apart from others with the same ends.
     """
     return _Orchestrator(workspace, runner, catalogue, fresh, key).result(*ends, question)
+
+
+def on_releases(workspace: Workspace, key: object = None, fresh: bool = False) -> Bisect:
+    """Return `bisect_suite` for a search among dependencies, which goes on to the commits of one."""
+
+    def bisect(runner: Runner, ends: tuple[str, str], question: Question) -> Result:
+        return bisect_suite(
+            workspace, runner, workspace.catalogue(runner.environment), ends, question, fresh, key
+        )
+
+    return bisect
 
 
 class _Orchestrator:
@@ -72,7 +85,7 @@ class _Orchestrator:
         tested = {run.build.ref: run.build for run in first.runs}
         aside = [a for a in findings.set_aside(first, runner.name) if a.test not in explained_tests]
         result = Result(
-            findings=list(map(self._with_details, found)),
+            findings=[self._with_details(self._with_package(placed, question)) for placed in found],
             good=tested[first.points[0].build.ref],
             bad=tested[first.points[-1].build.ref],
             branch=runner.environment.branch,
@@ -187,6 +200,15 @@ class _Orchestrator:
         runner = self._runner.against(bisection.points[0])
         found = findings.findings(bisection, runner.name, runner.suite.name)
         return [part for placed in found for part in crossing.examine(runner, bisection, placed)]
+
+    def _with_package(self, placed: Placed, question: Question) -> Placed:
+        if placed.finding.cause == "code":
+            return placed.holding(placed.finding.but(package=self._runner.outline(placed.after.build).name))
+        if question.rough or not question.follows_pins:
+            return placed
+        bisect = on_releases(self._workspace, self._key, self._fresh)
+        held = Held(self._workspace, self._runner, bisect, self._key, self._fresh)
+        return placed.holding(held.followed(placed, question))
 
     def _with_details(self, placed: Placed) -> Finding:
         finding = placed.finding

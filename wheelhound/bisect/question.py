@@ -19,6 +19,7 @@ class Question:
     verdicts_only: bool = False  # a change in printed output is no finding
     normal: Mapping[str, Failure] = field(default_factory=dict)  # by test, a failure that counts as a pass
     rough: bool = False  # the answer only guides another search
+    follows_pins: bool = True  # where a dependency is the cause, go on to its release
     sought: Mapping[str, Symptom] = field(default_factory=dict)  # by test, the one failure that counts
     references: Mapping[str, Outcome] = field(default_factory=dict)  # by test, the right values
 

@@ -32,8 +32,13 @@ class _Steps:
         return answer.results if answer else None
 
 
-def step_back(log: RunLog, timeline: T, question: Question) -> tuple[T, dict[str, Answer]]:
-    """Return the part of the timeline that starts where the bad end's failures are gone, and the runs by ref."""
+def step_back(
+    log: RunLog, timeline: T, question: Question, doubling: bool = True
+) -> tuple[T, dict[str, Answer]]:
+    """Return the part of the timeline that starts where the bad end's failures are gone, and the runs by ref.
+
+    Without `doubling` it takes every step, for a timeline whose points lie ever further apart.
+    """
     steps, last = _Steps(log, timeline), len(timeline.points) - 1
     bad = steps.at(last)
     if bad is None:
@@ -51,7 +56,7 @@ def step_back(log: RunLog, timeline: T, question: Question) -> tuple[T, dict[str
             start = _oldest(steps, aim, position) if unexplained == failing else start
             break
         position, old = found
-        stride = 2 * (last - position)
+        stride = 2 * (last - position) if doubling else last - position + 1
         passing = {test for test in tests if _differs(old, bad, test, bool(failing), question)}
         if passing & unexplained or (passing and not failing):
             start, unexplained = position, unexplained - passing

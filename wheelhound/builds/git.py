@@ -212,6 +212,10 @@ class Repository:
         """Return the line of commits that ends with this one, oldest first."""
         return self._must("rev-list", "--first-parent", "--reverse", commit, "--").split()
 
+    def touching(self, commit: str, path: str) -> list[str]:
+        """Return the first parents of a commit that changed a file, newest first."""
+        return self._must("rev-list", "--first-parent", commit, "--", f":(top,literal){path}").split()
+
     def mentioning(self, numbers: Iterable[int]) -> list[Entry]:
         """Return the commits, of any branch, whose messages hold one of these numbers."""
         return self._log("--all", "-E", f"--grep=[#!/-]({'|'.join(map(str, numbers))})([^0-9]|$)")

@@ -15,6 +15,7 @@ from packaging.utils import (
     InvalidWheelFilename,
     canonicalize_name,
     canonicalize_version,
+    parse_sdist_filename,
     parse_wheel_filename,
 )
 from packaging.version import InvalidVersion, Version
@@ -169,6 +170,36 @@ def releases(package: str, index_url: str | None, python: Interpreter) -> list[R
             Release(version, build, bool(files) and files[0].yanked, times.get(canonicalize_version(version)))
         )
     return found
+
+
+@dataclass(frozen=True)
+class Published:
+    """A version that an installer could choose, as a wheel or from source."""
+
+    version: Version
+    yanked: bool
+    uploaded: datetime | None
+
+
+def published(package: str, index_url: str | None, python: Interpreter) -> list[Published]:
+    """Return a dependency's versions, oldest first. Like uv, look in the given index and in the usual ones."""
+    files = []
+    for index in dict.fromkeys([index_url, None]):
+        with suppress(NoBuild):
+            files += _offered(package, index)
+    by_version: dict[Version, list[_File]] = {}
+    for file in (file for file in files if _admits(file, python)):
+        with suppress(ValueError):
+            parse = parse_wheel_filename if file.name.endswith(".whl") else parse_sdist_filename
+            name, version, *_ = parse(file.name)
+            if name == canonicalize_name(package):
+                by_version.setdefault(version, []).append(file)
+    return [
+        Published(
+            version, all(f.yanked for f in own), min(filter(None, (f.uploaded for f in own)), default=None)
+        )
+        for version, own in sorted(by_version.items())
+    ]
 
 
 def pick_wheel(location: str, package: str | None, python: Interpreter) -> tuple[str, str | None]:

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound.builds import settings
+from wheelhound.builds.index import published
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.transport import get_page, local_path
 from wheelhound.builds.uv import UvFailed, uv
@@ -15,6 +19,14 @@ from wheelhound.builds.uv import UvFailed, uv
 PLAINLY = ("--no-generate-hashes", "--no-universal")
 _NOT_FOUND = re.compile(r"([\w.-]+)\s+was\s+not\s+found\s+in\s+the\s+package\s+registry")
 _UNDATED = re.compile(r"(?m)^warning: `?([\w.]+)-\S+ is missing an upload date")
+
+
+@dataclass(frozen=True)
+class Exactly:
+    """For a search among dependencies: no date gives way, and each pin ends in `# via` and what requires it."""
+
+    until: str | None = None  # an ISO time
+    constraints: tuple[str, ...] = ()
 
 
 def _cutoffs(as_of: str | None, python: Interpreter, dated: Sequence[str]) -> Iterator[list[str]]:
@@ -42,6 +54,7 @@ def resolve(
     preferred: Sequence[str] = (),
     excluded: str = "",
     index_url: str | None = None,
+    exactly: Exactly | None = None,
 ) -> tuple[str, ...]:
     """Return the pins of `lines` and `added`, or raise UvFailed.
 
@@ -57,13 +70,19 @@ def resolve(
         "--output-file",
         "pins.txt",
         "--no-header",
-        "--no-annotate",
         "--emit-index-url",
         "--emit-find-links",
     ]
+    cutoffs = _cutoffs(as_of, python, lines)
+    if exactly:
+        (scratch / "constraints.txt").write_text("\n".join(exactly.constraints), encoding="utf-8")
+        command += ["--constraints", "constraints.txt", "--annotation-style", "line", "--annotate"]
+        cutoffs = iter([["--exclude-newer", exactly.until]]) if exactly.until else cutoffs
+    else:
+        command.append("--no-annotate")
     own_sources = any(re.match(r"-[if]|--(extra-)?index-url|--find-links", line) for line in wanted)
     variables, undated = settings.for_uv(index_url), set[str]()
-    for cutoff in _cutoffs(as_of, python, lines):
+    for cutoff in cutoffs:
         while True:
             (scratch / "pins.txt").write_text("\n".join(pin for pin in preferred if "==" in pin))
             exempt = [f"--exclude-newer-package={name}=false" for name in sorted(undated)] if cutoff else []
@@ -84,10 +103,32 @@ def resolve(
             # A package that only an index without dates has must not cancel the dating of the others.
             if not (more := set(_UNDATED.findall(refusal.output)) - undated):
                 break
+            if exactly and exactly.until:
+                # An index with dates may lack them for a few old files.
+                more = {
+                    name
+                    for name in more
+                    if not any(each.uploaded for each in published(name, index_url, python))
+                }
+                if not more:
+                    break
+                _check_pinned(more, wanted)
             undated |= more
     for name in _NOT_FOUND.findall(refusal.output):
         _check_login(name)
     raise refusal
+
+
+def _check_pinned(undated: set[str], wanted: Sequence[str]) -> None:
+    """Only a package that is pinned anyway can do without dates."""
+    pinned = {
+        canonicalize_name(found[1]) for line in wanted if (found := re.match(r"([\w.-]+)\S* ?==", line))
+    }
+    if loose := sorted(set(map(canonicalize_name, undated)) - pinned):
+        raise UsageError(
+            f"The index gives no upload times for {', '.join(loose)}, so a date says nothing. Pin that with "
+            "--with NAME==VERSION, or give files of pins, such as pip freeze writes, as --good and --bad."
+        )
 
 
 def _check_login(package: str) -> None:

@@ -19,7 +19,7 @@ from wheelhound.builds.index import pick_wheel
 from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.source.made_here import MadeHere
 from wheelhound.builds.store import Layer, Store
-from wheelhound.builds.wheel import Outline, Wheel
+from wheelhound.builds.wheel import Outline, Wheel, empty_wheel
 
 _REMEMBERED = 8
 _SMALL_BYTES = 8 << 20
@@ -69,12 +69,12 @@ class Supply:
         self._made_here.forget()
 
     def has(self, build: Build) -> bool:
-        return self._store.knows(self.key(build))
+        return build.is_empty or self._store.knows(self.key(build))
 
     def outline(self, build: Build, will_run: bool = False) -> Outline:
         """Return what the wheel says about itself. Unless it `will_run`, it is downloaded only if that is needed."""
         key = self.key(build)
-        if build.checkout or self._environment.verify_wheels or self._store.knows(key):
+        if build.checkout or build.is_empty or self._environment.verify_wheels or self._store.knows(key):
             return self.wheel(build)
         if will_run and key not in self._outlines:
             return self.wheel(build)
@@ -96,6 +96,8 @@ class Supply:
 
     def wheel(self, build: Build, cancel: threading.Event | None = None) -> Wheel:
         """Return the stored wheel, or raise NoBuild. With `cancel` it is a prefetch, which may raise Cancelled."""
+        if build.is_empty:
+            return empty_wheel()
         key = self.key(build)
         if (recent := self._recent.get(key)) and self._store.touch(key):
             self._check(build, recent)

@@ -48,8 +48,9 @@ def uv(
     doing: str,
     variables: dict[str, str] | None = None,
     image: Image | None = None,
+    remarks: bool = False,
 ) -> str:
-    """Return what uv prints. In an `image`, it sees that Python, and builds what has no wheel there."""
+    """Return what uv prints, or its `remarks`. In an `image`, it sees that Python, and builds there."""
     foreign = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON", "UV_EXCLUDE_NEWER")
     env = {key: value for key, value in os.environ.items() if key not in foreign} | (variables or {})
     command = [find_uv_bin(), "--color", "never", "--no-progress", *arguments]
@@ -77,4 +78,4 @@ def uv(
         if code < 0:
             raise MachineError(f"Cannot {doing}: uv was killed. Run the same command again.")
         raise UvFailed(stderr)
-    return stdout
+    return stderr if remarks else stdout

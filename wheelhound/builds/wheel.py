@@ -65,6 +65,12 @@ class Wheel(Outline):
         return MASK in self.model_dump_json() or any("://" in line for line in self.requires)
 
 
+def empty_wheel() -> Wheel:
+    """Return what is installed where there is no package under test."""
+    unnamed = dict.fromkeys(("url", "dist_info", "name", "version", "served_as"), "")
+    return Wheel.model_validate(unnamed | {"requires": [], "modules": [], "commit": None, "facts": {}})
+
+
 class Wheels(Protocol):
     """A way to look into builds' wheels. Each method raises NoBuild where there is none."""
 

@@ -16,6 +16,9 @@ def command(
     suite: Suites = None,
     test: Tests = None,
     scan: Annotated[bool, Option("--scan", help="Look inside the range, even if its ends agree.")] = False,
+    dependencies: Annotated[
+        bool, Option("--dependencies", help="Hold the project still. A REF is a date or a file of pins.")
+    ] = False,
     match: Annotated[
         str | None, Option(metavar="REGEX", help="Only output that matches is the failure.")
     ] = None,
@@ -39,7 +42,12 @@ def command(
     from wheelhound.workflows.bisect import bisect
 
     config = builds.load(
-        lang=output.lang, confidence=confidence, max_runs=max_runs, jobs=jobs, cluster=cluster
+        lang=output.lang,
+        confidence=confidence,
+        max_runs=max_runs,
+        jobs=jobs,
+        cluster=cluster,
+        dependencies=dependencies or None,
     )
     suites = choose(config, suite or [], argv or [], match=match, metric=metric)
     with terminal.workspace(config, output) as workspace:

@@ -16,7 +16,12 @@ def issue_title(filing: Filing, t: Words) -> str:
     if filing.finding:
         title = bisection.views(filing.result, t)[0].title
     else:
-        title = t(f"watch.{filing.kind}_title", tests=title_names((case.test for case in filing.drifted), t))
+        tests = title_names((case.test for case in filing.drifted), t)
+        named = [
+            note.values for note in filing.differences if note.code in ("package_release", "package_added")
+        ]
+        releases = t("separator").join(f"{each['package']} {each['bad']}" for each in named)
+        title = t(f"watch.{'release' if releases else filing.kind}_title", tests=tests, releases=releases)
     return no_pings(redact(title))[:MAX_TITLE]
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from wheelhound._core.model import SETUP, WHOLE_RUN
+from wheelhound._core.results import Dependency, Move
 from wheelhound._core.text import shortened
 from wheelhound.guest.protocol import unnumbered
 from wheelhound.reports.words import Words
@@ -65,3 +66,19 @@ def title_names(tests: Iterable[str], t: Words) -> str:
     names = [shortened(name, 60) for name in dict.fromkeys(_names(list(tests), t))]
     shown = t("separator").join(names[:_MOST_NAMES])
     return t("tests_and_more", tests=shown, count=len(names) - _MOST_NAMES) if names[_MOST_NAMES:] else shown
+
+
+def release_name(dependency: Dependency, t: Words, is_fix: bool = False) -> str:
+    """Return what a title calls the release that changed the tests, with any that it takes too."""
+
+    def named(move: Move) -> str:
+        version = move.last_good if is_fix else move.first_bad
+        return t("title.release" if version else "title.release_gone", package=move.package, version=version)
+
+    said = named(dependency)
+    if dependency.untested:
+        ends = [dependency.last_good, dependency.first_bad][:: -1 if is_fix else 1]
+        said = t("title.release_range", package=dependency.package, good=ends[0], version=ends[1])
+    for other in dependency.together:
+        said = t("title.release_with", one=said, other=named(other))
+    return said

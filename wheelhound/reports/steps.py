@@ -29,6 +29,11 @@ class Steps:
         place = self.setting.environment, self.setting.suite
         return [case for case in self.finding.cases if (case.environment, case.suite) == place]
 
+    @property
+    def is_of_sets(self) -> bool:
+        """Whether there was no package under test, but only dependencies."""
+        return "--dependencies" in self.setting.options
+
     def _failing(self, case: Case) -> Outcome:
         return case.before if self.finding.kind == "fix" else case.after
 
@@ -120,7 +125,7 @@ class Steps:
         wheel = self._installable(self.finding.sides(case)[side], (case.before_wheel, case.after_wheel)[side])
         # In the package's own checkout, Python would import the source in the wheel's place.
         is_shadowed = setting.source and (self._option("--repo") or "").rstrip("/") == setting.source.root
-        if not (wheel and setting.command) or is_shadowed:
+        if not ((wheel or self.is_of_sets) and setting.command) or is_shadowed:
             return None
         indexes = [word for pin in case.pins if pin[0] == "-" for word in pin.split(" ", 1)]
         if "://" in (index := self._option("--index-url") or ""):
@@ -137,7 +142,16 @@ class Steps:
                 f'venv=$(mktemp -d) && {python} -m venv "$venv" && . "$venv/bin/activate"',
                 *(self._join(["python", "-m", "pip", "install", pin]) for pin in runner),
                 self._join(
-                    ["python", "-m", "pip", "install", "--no-deps", wheel, *pins, *(indexes if pins else [])]
+                    [
+                        "python",
+                        "-m",
+                        "pip",
+                        "install",
+                        "--no-deps",
+                        *filter(None, [wheel]),
+                        *pins,
+                        *(indexes if pins else []),
+                    ]
                 ),
                 *([f"export {' '.join(variables)}"] if variables else []),
                 *self._testing(),
@@ -159,6 +173,9 @@ class Steps:
             and self.portable(repo := self._option("--repo") or "") == repo
         ):
             options[options.index("--repo") + 1] = setting.repo_url
+        if self.is_of_sets:
+            suite = ["--", *setting.command] if setting.command else ["--suite", setting.suite]
+            return "\n".join([*lines, self._join(["wheelhound", "bisect", *options, *suite])])
         if not setting.command:
             ends = [before.ref, after.ref][:: -1 if finding.kind == "fix" else 1]
             arguments = ["--base", ends[0], "--head", ends[1], "--suite", setting.suite, "--test", case.test]

@@ -9,7 +9,7 @@ from wheelhound._core import notes
 from wheelhound._core.model import SETUP, WHOLE_RUN, Build, Commit, Outcome
 from wheelhound._core.results import Case, Finding, Setting
 from wheelhound.reports.cases import Group, groups, line_of
-from wheelhound.reports.names import title_names
+from wheelhound.reports.names import release_name, title_names
 from wheelhound.reports.plots import kind_of
 from wheelhound.reports.rulings import sentence
 from wheelhound.reports.steps import Steps
@@ -59,17 +59,33 @@ class View:
         )
         kind = "change" if finding.is_unproven else finding.kind
         culprit = finding.culprit
+        if finding.dependency and (self._is_of_sets or not culprit):
+            by = release_name(finding.dependency, t, is_fix=finding.kind == "fix")
+            by = t("title.release_by", release=by, by=self._by(culprit)) if culprit else by
+            return t(f"title.{kind}", tests=tests, symptom=self._symptom, by=by, branch="")
         if not culprit:
             key = "dependency" if finding.cause == "dependency" else f"{kind}_range"
             ends = {"before": finding.before.name, "after": finding.after.name}
             return t(f"title.{key}", tests=tests, symptom=self._symptom, **ends)
-        number = culprit.leading_pr
-        by = t("title.pr", number=number) if number else t("title.commit", commit=culprit.commit[:10])
+        by = self._by(culprit)
         many = len(self.environments) > 1
         branch = (
             t("title.branch_many" if many else "title.branch", branch=self._branch) if self._branch else ""
         )
         return t(f"title.{kind}", tests=tests, symptom=self._symptom, by=by, branch=branch)
+
+    def _by(self, culprit: Commit) -> str:
+        number = culprit.leading_pr
+        return (
+            self._t("title.pr", number=number)
+            if number
+            else self._t("title.commit", commit=culprit.commit[:10])
+        )
+
+    @property
+    def _is_of_sets(self) -> bool:
+        """Whether only dependencies were searched."""
+        return any(steps.is_of_sets for steps in self.steps)
 
     @property
     def role(self) -> str:
@@ -97,8 +113,9 @@ class View:
     @property
     def summary(self) -> list[tuple[str, str]]:
         finding, t = self.finding, self._t
+        package = f"{finding.package} " if self._is_of_sets and finding.package else ""
         rows = [
-            (t("range"), f"{self._describe(finding.before)} → {self._describe(finding.after)}"),
+            (t("range"), f"{package}{self._describe(finding.before)} → {self._describe(finding.after)}"),
             (t("symptom"), self._symptom),
             (t("confidence"), self.confidence),
         ]
@@ -162,8 +179,11 @@ class View:
         version = after.name + (f" ({self._branch})" if self._branch and after.commit else "")
         image = setting.container or setting.image
         verdict = t("failed" if case.before.failure else "passed")
+        place = [(t("image"), image)] if image else []
+        if steps.is_of_sets:
+            return [*place, *setting.facts.items()]
         return [
-            *([(t("image"), image)] if image else []),
+            *place,
             (setting.package, version),
             *setting.facts.items(),
             (

@@ -39,7 +39,7 @@ class Ledger:
 
     def _count(self, environment: str, build: Build) -> None:
         self.builds.add((environment, build.ref))
-        if build.is_from_source:
+        if build.is_from_source and not build.title:
             self.source_builds.add((environment, build.ref))
 
     def trim_logs(self) -> None:

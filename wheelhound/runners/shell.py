@@ -137,4 +137,4 @@ class Shell:
                 "outside the source tree (`pytest --pyargs PACKAGE` for tests that ship in the wheel), or, if "
                 "the tests lie outside the package's folder, give that tree as --repo."
             )
-        return bool(places) or self._site.launcher.is_sealed
+        return bool(places) or self._site.launcher.is_sealed or not self.package

@@ -3,11 +3,13 @@
 from functools import partial
 
 from wheelhound._core.config import Environment
+from wheelhound._core.errors import UsageError
 from wheelhound._core.results import Finding, Result
 from wheelhound.bisect.orchestrator import bisect_suite
 from wheelhound.bisect.question import Question
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.workspace import Workspace
+from wheelhound.workflows.dependencies.job import bisect_dependencies, runner_for
 from wheelhound.workflows.pythons import PythonChooser
 
 
@@ -15,7 +17,13 @@ def merge_findings(findings: list[Finding]) -> list[Finding]:
     """Return one finding for each change, however many suites and environments it shows in."""
     merged: dict[object, Finding] = {}
     for finding in findings:
-        key = finding.kind, finding.cause, finding.before.ref, finding.after.ref
+        key = (
+            finding.kind,
+            finding.cause,
+            finding.dependency and finding.package,
+            finding.before.ref,
+            finding.after.ref,
+        )
         merged[key] = merged[key].merged(finding) if key in merged else finding
     return list(merged.values())
 
@@ -45,6 +53,8 @@ def bisect(
 ) -> Result:
     """Search between two REFs, save the result, and return it."""
     parts, question = [], Question(tests or None, scan)
+    if scan and workspace.config.dependencies:
+        raise UsageError("--scan does not go with --dependencies. Give a --bad at which the test fails.")
 
     def search(name: str, suite: Suite, environment: Environment) -> Result:
         runner = workspace.runner(name, environment, suite)
@@ -52,7 +62,11 @@ def bisect(
 
     for name, environment in workspace.config.environments.items():
         for suite in suites:
-            chooser = PythonChooser(workspace, workspace.runner(name, environment, suite), good, bad)
-            parts.append(chooser.result(partial(search, name, suite)))
+            if workspace.config.dependencies:
+                runner = runner_for(workspace, name, environment, suite)
+                parts.append(bisect_dependencies(workspace, runner, good, bad, question, fresh))
+            else:
+                chooser = PythonChooser(workspace, workspace.runner(name, environment, suite), good, bad)
+                parts.append(chooser.result(partial(search, name, suite)))
     result = _combined(parts).but(stats=workspace.stats())
     return result.but(id=workspace.journal.save("bisect", result))

@@ -84,3 +84,28 @@ os.remove("swapped.py")
 open("swapped.py", "w")
 """
     assert prs(project.bisect(check=check + CHECK)) == [[103]]
+
+
+def test_a_new_set_installs_only_the_packages_that_differ(project, server):
+    for name, version, source in (
+        ("big", "1", "one"),
+        ("dep", "1", ""),
+        ("dep", "2", ""),
+        ("rival", "1", "two"),
+    ):
+        project.release(
+            version, {f"{name}.py": "", "shared.py": f"print('{source}')"} if source else "", name
+        )
+    project.release("1.0", "")
+
+    def run(*pins):
+        options = [word for pin in pins for word in ("--with", pin)]
+        return wheelhound(
+            "run", *server.index, *options, "1.0", "--", "python", "-c", "import big, shared"
+        ).stdout
+
+    assert run("big", "dep==1", "rival") == "two\n"
+    assert run("big", "dep==2") == "one\n"
+    layers = [json.loads(path.read_text())["files"] for path in Path("../home").rglob("layers/*.json")]
+    own = [files for files in layers if any("big.py" in path for path in files) and "pyvenv.cfg" not in files]
+    assert len(own) == 1

@@ -14,6 +14,7 @@ from wheelhound._core.errors import NoBuild, UsageError
 from wheelhound._core.text import digest
 from wheelhound.builds import settings
 from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.pins import Exactly
 from wheelhound.builds.pins import resolve as resolve_pins
 from wheelhound.builds.transport import RemoteFile, fetched, local_path
 from wheelhound.builds.uv import UvFailed, uv
@@ -30,6 +31,7 @@ class Wanted:
     added: tuple[str, ...]  # the user's and the suite's
     as_of: str | None = None
     preferred: tuple[str, ...] = ()
+    exactly: Exactly | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Dependencies:
 
     pins: tuple[str, ...]
     content: str
+    parts: tuple[tuple[str, str], ...] = ()  # each package's name, and the same digest for it alone
 
 
 def by_name(pins: Sequence[str]) -> dict[str, str]:
@@ -76,6 +79,7 @@ def resolve(wanted: Wanted, python: Interpreter, index_url: str | None, scratch:
             preferred=wanted.preferred,
             excluded=wanted.subject,
             index_url=index_url,
+            exactly=wanted.exactly,
         )
     except UvFailed as error:
         raise NoBuild(f"its dependencies cannot be resolved. Check --with and --python.\n{error}") from None
@@ -100,8 +104,13 @@ def identify(
         )
     except UvFailed as error:
         raise NoBuild(f"its dependencies cannot be found. Check --with and --python.\n{error}") from None
-    marks = [_mark(package, scratch) for package in tomllib.loads(lock).get("packages", [])]
-    return Dependencies(pins, digest([pin for pin in pins if pin[0] != "-"], marks))
+    packages, named = tomllib.loads(lock).get("packages", []), by_name(pins)
+    marks = [_mark(package, scratch) for package in packages]
+    names = [package["name"] for package in packages]
+    parts = tuple(
+        (name, digest(name, named.get(name), mark)) for name, mark in zip(names, marks, strict=True)
+    )
+    return Dependencies(pins, digest([pin for pin in pins if pin[0] != "-"], marks), parts)
 
 
 def _mark(package: dict[str, Any], scratch: Path) -> object:

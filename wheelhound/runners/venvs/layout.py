@@ -41,7 +41,12 @@ class Layout:
         self.scripts = self._scripts(str(root / "bin/python"))
         self._outside = [path for path in (*self.stored, *self.scripts) if not path.startswith(self._site)]
         installer, record = (f"{self._site}/{wheel.dist_info}/{name}" for name in ("INSTALLER", "RECORD"))
-        self.records = {installer: b"wheelhound\n", record: self._record([*self.scripts, installer, record])}
+        self.records: dict[str, bytes] = {}
+        if wheel.name:
+            self.records = {
+                installer: b"wheelhound\n",
+                record: self._record([*self.scripts, installer, record]),
+            }
 
     def claims(self, path: str) -> bool:
         """Whether the wheel has a file or a folder there, outside site-packages."""

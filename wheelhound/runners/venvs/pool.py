@@ -66,7 +66,8 @@ class VenvPool:
 
     @contextmanager
     def _holding(self, venv: Venv, build: Build, dependencies: Dependencies, copy: bool) -> Iterator[Wheel]:
-        layers = self._supply.key(build), base_layer.key_of(dependencies, self._python)
+        own = [] if build.is_empty else [self._supply.key(build)]
+        layers = *own, base_layer.key_of(dependencies, self._python)
         with self._store.pinned(venv.root.parent, *layers):
             base = self.base(dependencies, venv)  # first, since the wheel may be on its way meanwhile
             wheel = self._supply.wheel(build)

@@ -10,6 +10,7 @@ from wheelhound._core.notes import Note
 from wheelhound._core.results import Finding, Result
 from wheelhound._core.symptoms import Symptom
 from wheelhound._core.watching import Unfiled
+from wheelhound.bisect.dependencies.held import remarks
 from wheelhound.workflows.watch.probe import Probe, Symptoms, grouped
 from wheelhound.workflows.watch.suite_filings import SuiteFilings
 
@@ -25,6 +26,7 @@ class Earlier:
 
     head: str | None
     differences: list[Note]  # between then and now, apart from the build
+    pins: list[str]
 
 
 class Beginnings:
@@ -107,7 +109,8 @@ class Beginnings:
             del starts[test]
             self._settle(test, "flaky")
             tests = [each for each in tests if each != test]
-        self._file("drift", drifted, self._earlier.differences)
+        for ref, group in grouped(drifted, lambda test: known[test].good).items():
+            self._file_drift(probe.build(ref), group)
         for test in tests:
             if test in starts or test in drifted:
                 continue
@@ -142,6 +145,17 @@ class Beginnings:
                 self._settle(test, None)
                 return True
         return False
+
+    def _file_drift(self, build: Build | None, tests: list[str]) -> None:
+        """File tests that fail on a build on which they passed, under the release that did it where there is one."""
+        earlier, left = self._earlier, list(tests)
+        if build and any(note.code == "changed_dependency" for note in earlier.differences):
+            for finding in self._probe.releases(
+                build, earlier.pins, {test: self._sought[test] for test in tests}
+            ):
+                self._file("drift", finding.tests, [*remarks(finding), *earlier.differences])
+                left = [test for test in left if test not in finding.tests]
+        self._file("drift", left, earlier.differences)
 
     def _file(self, kind: str, tests: list[str], facts: list[Note]) -> None:
         """File steady failures that have no finding. A test that was merely skipped is only shown."""

@@ -13,11 +13,12 @@ from wheelhound._core.errors import (
     WheelhoundError,
 )
 from wheelhound._core.model import Build, Failure, Outcome
-from wheelhound._core.results import Case, Result
+from wheelhound._core.results import Case, Finding, Result
 from wheelhound._core.run_results import RunResults
 from wheelhound._core.symptoms import Symptom, is_one, presence, skip_as_failure
 from wheelhound._core.watching import TestState, suite_key
-from wheelhound.bisect.orchestrator import bisect_suite
+from wheelhound.bisect.dependencies.held import Held
+from wheelhound.bisect.orchestrator import bisect_suite, on_releases
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.run_log import Request, RunLog
 from wheelhound.bisect.search.values import against
@@ -177,10 +178,21 @@ class Probe:
 
     def search(self, good: str | None, bad: str, sought: Mapping[str, Symptom]) -> Result:
         """Find where each test's symptom begins or ends. Raise UsageError if there are no builds to search."""
+        return self.bisect(self._without_metric, (good, bad), self._question(sought))
+
+    def releases(self, build: Build, pins: list[str], sought: Mapping[str, Symptom]) -> list[Finding]:
+        """Find the releases that brought these symptoms to a build since it had these pins."""
+        runner, key = self._without_metric, self._tick
+        held = Held(self._workspace, runner, on_releases(self._workspace, key), key)
+        return held.findings(build, pins, runner.dependencies(Point.of(build)).pins, self._question(sought))
+
+    @property
+    def _without_metric(self) -> Runner:
+        return self.runner.of(self.runner.suite.but(metric=None))
+
+    def _question(self, sought: Mapping[str, Symptom]) -> Question:
         references = {test: values for test in sought if (values := self.tests[test].reference)}
-        runner = self.runner.of(self.runner.suite.but(metric=None))
-        question = Question(list(sought), verdicts_only=True, sought=sought, references=references)
-        return self.bisect(runner, (good, bad), question)
+        return Question(list(sought), verdicts_only=True, sought=sought, references=references)
 
     def bisect(
         self, runner: Runner, ends: tuple[str | None, str], question: Question, attempt: int = 0

@@ -92,7 +92,7 @@ class SuiteWatch:
         self._count(state, outcomes)
         remarks += [notes.leftovers(results.run.borrowed)] if results.run.borrowed else []
         try:
-            earlier = Earlier(state.head, _differences(state, now))
+            earlier = Earlier(state.head, _differences(state, now), state.pins)
             Historian(probe, filed, earlier, muted, self._tick[1]).catch_up(head, outcomes)
             ranges.narrow(probe, filed)
             if runner.suite.metric and (state.head != head.ref or is_retried):

@@ -1,0 +1,1 @@
+"""`bisect --dependencies`: the project stands still, and its dependencies move."""

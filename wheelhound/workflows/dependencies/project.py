@@ -1,0 +1,42 @@
+"""The project in a folder: what it requires, and whether it is to be installed itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wheelhound._core.toml import read_toml
+from wheelhound.runners.venvs.requirements import requirement_lines
+
+_FOR_TESTS = ("test", "tests", "testing")
+
+
+@dataclass(frozen=True)
+class Project:
+    requirements: list[str]
+    url: str | None = None  # of the folder, if that is a package
+
+
+def _group(groups: dict[str, Any], name: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
+    for entry in groups.get(name, ()) if name not in parents else ():
+        if isinstance(entry, str):
+            yield entry
+        else:
+            yield from _group(groups, entry.get("include-group", ""), (*parents, name))
+
+
+def project_in(folder: Path) -> Project | None:
+    """Return it with what its tests need: the extra or group named for tests, or else the `dev` group."""
+    table = read_toml(folder / "pyproject.toml") if (folder / "pyproject.toml").is_file() else {}
+    stated, groups = table.get("project", {}), table.get("dependency-groups", {})
+    for_tests = [line for name in _FOR_TESTS for line in _group(groups, name)] or list(_group(groups, "dev"))
+    # As uv has it, a project without a build system is an application, and is not installed.
+    if ("build-system" in table and table.get("tool", {}).get("uv", {}).get("package", True)) or (
+        folder / "setup.py"
+    ).is_file():
+        return Project([f"{folder.as_uri()}[{','.join(_FOR_TESTS)}]", *for_tests], folder.as_uri())
+    extras = stated.get("optional-dependencies", {})
+    lines = [*stated.get("dependencies", ()), *(line for name in _FOR_TESTS for line in extras.get(name, ()))]
+    if not lines and (folder / "requirements.txt").is_file():
+        lines = list(requirement_lines(folder / "requirements.txt"))
+    return Project([*lines, *for_tests]) if lines or for_tests else None
