@@ -1,5 +1,6 @@
 """`bisect --dependencies`, and what goes on to a dependency's release, on a local index."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -198,6 +199,90 @@ def test_a_culprit_that_bumps_a_pin_goes_on_to_the_release(publish, tmp_path):
         "dep",
         "3",
     )
+
+
+def test_a_bump_whose_builds_cannot_run_on_each_others_pins(publish, tmp_path):
+    publish("dep", f"{GOOD}old = 1", *[f"{GOOD}new = 1"] * 2, *[f"{BAD}new = 1"] * 2)
+    project = Project(tmp_path / "other")
+    for name, pin in (("old", 1), ("new", 5)):
+        project.commit(f"from dep import {name}, value\n", requires=f"dep=={pin}")
+    (finding,) = project.bisect()["findings"]
+    assert (finding["cause"], finding["package"], finding["dependency"]["first_bad"]) == (
+        "dependency",
+        "dep",
+        "4",
+    )
+
+
+def codes(result):
+    return [note["code"] for note in result["findings"][-1]["notes"]]
+
+
+def test_a_failure_that_came_back_is_dated_from_then_also_in_a_second_command(publish):
+    publish("dep", GOOD, BAD, BAD, BAD, GOOD, BAD)
+    for good in ("2024-01-15", "2024-01-20"):  # the same sets under other names
+        assert named(search(uses("dep"), "--with", "dep", "--good", good)) == [("dep", "5", "6")]
+
+
+def test_a_constraint_is_run_as_an_installer_would_apply_it(publish):
+    publish("dep", GOOD, GOOD, BAD)
+    publish("top", GOOD, BAD, GOOD, requires=["dep", "dep", "dep>=3"])
+    result = search(uses("top", "dep"), "--with", "top", *DATES)
+    assert sorted(result["findings"][-1]["dependency"]["constraints"]) == ["dep<3", "top==1"]
+
+
+def test_a_constraint_that_breaks_another_test_says_so(publish, project, wheelhouse):
+    for tool in wheelhouse.iterdir():
+        project.index.mkdir(exist_ok=True)
+        (project.index / tool.name).symlink_to(tool)
+    publish("dep", GOOD, returns(0), BAD)
+    Path("test_it.py").write_text(
+        "from dep import value\ndef test_a(): assert value() < 2\ndef test_b(): assert value()"
+    )
+    Path("old.txt").write_text("dep==1")
+    assert "others_fail" in codes(search("", "--with", "dep", "--good", "old.txt", "--", "pytest"))
+
+
+def test_a_release_that_a_cap_holds_back(publish, project):
+    publish("dep", BAD, GOOD)
+    publish("top", GOOD, None, GOOD, requires=["dep", "", "dep<2"])
+    result = search(uses("dep"), "--with", "top", "--good", "2024-02-15")
+    assert result["findings"][0]["dependency"]["held_back_by"][0]["package"] == "top"
+
+
+def test_a_freeze_with_a_tool_and_a_marker_against_a_project_with_a_floor(publish):
+    publish("dep", GOOD, BAD)
+    publish("tool", GOOD)
+    Path("old.txt").write_text('dep==1\ntool==1\ncolorama==0.4.6 ; sys_platform=="win32"')
+    assert named(search(uses("tool", "dep"), "--good", "old.txt")) == [("dep", "1", "2")]
+    Path("requirements.txt").write_text("dep>=2")
+    result = search(uses("tool", "dep"), "--good", "old.txt")
+    assert (named(result), "ruled_out" in codes(result)) == ([("dep", "1", "2")], True)
+
+
+def test_uvs_own_tables_and_a_locks_extra_for_tests(publish):
+    from uv import find_uv_bin
+
+    publish("capped", GOOD, BAD)
+    publish("dep", GOOD, GOOD, BAD)
+    Path("pyproject.toml").write_text(
+        '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3"\noptional-dependencies.test = ["dep"]\n'
+        '[tool.uv]\nconstraint-dependencies = ["capped<2"]\ndev-dependencies = ["capped"]'
+    )
+    subprocess.run([find_uv_bin(), "lock"], check=True, capture_output=True)
+    result = search(uses("capped", "dep"), "--good", "2024-02-15", "--bad", "uv.lock")
+    assert named(result) == [("dep", "2", "3")]
+
+
+def test_wheels_without_dates_beside_the_index(publish, project, tmp_path, monkeypatch):
+    publish("calm", GOOD)
+    publish("other", GOOD, GOOD)
+    publish("dep", GOOD, BAD)
+    (tmp_path / "links").mkdir()
+    shutil.copy(next(project.index.glob("calm/*.whl")), tmp_path / "links")
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "links"))
+    options = "--with", "calm", "--with", "other", "--with", "dep"
+    assert named(search(uses("dep"), *options, *DATES)) == [("dep", "1", "2")]
 
 
 def test_watch_names_the_release_behind_a_drift(publish, project, tmp_path):

@@ -139,6 +139,7 @@ def changed_between(kind: Literal["regression", "fix", "change"], before: str, a
 
 
 # About a dependency.
+OTHERS_FAIL = _note("others_fail")
 NO_PACKAGE = _note("no_package")
 SAME_SETS = _note("same_sets")
 
@@ -151,6 +152,18 @@ def moved(package: str, good: str | None, bad: str | None, untested: Sequence[st
     if untested:
         return _note("package_range", package=package, good=good, bad=bad, untested=_some(untested))
     return _note("package_release", package=package, good=good, bad=bad)
+
+
+def failure_moved(package: str, good: str | None, bad: str | None) -> Note:
+    return _note("failure_moved", package=package, good=good or "none", bad=bad or "none")
+
+
+def held_back(package: str, parent: str, version: str | None) -> Note:
+    return _note("held_back", package=package, parent=parent, version=version)
+
+
+def ruled_out(requirement: str, version: str) -> Note:
+    return _note("ruled_out", requirement=requirement, version=version)
 
 
 def only_with(package: str, good: str | None, bad: str | None) -> Note:

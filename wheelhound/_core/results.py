@@ -104,6 +104,7 @@ class Dependency(Move):
     yanked: list[str] = []  # those that were not tried
     moves_with: list[Move] = []  # what cannot stay as it is, and may be the cause in its place
     together: list[Move] = []  # it fails only with these too
+    held_back_by: list[Move] = []  # what makes it go back to an older release
     constraints: list[str] = []  # with these, the tests were seen to pass
     newest: str | None = None  # a later release that was run
     is_mended: bool | None = None  # by that one; None if it fails in another way

@@ -202,9 +202,11 @@ class _Orchestrator:
         return [part for placed in found for part in crossing.examine(runner, bisection, placed)]
 
     def _with_package(self, placed: Placed, question: Question) -> Placed:
-        if placed.finding.cause == "code":
-            return placed.holding(placed.finding.but(package=self._runner.outline(placed.after.build).name))
-        if question.rough or not question.follows_pins:
+        finding = placed.finding
+        if finding.cause == "code":
+            placed = placed.holding(finding.but(package=self._runner.outline(placed.after.build).name))
+        is_open = notes.NOT_CROSSED in finding.notes and notes.FLAKY not in finding.notes
+        if not (finding.cause == "dependency" or is_open) or question.rough or not question.follows_pins:
             return placed
         bisect = on_releases(self._workspace, self._key, self._fresh)
         held = Held(self._workspace, self._runner, bisect, self._key, self._fresh)

@@ -79,9 +79,12 @@ class RunLog:
             return self._make(request)
         if waiting := self._fitting(request):
             self._waiting[request.point.build.ref].remove(waiting[0])
-            if waiting[0].reused:
-                self._runner.reuse(waiting[0].results.run)
-            return waiting[0]
+            if not waiting[0].reused:
+                return waiting[0]
+            run = waiting[0].results.run
+            run = run.but(build=run.build.but(title=request.point.build.title))  # it had another name then
+            self._runner.reuse(run)
+            return Answer(RunResults(run), reused=True)
         self._check_time()
         extra = self._lacking(ahead)[: jobs - 1]
         if not extra:

@@ -104,27 +104,28 @@ def resolve(
             if not (more := set(_UNDATED.findall(refusal.output)) - undated):
                 break
             if exactly and exactly.until:
-                # An index with dates may lack them for a few old files.
-                more = {
-                    name
-                    for name in more
-                    if not any(each.uploaded for each in published(name, index_url, python))
-                }
-                if not more:
+                # Only a package that is pinned anyway can do without dates.
+                pinned = _pinned([*wanted, *preferred])
+                loose = {name for name in more if canonicalize_name(name) not in pinned}
+                _check_dated(loose, index_url, python)
+                if not (more := more - loose):
                     break
-                _check_pinned(more, wanted)
             undated |= more
     for name in _NOT_FOUND.findall(refusal.output):
         _check_login(name)
     raise refusal
 
 
-def _check_pinned(undated: set[str], wanted: Sequence[str]) -> None:
-    """Only a package that is pinned anyway can do without dates."""
-    pinned = {
-        canonicalize_name(found[1]) for line in wanted if (found := re.match(r"([\w.-]+)\S* ?==", line))
-    }
-    if loose := sorted(set(map(canonicalize_name, undated)) - pinned):
+def _pinned(lines: Sequence[str]) -> set[str]:
+    return {canonicalize_name(found[1]) for line in lines if (found := re.match(r"([\w.-]+)\S* ?==", line))}
+
+
+def _check_dated(names: set[str], index_url: str | None, python: Interpreter) -> None:
+    """Refuse a package that has no dates at all. A few files without one, as in --find-links, do no harm."""
+    undated = (
+        name for name in names if not any(each.uploaded for each in published(name, index_url, python))
+    )
+    if loose := sorted(map(canonicalize_name, undated)):
         raise UsageError(
             f"The index gives no upload times for {', '.join(loose)}, so a date says nothing. Pin that with "
             "--with NAME==VERSION, or give files of pins, such as pip freeze writes, as --good and --bad."

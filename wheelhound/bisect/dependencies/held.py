@@ -1,34 +1,34 @@
 """Find the release behind a change of dependencies that a build came with, or that came to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from wheelhound._core import notes
 from wheelhound._core.errors import NoBuild
-from wheelhound._core.model import Build
+from wheelhound._core.model import Build, Failure
 from wheelhound._core.results import Finding
+from wheelhound._core.run_results import RunResults
 from wheelhound._core.signatures import same
 from wheelhound.bisect.dependencies.commits import Bisect
-from wheelhound.bisect.dependencies.releases import version_in
+from wheelhound.bisect.dependencies.releases import between
 from wheelhound.bisect.dependencies.search import Search
-from wheelhound.bisect.dependencies.sets import Mixer, PinSet, name_in
+from wheelhound.bisect.dependencies.sets import Mixer, PinSet, allows, name_in
 from wheelhound.bisect.dependencies.trials import End, Trials
 from wheelhound.bisect.findings import Placed
 from wheelhound.bisect.question import Question
+from wheelhound.builds.timeline import Point
 from wheelhound.runners.runner import Runner
 from wheelhound.runners.venvs.dependencies import declared
 from wheelhound.runners.workspace import Workspace
 
+_MOST_BUMPS = 3
+
 
 def _allows(line: str, pins: PinSet) -> bool:
     name = name_in(line)
-    with suppress(InvalidRequirement):
-        if version := version_in(pins, name):
-            return Requirement(line).specifier.contains(version, prereleases=True)
-    return name in pins.pins or not name or ";" in line
+    version = pins.version(name)
+    return allows(line, version) if version else not name or ";" in line
 
 
 class Held:
@@ -61,7 +61,7 @@ class Held:
                 for side, pins in zip(("good", "bad"), sets, strict=True)
             ]
             trials = Trials(self._workspace, runner, build, (), question, self._key, self._fresh)
-            search = Search(trials, mixer, self._bisect, wheel.name, with_remedies=len(roots) == len(needs))
+            search = Search(trials, mixer, self._bisect, wheel.name, None, roots, len(roots) == len(needs))
             return (
                 [each for each in search.findings(first, last) if each.dependency]
                 if sets[0] != sets[1]
@@ -70,7 +70,7 @@ class Held:
         return []
 
     def followed(self, placed: Placed, question: Question) -> Finding:
-        """Return a finding whose cause is a dependency with that one's release, if the runs show one."""
+        """Return a finding whose cause is a dependency, or may be, with that one's release if the runs show one."""
         finding = placed.finding
         passing, failing = (
             (placed.after, placed.before) if finding.kind == "fix" else (placed.before, placed.after)
@@ -82,20 +82,57 @@ class Held:
         normal = {test: good.failure for test, (good, _) in sides.items() if good.failure}
         question = replace(question, tests=finding.tests, normal=normal)
         good, bad = [self._runner.dependencies(side).pins for side in (passing, failing)]
-        for build in (passing.build, failing.build):
+        failures = {test: failure for test, (_, outcome) in sides.items() if (failure := outcome.failure)}
+        builds = [passing.build, failing.build]
+        if finding.cause == "code":  # neither build runs on the other's pins
+            good, builds = self._passing_on_the_way(failing, good, bad, failures), [failing.build]
+        for build in builds if good != bad else ():
             found = [
                 each
                 for each in self.findings(build, good, bad, question)
-                if any(
-                    (a := c.after.failure) and (b := sides[c.test][1].failure) and same(a, b)
-                    for c in each.cases
-                )
+                if any(_is_like(case.after.failure, failures.get(case.test)) for case in each.cases)
             ]
             if found:
+                finding = finding.but(notes=[note for note in finding.notes if note != notes.NOT_CROSSED])
                 for each in found:
                     finding = finding.noting(*(note for note in remarks(each) if note not in finding.notes))
-                return finding.but(package=found[0].package, dependency=found[0].dependency)
+                return finding.but(
+                    cause="dependency", package=found[0].package, dependency=found[0].dependency
+                )
         return finding
+
+    def _passing_on_the_way(
+        self, failing: Point, good: Sequence[str], bad: tuple[str, ...], failures: Mapping[str, Failure]
+    ) -> tuple[str, ...]:
+        """Return pins on which the failing build passes, with one package partly put back; or else the `bad` ones."""
+        passing_set, failing_set = PinSet.of(good), PinSet.of(bad)
+        for name in passing_set.differing(failing_set)[:_MOST_BUMPS]:
+            versions = [
+                each.version
+                for each in between(self._runner, name, passing_set, failing_set)
+                if not each.yanked
+            ]
+            while versions:
+                middle = len(versions) // 2
+                pins = tuple(
+                    f"{name}=={versions[middle]}" if pin == failing_set.pins[name] else pin for pin in bad
+                )
+                try:
+                    results = RunResults(self._runner.run(replace(failing, pins=pins), list(failures)))
+                except NoBuild:
+                    del versions[middle]
+                    continue
+                outcomes = {test: results.outcome(test) for test in failures}
+                if all(outcome.status == "pass" for outcome in outcomes.values()):
+                    return pins
+                # Any other failure means that the release is too old for this build.
+                is_too_new = any(_is_like(outcomes[test].failure, failures[test]) for test in failures)
+                versions = versions[:middle] if is_too_new else versions[middle + 1 :]
+        return bad
+
+
+def _is_like(one: Failure | None, other: Failure | None) -> bool:
+    return bool(one and other and same(one, other))
 
 
 def _annotated(mixer: Mixer, pins: PinSet) -> PinSet:

@@ -9,11 +9,12 @@ from datetime import datetime
 from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.errors import NoBuild
-from wheelhound._core.results import Dependency
+from wheelhound._core.results import Dependency, Move
 from wheelhound.bisect.dependencies.packages import Cause, units
 from wheelhound.bisect.dependencies.sets import Mixer, PinSet
 from wheelhound.bisect.dependencies.trials import Edge, Trials
 from wheelhound.builds import index
+from wheelhound.runners.runner import Runner
 
 _MOST_AT_ONCE = 32  # each takes a resolution, and some packages have a release a day
 _RESOLVERS = 4
@@ -24,6 +25,24 @@ def version_in(pins: PinSet, name: str) -> Version | None:
     with suppress(InvalidVersion):
         return Version(pins.version(name) or "")
     return None
+
+
+def between(
+    runner: Runner, name: str, passing: PinSet, failing: PinSet, until: datetime | None = None
+) -> list[index.Published]:
+    """Return a package's releases between two sets' own, from the passing side."""
+    good, bad = version_in(passing, name), version_in(failing, name)
+    if not (good and bad):
+        return []
+    with_previews = runner.environment.pre or good.is_prerelease or bad.is_prerelease
+    found = [
+        each
+        for each in index.published(name, runner.environment.index_url, runner.python)
+        if min(good, bad) < each.version < max(good, bad)
+        and (with_previews or not each.version.is_prerelease)
+        and not (until and each.uploaded and each.uploaded > until)
+    ]
+    return found if good < bad else found[::-1]
 
 
 @dataclass(frozen=True)
@@ -50,23 +69,8 @@ class Releases:
             if other := self._carried(name, edge):
                 yield from self.of(other)
             else:
-                yield self._named(name, edge)
-
-    def _between(self, name: str, passing: PinSet, failing: PinSet) -> list[index.Published]:
-        """Return the releases between two sets' own, from the passing side."""
-        good, bad = version_in(passing, name), version_in(failing, name)
-        if not (good and bad):
-            return []
-        runner = self.trials.runner
-        with_previews = runner.environment.pre or good.is_prerelease or bad.is_prerelease
-        found = [
-            each
-            for each in index.published(name, runner.environment.index_url, runner.python)
-            if min(good, bad) < each.version < max(good, bad)
-            and (with_previews or not each.version.is_prerelease)
-            and not (self.until and each.uploaded and each.uploaded > self.until)
-        ]
-        return found if good < bad else found[::-1]
+                named = self._named(name, edge)
+                yield Named(edge, named.dependency.but(held_back_by=_holding_back(name, cause)))
 
     def _edges(self, name: str, passing: PinSet, failing: PinSet) -> Iterator[Edge]:
         def with_version(version: Version) -> PinSet | None:
@@ -74,11 +78,19 @@ class Releases:
                 return self.mixer.moved(failing, {name: f"{name}=={version}"}, passing)
             return None
 
-        versions = [each.version for each in self._between(name, passing, failing) if not each.yanked]
+        versions = [
+            each.version
+            for each in between(self.trials.runner, name, passing, failing, self.until)
+            if not each.yanked
+        ]
         stride = len(versions) // _MOST_AT_ONCE + 1
         with ThreadPoolExecutor(_RESOLVERS) as pool:
             sets = [passing, *filter(None, pool.map(with_version, versions[stride - 1 :: stride])), failing]
-        for edge in self.trials.search(sets, self.tests):
+        # A failure may come, go and come again, and it is the last time that the bad end suffers from.
+        is_last = len(sets) > 2 and self.trials.check(sets[-2], self.tests) == "pass"
+        edges = self.trials.search(sets[-2:] if is_last else sets, self.tests)
+        fixes = [at for at, edge in enumerate(edges) if edge.finding.kind == "fix"]
+        for edge in edges[fixes[-1] + 1 :] if fixes else edges:
             closer = (
                 list(self._edges(name, edge.passing, edge.failing))
                 if stride > 1 and _is_narrower(edge, sets)
@@ -102,12 +114,12 @@ class Releases:
 
     def _named(self, name: str, edge: Edge) -> Named:
         passing, failing = edge.passing, edge.failing
-        between = self._between(name, passing, failing)
+        skipped = between(self.trials.runner, name, passing, failing, self.until)
         dependency = Dependency(
             **passing.move(name, failing).model_dump(),
             required_by=list(failing.via.get(name) or passing.via.get(name) or ()),
-            untested=[str(each.version) for each in between if not each.yanked],
-            yanked=[str(each.version) for each in between if each.yanked],
+            untested=[str(each.version) for each in skipped if not each.yanked],
+            yanked=[str(each.version) for each in skipped if each.yanked],
             moves_with=[passing.move(other, failing) for other in _companions(name, edge)],
         )
         return Named(edge, dependency)
@@ -115,6 +127,16 @@ class Releases:
 
 def _is_narrower(edge: Edge, sets: list[PinSet]) -> bool:
     return (edge.passing, edge.failing) != (sets[0], sets[-1])
+
+
+def _holding_back(name: str, cause: Cause) -> list[Move]:
+    """Return the changes of what requires a package, if that went to an older release."""
+    passing, failing = cause.passing, cause.failing
+    good, bad = version_in(passing, name), version_in(failing, name)
+    if not (good and bad and bad < good):
+        return []
+    parents = set(failing.via.get(name, ())).intersection(passing.differing(failing))
+    return [passing.move(parent, failing) for parent in sorted(parents)]
 
 
 def _leader(cause: Cause) -> str:

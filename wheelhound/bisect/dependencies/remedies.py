@@ -33,9 +33,10 @@ class Remedies:
     bad: PinSet
     tests: list[str]
 
-    def _passes(self, changes: dict[str, str], toward: PinSet) -> bool:
+    def mend(self, lines: Sequence[str]) -> bool:
+        """Tell whether the tests pass once these requirements are added."""
         with suppress(NoBuild):
-            pins = replace(self.mixer, until=None).moved(self.bad, changes, toward)
+            pins = replace(self.mixer, until=None).reinstalled(self.bad, lines)
             return self.trials.check(pins, self.tests) == "pass"
         return False
 
@@ -52,11 +53,10 @@ class Remedies:
         others = {
             name: pin for name, pin in exact.items() if name in self.bad.pins or not mended.via.get(name)
         }
-        for changes in (bounds, lasts) if len(bounds) == len(firsts) else ():
-            if self._passes(changes, mended):
-                return list(changes.values())
-        if mended.pins.keys() >= self.bad.pins.keys() or others:
-            return list(map(without_login, (others or exact).values()))
+        widest_first = [bounds, lasts, others | bounds] if len(bounds) == len(firsts) else []
+        for changes in filter(None, [*widest_first, others, exact]):
+            if self.mend(list(changes.values())):
+                return list(map(without_login, changes.values()))
         return []
 
     def with_newest(self, dependency: Dependency, cause: Cause) -> Dependency:

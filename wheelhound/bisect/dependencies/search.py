@@ -1,6 +1,6 @@
 """From two sets of dependencies to findings, each with its package, its releases and its remedy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,21 +12,23 @@ from wheelhound.bisect.dependencies.commits import Bisect, with_commits
 from wheelhound.bisect.dependencies.packages import Packages, Unit, units
 from wheelhound.bisect.dependencies.releases import Named, Releases
 from wheelhound.bisect.dependencies.remedies import Remedies
-from wheelhound.bisect.dependencies.sets import Mixer, name_in
+from wheelhound.bisect.dependencies.sets import Mixer, allows, name_in
 from wheelhound.bisect.dependencies.trials import Edge, End, Trials
 from wheelhound.bisect.run_log import Answer
+from wheelhound.bisect.search.decision import PASS
 from wheelhound.runners.venvs.dependencies import pin_changes
 
 
 @dataclass(frozen=True)
 class Search:
-    """`asker` is what the mixer's roots are said to be required by. Releases from after `until` do not count."""
+    """`asker` is what has the `stated` requirements. Releases from after `until` do not count."""
 
     trials: Trials
     mixer: Mixer
     bisect: Bisect
     asker: str
     until: datetime | None = None
+    stated: Sequence[str] = ()
     with_remedies: bool = True
 
     def findings(self, good: End, bad: End, known: Mapping[str, Answer] = {}) -> list[Finding]:
@@ -38,15 +40,33 @@ class Search:
         groups: dict[tuple[Unit, ...], list[str]] = {}
         for test in dict.fromkeys(test for edge in edges for test in edge.finding.tests):
             groups.setdefault(tuple(units(e for e in edges if test in e.finding.tests)), []).append(test)
-        found = []
+        found, everything = [], []
         for suspected, tests in groups.items():
             named = list(
                 self._named(Packages(trials, self.mixer, good.pins, bad.pins, tests), list(suspected))
             )
-            found += [self._finding(with_commits(trials, each, self.bisect)) for each in named]
+            everything += [with_commits(trials, each, self.bisect) for each in named]
             left = {test for test in tests if not any(test in each.edge.finding.tests for each in named)}
             found += [_unnamed(edge, left) for edge in edges if left.intersection(edge.finding.tests)]
-        return found
+        return [*self._with_joint_remedy(everything, bad), *found]
+
+    def _with_joint_remedy(self, found: list[Named], bad: End) -> Iterator[Finding]:
+        """Hold all the constraints together to every test that passes at the good end."""
+        lines = list(dict.fromkeys(line for each in found for line in each.dependency.constraints))
+        tests = [
+            test
+            for test, verdict in self.trials.bisections[0].verdicts.items()
+            if {seen.label for seen in verdict.sightings if seen.position == 0} == {PASS}
+        ]
+        is_shown = all(set(each.edge.finding.tests) >= set(tests) for each in found)
+        if not lines or is_shown:
+            yield from map(self._finding, found)
+        elif Remedies(self.trials, self.mixer, bad.pins, tests).mend(lines):
+            yield from (
+                self._finding(Named(each.edge, each.dependency.but(constraints=lines))) for each in found
+            )
+        else:
+            yield from (self._finding(each).noting(notes.OTHERS_FAIL) for each in found)
 
     def _named(self, packages: Packages, suspected: list[Unit]) -> Iterator[Named]:
         releases = Releases(self.trials, self.mixer, packages.tests, self.until)
@@ -72,8 +92,18 @@ class Search:
 
     def _finding(self, named: Named) -> Finding:
         dependency, edge = named.dependency, named.edge
-        if dependency.package in map(name_in, self.mixer.roots) and self.asker not in dependency.required_by:
+        own = [line for line in self.stated if name_in(line) == dependency.package]
+        if own and self.asker not in dependency.required_by:
             dependency = dependency.but(required_by=[self.asker, *dependency.required_by])
+        advised = [dependency.last_good if dependency.constraints else None]
+        advised.append(dependency.newest if dependency.is_mended else None)
+        obstacles = [
+            notes.ruled_out(line, version)
+            for line in own
+            for version in advised
+            if version and not allows(line, version) and "==" not in line  # a pin is meant to be moved
+        ]
+        is_changed = all(case.before.failure for case in edge.finding.cases)
         return edge.finding.but(
             cause="dependency",
             package=dependency.package,
@@ -82,7 +112,7 @@ class Search:
             after=Build(ref=dependency.first_bad or "none"),
             suspects=dependency.suspects,
             changed_dependencies=_changes(edge),
-            notes=[*described(dependency), *edge.finding.notes],
+            notes=[*described(dependency, is_changed), *obstacles, *edge.finding.notes],
         )
 
 
@@ -97,10 +127,15 @@ def _unnamed(edge: Edge, tests: set[str]) -> Finding:
     return finding.but(cause="dependency", changed_dependencies=_changes(edge)).doubting(notes.NO_PACKAGE)
 
 
-def described(dependency: Dependency) -> list[notes.Note]:
-    """Return the sentences that say what is known of a dependency."""
+def described(dependency: Dependency, is_changed: bool) -> list[notes.Note]:
+    """Return the sentences that say what is known of a dependency. If the failure `is_changed`, both sides have one."""
     name, good, bad = dependency.package, dependency.last_good, dependency.first_bad
-    said = [notes.moved(name, good, bad, dependency.untested)]
+    said = [
+        notes.failure_moved(name, good, bad)
+        if is_changed
+        else notes.moved(name, good, bad, dependency.untested)
+    ]
+    said += [notes.held_back(name, each.package, each.first_bad) for each in dependency.held_back_by]
     said += [notes.only_with(each.package, each.last_good, each.first_bad) for each in dependency.together]
     said += [notes.moves_with(each.package, each.last_good, each.first_bad) for each in dependency.moves_with]
     said += [notes.yanked(dependency.yanked)] if dependency.yanked else []

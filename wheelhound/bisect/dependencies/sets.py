@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.errors import NoBuild
 from wheelhound._core.results import Move
@@ -22,6 +24,13 @@ def name_in(line: str) -> str:
     """Return the package that a requirement names, or nothing."""
     found = re.match(r"([A-Za-z0-9][\w.-]*)\s*($|[\[<>=!~;@(])", line)
     return canonicalize_name(found[1]) if found else ""
+
+
+def allows(line: str, version: str) -> bool:
+    """Tell whether a requirement admits a version. One that cannot be read does."""
+    with suppress(InvalidRequirement, InvalidVersion):
+        return Requirement(line).specifier.contains(Version(version), prereleases=True)
+    return True
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ class Mixer:
     roots: tuple[str, ...]
     own: str = ""
     until: str | None = None
+    constraints: tuple[str, ...] = ()
 
     def resolve(
         self,
@@ -81,7 +91,7 @@ class Mixer:
         as_of: str | None = None,
     ) -> PinSet:
         """Return the set of the roots and these lines, or raise NoBuild."""
-        exactly = Exactly(self.until, tuple(f"{name}<0" for name in absent))
+        exactly = Exactly(self.until, (*self.constraints, *(f"{name}<0" for name in absent)))
         is_a_root = any(line.startswith("file:") or name_in(line) == self.own for line in self.roots)
         wanted = Wanted(
             "" if is_a_root else self.own, (), (*self.roots, *lines), as_of, tuple(preferred), exactly
@@ -105,6 +115,12 @@ class Mixer:
             except NoBuild:
                 break
         return found
+
+    def reinstalled(self, base: PinSet, lines: Iterable[str]) -> PinSet:
+        """Return what an installer makes of `base` once these requirements are added, or raise NoBuild."""
+        wanted = {name: name for name in base.pins if not base.via.get(name)}
+        wanted |= {name: pin for name, pin in base.pins.items() if "==" not in pin}
+        return self.resolve([*base.options, *wanted.values(), *lines], base.pins.values())
 
     def _changed(self, base: PinSet, changes: Changes, toward: PinSet) -> PinSet:
         # Named one by one, so that a package stays until it is removed in a step of its own.

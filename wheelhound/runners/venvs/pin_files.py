@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wheelhound._core.errors import UsageError
 from wheelhound._core.home import Home
@@ -15,6 +16,7 @@ from wheelhound.builds.interpreter import Interpreter
 from wheelhound.builds.uv import UvFailed, uv
 from wheelhound.runners.venvs.requirements import requirement_lines
 
+FOR_TESTS = ("test", "tests", "testing")  # the extras and groups that tests are taken to need
 _FORMS = "pip freeze's output, a requirements.txt, a uv.lock or a pylock.toml"
 _EXPORT = "export --frozen --no-hashes --no-emit-project --no-editable --no-header --no-annotate"
 
@@ -103,10 +105,23 @@ class PinFiles:
                 lines = re.findall(r"(?m)^ \+ (.*)$", listed)
             else:
                 (scratch / "uv.lock").write_text(text, encoding="utf-8")
-                said = uv([*_EXPORT.split(), "--project", "."], cwd=scratch, doing="read the lock file")
+                command = [*_EXPORT.split(), *_for_tests(table), "--project", "."]
+                said = uv(command, cwd=scratch, doing="read the lock file")
                 (scratch / "pins.txt").write_text(said, encoding="utf-8")
                 lines = list(requirement_lines(scratch / "pins.txt"))
             return [line for each in lines for line in _at_home(each, scratch, folder)]
+
+
+def _for_tests(lock: dict[str, Any]) -> Iterator[str]:
+    """Yield uv's options for those extras and groups of a uv.lock's project that are named for tests."""
+    for package in lock.get("package", ()):
+        if "." in package.get("source", {}).values():
+            yield from (
+                f"--extra={name}" for name in FOR_TESTS if name in package.get("optional-dependencies", ())
+            )
+            yield from (
+                f"--group={name}" for name in FOR_TESTS if name in package.get("dev-dependencies", ())
+            )
 
 
 def _is_requirement(line: str) -> bool:

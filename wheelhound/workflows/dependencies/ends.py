@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from wheelhound import projects
@@ -40,6 +41,8 @@ class Ends:
         self._asked = [line.replace("-e ", "", 1) for line in runner.resolver.requested]
         project = None if self._asked else project_in(Path.cwd())
         self._implied, self._url = project.requirements if project else [], project and project.url
+        self.stated = project.stated if project else self._asked
+        self._constraints = tuple(project.constraints if project else ())
         self._needs, self._mixer, self.own = runner.suite.needs, Mixer(runner.executor, ()), list[str]()
         if self._url:
             pins = self._resolved("The project", self._mixer, self._implied).pins
@@ -55,7 +58,8 @@ class Ends:
         has_files, dates = any(map(_is_file, self._refs)), list(map(date_of, self._refs))
         until = max(filter(None, dates)) if dates[1] and not has_files and self._refs[0] != TODAY else None
         roots = self._asked or ([] if has_files else self._implied)
-        return replace(self._mixer, roots=tuple(roots), until=_iso(until))
+        constraints = () if has_files else self._constraints
+        return replace(self._mixer, roots=tuple(roots), until=_iso(until), constraints=constraints)
 
     def _resolved(
         self,
@@ -82,8 +86,20 @@ class Ends:
             lines = [*(line for line in file.lines if not self._is_own(line)), *self._asked]
             beside = other.pins if other and not file.written else None
             return End(ref, self._resolved(ref, self._mixer, lines, beside, file.written))
-        mixer = replace(self._mixer, until=_iso(date_of(ref)))
-        return End(ref or TODAY, self._resolved(f"As of {ref or TODAY}, the project", mixer, self._project()))
+        mixer = replace(self._mixer, until=_iso(date_of(ref)), constraints=self._constraints)
+        lines = [*self._project(), *self._beside_project]
+        return End(ref or TODAY, self._resolved(f"As of {ref or TODAY}, the project", mixer, lines))
+
+    @cached_property
+    def _beside_project(self) -> list[str]:
+        """What a file at the other end lists and nothing in it requires, such as a tool installed by hand."""
+        listed = []
+        for ref in filter(None, filter(_is_file, self._refs)):
+            pins = self.end(ref).pins
+            listed += [
+                name if "==" in pin else pin for name, pin in pins.pins.items() if not pins.via.get(name)
+            ]
+        return listed
 
     def _is_own(self, line: str) -> bool:
         egg = "".join(re.findall(r"[#&]egg=([\w.-]+)", line))
@@ -95,7 +111,7 @@ class Ends:
         if lines := self._asked or self._implied:
             return lines
         for ref in filter(None, filter(_is_file, self._refs)):
-            return [re.sub(r"==[^\s;]+", "", line) for line in self._files.read(ref).lines]
+            return [re.sub(r"^([^;=]*)==[^\s;]+", r"\1", line) for line in self._files.read(ref).lines]
         raise UsageError(
             "There is no pyproject.toml, setup.py or requirements.txt here that lists dependencies. "
             "Name them with --requirements FILE or --with NAME."

@@ -50,7 +50,7 @@ def bisect_dependencies(
     good_date, bad_date = date_of(good), date_of(bad)
     is_fix = bool(bad_date and (good == TODAY or (good_date and good_date > bad_date)))
     until = good_date if is_fix else bad_date
-    search = Search(trials, ends.mixer(), on_releases(workspace, fresh=fresh), ends.asker, until)
+    search = Search(trials, ends.mixer(), on_releases(workspace, fresh=fresh), ends.asker, until, ends.stated)
     found, whole = search.findings(first, last, known), trials.bisections[0]
     result = result.but(
         findings=list(map(_as_fix, found)) if is_fix else found,
