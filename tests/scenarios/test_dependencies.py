@@ -214,6 +214,16 @@ def test_a_bump_whose_builds_cannot_run_on_each_others_pins(publish, tmp_path):
     )
 
 
+def test_a_bump_that_only_a_mix_of_its_builds_can_cross(publish, tmp_path):
+    publish("dep", f"{GOOD}old = 1", f"{BAD}new = 1", f"{BAD}new = 1")
+    project = Project(tmp_path / "other")
+    for old, new, pin in (("from dep import old", "", 1), ("", "from dep import new", 3)):
+        project.commit("\n".join([old, *"#" * 9, new, "from dep import value"]), requires=f"dep=={pin}")
+    result = project.bisect()
+    assert (prs(result), result["findings"][0]["dependency"]["first_bad"]) == ([[101]], "2")
+    assert "bridged" in codes(result)
+
+
 def codes(result):
     return [note["code"] for note in result["findings"][-1]["notes"]]
 

@@ -228,6 +228,8 @@ class Config(Environment):
     triage: TriageSettings = Field(default_factory=TriageSettings)
     repositories: dict[str, RepositorySettings] = {}
     dependencies: bool = False
+    explain: bool = False
+    explain_budget: float = Field(default=300, gt=0)
     lang: Literal["en", "zh"] | None = None
     mention: Words = []
     confidence: float = Field(default=0.99, ge=0.5, le=0.9999)

@@ -26,8 +26,8 @@ class OutOfTime(MachineError):
     """A tick's time budget is spent."""
 
 
-class ReportOutOfTime(WheelhoundError):
-    """The time for one bug report is spent."""
+class PartOutOfTime(WheelhoundError):
+    """The time for one bug report, or for one part of an explanation, is spent."""
 
 
 class CorruptWheel(MachineError):

@@ -41,6 +41,10 @@ class Commit(Record):
         return self.original_pr or self.pr
 
 
+Span = tuple[int, int, int, int]  # a range of a file's lines, and the range of another's that takes its place
+Parts = dict[str, list[Span]]  # by path; with no span, the whole file or its absence
+
+
 class Checkout(Record):
     """How to build from source: a repository, and maybe one submodule moved to another commit."""
 
@@ -48,6 +52,15 @@ class Checkout(Record):
     commit: str | None  # None: the working tree
     submodule: tuple[str, str] | None = None
     tools_of: str | None = None  # ISO time; the build's own requirements resolve as of then
+    taken: tuple[str, Parts] | None = Field(default=None, exclude_if=operator.not_)  # from another commit
+
+
+class Mix(Record):
+    """A wheel with some parts of another in the place of its own."""
+
+    base: "Build"
+    donor: "Build"
+    parts: Parts
 
 
 class Build(Record):
@@ -60,7 +73,8 @@ class Build(Record):
     released: str | None = None  # ISO time; dependencies resolve as of then
     checkout: Checkout | None = None
     over: "Build | None" = None  # nothing is built: the checkout's Python is laid over this build's wheel
-    # Where only the dependencies vary, `ref` stands for the set of them, and people are shown a title.
+    mix: Mix | None = Field(default=None, exclude_if=operator.not_)
+    # For a mix or a set of dependencies, `ref` is a digest, and people are shown a title.
     title: str | None = Field(default=None, exclude_if=operator.not_)
     is_empty: bool = Field(default=False, exclude_if=operator.not_)  # there is no package under test
 

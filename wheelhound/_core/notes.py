@@ -158,6 +158,10 @@ def failure_moved(package: str, good: str | None, bad: str | None) -> Note:
     return _note("failure_moved", package=package, good=good or "none", bad=bad or "none")
 
 
+def bridged(files: Sequence[str]) -> Note:
+    return _note("bridged", files=_some(files))
+
+
 def held_back(package: str, parent: str, version: str | None) -> Note:
     return _note("held_back", package=package, parent=parent, version=version)
 
@@ -357,8 +361,18 @@ REINSTALL = _note("reinstall")
 CPU_WHEEL = _note("cpu_wheel")
 NAME_AN_OP = _note("name_an_op")
 OP_INNOCENT = _note("op_innocent")
+SCRIPT_PASSES = _note("script_passes")
+SCRIPT_CUT = _note("script_cut")
 OP_BUG = _note("op_bug")
 OP_FAILS_EVERYWHERE = _note("op_fails_everywhere")
+
+
+def script_fails_everywhere(error: str) -> Note:
+    return _note("script_fails_everywhere", error=error)
+
+
+def script_fails_on_gpu(error: str) -> Note:
+    return _note("script_fails_on_gpu", error=error)
 
 
 def old_driver(driver: str, wheel: str) -> Note:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from wheelhound._core.explanations import Explanation, GuiltyCall
 from wheelhound._core.model import Build, Commit, Outcome, Record
 from wheelhound._core.notes import Note
 from wheelhound._core.rulings import Referee, Ruling
@@ -131,11 +132,19 @@ class Finding(Record):
     doubts: list[Note] = []
     notes: list[Note] = []
     mention: list[str] = []
+    patch: str | None = None  # the fewest hunks of the change that decide the tests, as a unified diff
+    explanation: Explanation | None = None
     trials: list[Trial] = []
 
     @property
     def culprit(self) -> Commit | None:
         return self.suspects[0] if len(self.suspects) == 1 else None
+
+    @property
+    def releases(self) -> tuple[str, str]:
+        """The releases on its two sides, also where it went on to commits; or else the two builds."""
+        among = next((note.values for note in self.notes if note.code == "releases"), {})
+        return among.get("before", self.before.name), among.get("after", self.after.name)
 
     @property
     def is_unproven(self) -> bool:
@@ -165,7 +174,10 @@ class Finding(Record):
     def merged(self, other: "Finding") -> "Finding":
         """Return the finding with another sighting of the same change taken in."""
         known = {(case.environment, case.suite, case.test) for case in self.cases}
+        explained = self if self.explanation else other
         return self.but(
+            patch=explained.patch,
+            explanation=explained.explanation,
             cases=self.cases + [c for c in other.cases if (c.environment, c.suite, c.test) not in known],
             tests=list(dict.fromkeys(self.tests + other.tests)),
             confidence=min(self.confidence, other.confidence),
@@ -217,6 +229,7 @@ class Diagnosis(Document):
     remedy: Note
     checks: list[Check]
     facts: dict[str, str]
+    call: GuiltyCall | None = None  # of --script
 
 
 class Result(Document):

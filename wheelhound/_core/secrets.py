@@ -30,6 +30,8 @@ TEXT_KEYS = {
     "gaps",
     "incomplete",
     "repro",
+    "patch",
+    "script",
     "error",
 }
 _ARGUMENT_KEYS = {"command", "options", "argv"}

@@ -14,7 +14,16 @@ from wheelhound.bisect.observed import Observed, blames_leftovers, is_out_of_dat
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.run_log import Answer, Request, RunLog
 from wheelhound.bisect.schedule import Wish, schedule
-from wheelhound.bisect.search.decision import HUNT_RUNS, SKIP, Conditions, Observation, Probe, Settled, decide
+from wheelhound.bisect.search.decision import (
+    HUNT_RUNS,
+    PASS,
+    SKIP,
+    Conditions,
+    Observation,
+    Probe,
+    Settled,
+    decide,
+)
 from wheelhound.bisect.search.labels import Labeller, Sighting
 from wheelhound.builds.timeline import Point, Timeline
 from wheelhound.runners.runner import Runner
@@ -23,6 +32,7 @@ from wheelhound.runners.workspace import Workspace
 _FAULTS_IN_A_ROW = 8  # then it is the machine, and not a few builds that are too big for it
 _HUNT_SECONDS = 900
 _PREFETCHED = 2
+_MOST_REPEATS = 40
 _FUTILE_BUILDS = 4  # if so many from source fail and none works, the rest would fail too
 
 
@@ -51,6 +61,16 @@ class Verdict:
         """Return its sightings, and last that in a run from outside the timeline; or None if that says nothing."""
         seen = self.labeller.label([*self.unlabelled, Sighting(-1, results.run, results.outcome(test))])
         return seen if isinstance(seen, list) and seen[-1].label != SKIP else None
+
+    def passes_needed(self, confidence: float) -> int:
+        """Return how many passes show that a build is free of the failure, given how often that shows."""
+        seen = [s for s in self.sightings if s.label != SKIP]
+        failing = {s.position for s in seen if s.label != PASS}
+        labels = [s.label for s in seen if s.position in failing]
+        if PASS not in labels:
+            return 1
+        luck = (labels.count(PASS) + 1) / (len(labels) + 1)
+        return min(math.ceil(math.log((1 - confidence) / 10, luck)), _MOST_REPEATS)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """From a finished search to findings, with the runs that prove them."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from statistics import median
 
 from wheelhound._core import notes
@@ -9,11 +10,20 @@ from wheelhound._core.notes import Note
 from wheelhound._core.results import Case, Finding, SetAside, Trial
 from wheelhound._core.signatures import accuracy, measured
 from wheelhound._core.symptoms import Symptom, hides, is_one
-from wheelhound.bisect.bisector import Bisection
+from wheelhound.bisect.bisector import Bisection, Verdict
 from wheelhound.bisect.search.decision import PASS, SKIP, Change
 from wheelhound.bisect.search.labels import Sighting
 from wheelhound.builds.timeline import Point
 from wheelhound.guest.protocol import unnumbered
+
+
+@dataclass(frozen=True)
+class Told:
+    """How a search told a finding's two sides apart for one test: by these two labels."""
+
+    verdict: Verdict
+    before: str
+    after: str
 
 
 @dataclass(frozen=True)
@@ -23,9 +33,10 @@ class Placed:
     finding: Finding
     before: Point
     after: Point
+    told: Mapping[str, Told] = field(compare=False)  # by test
 
     def holding(self, finding: Finding) -> "Placed":
-        return Placed(finding, self.before, self.after)
+        return replace(self, finding=finding)
 
     def noting(self, *remarks: Note) -> "Placed":
         return self.holding(self.finding.noting(*remarks))
@@ -90,10 +101,12 @@ def _placed(
     bisection: Bisection, changes: dict[str, Change], mends: bool, environment: str, suite: str
 ) -> Placed:
     cases, at_the_edge, flaky, shifted = [], list[Sighting](), False, True
+    told = {}
     for test, change in changes.items():
         seen = bisection.verdicts[test].sightings
         sides = _witness(seen, change.near, change.near_label), _witness(seen, change.far, change.far_label)
         before, after = sides[::-1] if bisection.timeline.fix else sides
+        told[test] = Told(bisection.verdicts[test], before.label, after.label)
         at_the_edge += [s for s in seen if s.position in (change.near, change.far)]
         flaky |= any(
             {PASS} < {s.label for s in seen if s.position == side.position} - {SKIP} for side in sides
@@ -143,7 +156,7 @@ def _placed(
         notes=remarks,
         trials=trials(bisection, list(changes), environment),
     )
-    return Placed(finding, bisection.points[before.position], bisection.points[after.position])
+    return Placed(finding, bisection.points[before.position], bisection.points[after.position], told)
 
 
 def _is_another_repeat(one: Sighting, other: Sighting) -> bool:

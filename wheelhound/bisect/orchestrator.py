@@ -10,7 +10,10 @@ from wheelhound.bisect import crossing, findings, mixed
 from wheelhound.bisect.bisector import Bisection, Bisector
 from wheelhound.bisect.dependencies.commits import Bisect
 from wheelhound.bisect.dependencies.held import Held
-from wheelhound.bisect.explain import explained
+from wheelhound.bisect.details import detailed
+from wheelhound.bisect.explaining.explainer import explained
+from wheelhound.bisect.explaining.newest import Later
+from wheelhound.bisect.explaining.subject import Subject
 from wheelhound.bisect.findings import Placed
 from wheelhound.bisect.guide import Guide
 from wheelhound.bisect.guided import guided
@@ -21,7 +24,7 @@ from wheelhound.bisect.ruled import ruled
 from wheelhound.bisect.run_log import Answer, RunLog
 from wheelhound.bisect.step_back import step_back
 from wheelhound.builds.catalogue import Catalogue
-from wheelhound.builds.timeline import CommitTimeline, Timeline
+from wheelhound.builds.timeline import CommitTimeline, Point, Timeline
 from wheelhound.runners.runner import Runner
 from wheelhound.runners.workspace import Workspace
 
@@ -79,13 +82,21 @@ class _Orchestrator:
         found = self._search(timeline, question, known)
         explained_tests = {test for placed in found for test in placed.finding.tests}
         harmless = list(self._harmless)
-        if refiner:
-            found = refiner.refined(found, timeline)
+        sharper = [
+            (outer, each)
+            for outer in found
+            for each in (refiner.refined([outer], timeline) if refiner else [outer])
+        ]
         first = self._bisections[0]
         tested = {run.build.ref: run.build for run in first.runs}
         aside = [a for a in findings.set_aside(first, runner.name) if a.test not in explained_tests]
         result = Result(
-            findings=[self._with_details(self._with_package(placed, question)) for placed in found],
+            findings=[
+                self._explained(
+                    self._with_details(self._with_package(placed, question)), outer, timeline, question
+                )
+                for outer, placed in sharper
+            ],
             good=tested[first.points[0].build.ref],
             bad=tested[first.points[-1].build.ref],
             branch=runner.environment.branch,
@@ -95,7 +106,7 @@ class _Orchestrator:
             notes=list(timeline.notes),
             incomplete=next(filter(None, map(findings.widening_fault, self._bisections)), None),
         )
-        if found:
+        if sharper:
             return result
         if all(verdict.settled.reason != "budget" for verdict in first.verdicts.values()):
             # The user will now mend something, perhaps where no key can see.
@@ -212,12 +223,37 @@ class _Orchestrator:
         held = Held(self._workspace, self._runner, bisect, self._key, self._fresh)
         return placed.holding(held.followed(placed, question))
 
-    def _with_details(self, placed: Placed) -> Finding:
+    def _with_details(self, placed: Placed) -> Placed:
         finding = placed.finding
         side = "before" if finding.kind == "fix" else "after"
         sound, broken = (
             (placed.after, placed.before) if finding.kind == "fix" else (placed.before, placed.after)
         )
-        failing = explained(self._runner, [getattr(case, side) for case in finding.cases], sound, broken)
+        failing = detailed(self._runner, [getattr(case, side) for case in finding.cases], sound, broken)
         failing = with_tried_reruns(self._runner, failing, broken)
-        return finding.but(cases=[c.but(**{side: o}) for c, o in zip(finding.cases, failing, strict=True)])
+        cases = [case.but(**{side: outcome}) for case, outcome in zip(finding.cases, failing, strict=True)]
+        return placed.holding(finding.but(cases=cases))
+
+    def _explained(self, placed: Placed, outer: Placed, timeline: Timeline, question: Question) -> Finding:
+        """`outer` is what the finding was on the timeline that was asked for."""
+        if (
+            not question.explains or placed.finding.explanation
+        ):  # it may have come with a dependency's release
+            return placed.finding
+        catalogue, commits = self._catalogue, self._catalogue.commits
+
+        def newest() -> Point:
+            if commits and isinstance(timeline, CommitTimeline):
+                return Point(commits.build(None))
+            return Point.of(catalogue.releases.build(None))
+
+        def search(good: str, bad: str) -> list[Finding]:
+            asked = replace(question, tests=placed.finding.tests, scan=False, explains=frozenset())
+            return bisect_suite(
+                self._workspace, self._runner, catalogue, (good, bad), asked, self._fresh, self._key
+            ).findings
+
+        subject = Subject(self._workspace, self._runner, placed, self._key, self._fresh)
+        return explained(
+            subject, question.explains, commits.repository if commits else None, Later(outer, newest, search)
+        )

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import get_args
 
+from wheelhound._core.explanations import Part
 from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.symptoms import Symptom
 from wheelhound.bisect.search.labels import Labeller
 from wheelhound.runners.suites.outcomes import WALL_TIME
 from wheelhound.runners.suites.suite import Suite
+
+ALL_PARTS = frozenset[Part](get_args(Part))
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Question:
     normal: Mapping[str, Failure] = field(default_factory=dict)  # by test, a failure that counts as a pass
     rough: bool = False  # the answer only guides another search
     follows_pins: bool = True  # where a dependency is the cause, go on to its release
+    explains: frozenset[Part] = frozenset()
     sought: Mapping[str, Symptom] = field(default_factory=dict)  # by test, the one failure that counts
     references: Mapping[str, Outcome] = field(default_factory=dict)  # by test, the right values
 

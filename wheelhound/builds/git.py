@@ -216,6 +216,14 @@ class Repository:
         """Return the first parents of a commit that changed a file, newest first."""
         return self._must("rev-list", "--first-parent", commit, "--", f":(top,literal){path}").split()
 
+    def changing(self, older: str, newer: str, path: str, lines: range) -> list[str]:
+        """Return the first parents after `older` that changed these lines of `newer`'s file, counted from 0."""
+        span = f"-L{lines.start + 1},{lines.stop}:{path}"
+        listing = self._ask(
+            "log", "--first-parent", "--no-patch", "--format=%x00%H", span, f"{older}..{newer}"
+        )
+        return re.findall(r"\0(\w+)", listing or "")
+
     def mentioning(self, numbers: Iterable[int]) -> list[Entry]:
         """Return the commits, of any branch, whose messages hold one of these numbers."""
         return self._log("--all", "-E", f"--grep=[#!/-]({'|'.join(map(str, numbers))})([^0-9]|$)")

@@ -189,6 +189,9 @@ class Store:
                     self._take(path, layer.files[relative])
         return layer
 
+    def content(self, name: str) -> bytes:
+        return Path(self.path(name)).read_bytes()
+
     def text(self, name: str) -> str:
         return Path(self.path(name)).read_text(encoding="utf-8", errors="replace")
 

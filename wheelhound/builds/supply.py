@@ -17,6 +17,7 @@ from wheelhound._core.text import digest
 from wheelhound.builds.download import Download
 from wheelhound.builds.index import pick_wheel
 from wheelhound.builds.interpreter import Interpreter
+from wheelhound.builds.mixing import mixed
 from wheelhound.builds.source.made_here import MadeHere
 from wheelhound.builds.store import Layer, Store
 from wheelhound.builds.wheel import Outline, Wheel, empty_wheel
@@ -46,6 +47,8 @@ class Supply:
 
     def key(self, build: Build) -> str:
         """Return the build's key in the store. It is never the wheel's name, which a whole pipeline shares."""
+        if mix := build.mix:
+            return digest(self.key(mix.base), self.key(mix.donor), mix.parts)
         checkout = build.checkout and self._made_here.key(build.checkout)
         package = self._environment.package
         image = [self._python.image.id] if self._python.image else []  # another glibc may take another wheel
@@ -74,7 +77,13 @@ class Supply:
     def outline(self, build: Build, will_run: bool = False) -> Outline:
         """Return what the wheel says about itself. Unless it `will_run`, it is downloaded only if that is needed."""
         key = self.key(build)
-        if build.checkout or build.is_empty or self._environment.verify_wheels or self._store.knows(key):
+        if (
+            build.checkout
+            or build.is_empty
+            or build.mix
+            or self._environment.verify_wheels
+            or self._store.knows(key)
+        ):
             return self.wheel(build)
         if will_run and key not in self._outlines:
             return self.wheel(build)
@@ -102,8 +111,9 @@ class Supply:
         if (recent := self._recent.get(key)) and self._store.touch(key):
             self._check(build, recent)
             return recent
-        # An overlay takes its base's lock inside its own, and a long build must hold up no download.
+        # An overlay or a mix takes its base's lock inside its own, and a long build must hold up no download.
         kind = "overlay" if build.over else "source" if build.is_from_source else "layer"
+        kind = "mix" if build.mix else kind
         with self._store.home.lock(f"{kind}-{key[:3]}"), self._store.using(key) as scratch:
             known = self._store.load(key, Wheel)
             if known and (known.may_be_masked or not self._store.complete(known)):
@@ -126,6 +136,8 @@ class Supply:
     def _obtain(
         self, build: Build, known: Wheel | None, scratch: Path, cancel: threading.Event | None
     ) -> Wheel:
+        if mix := build.mix:
+            return mixed(self.wheel(mix.base), self.wheel(mix.donor), mix.parts, self._store, scratch)
         try:
             with self._downloading(build, *self.locate(build), cancel) as download:
                 return download.fetch(scratch, known, self._environment.verify_wheels)

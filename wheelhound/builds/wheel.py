@@ -34,6 +34,7 @@ class Outline(Layer):
     facts: dict[str, str]
     own: list[str] = []  # siblings that were built into it
     lacks: list[str] = []  # submodules and files that it was built without
+    build_seconds: float | None = None  # if it was built here
 
     @cached_property
     def content(self) -> str:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from wheelhound.cli.options import Builds, Cluster, Command, Jobs, Out, Suites, Tests
+from wheelhound.cli.options import Builds, Cluster, Command, Explain, Jobs, Out, Suites, Tests
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
     dependencies: Annotated[
         bool, Option("--dependencies", help="Hold the project still. A REF is a date or a file of pins.")
     ] = False,
+    explain: Explain = False,
     match: Annotated[
         str | None, Option(metavar="REGEX", help="Only output that matches is the failure.")
     ] = None,
@@ -48,6 +49,7 @@ def command(
         jobs=jobs,
         cluster=cluster,
         dependencies=dependencies or None,
+        explain=explain or None,
     )
     suites = choose(config, suite or [], argv or [], match=match, metric=metric)
     with terminal.workspace(config, output) as workspace:

@@ -27,6 +27,7 @@ Tests = Annotated[
     list[str] | None, Option("--test", metavar="ID", help="Only this test of the suite. Repeatable.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would be posted; post and remember nothing.")]
+Explain = Annotated[bool, Option("--explain", help="Go on to the lines, the op and a small reproducer.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Test this many builds at once.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send runs to this Dask scheduler.")]
 

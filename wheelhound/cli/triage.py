@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from wheelhound._core.errors import UsageError
-from wheelhound.cli.options import Builds, Out
+from wheelhound.cli.options import Builds, Explain, Out
 
 
 def command(
@@ -20,13 +20,14 @@ def command(
     no_sandbox: Annotated[
         bool, Option("--no-sandbox", help="Run the stranger's code with your own rights.")
     ] = False,
+    explain: Explain = False,
 ) -> None:
     """Reproduce a bug report, find its regression or fix, and write the reply."""
     from wheelhound._core.home import Home
     from wheelhound.cli import terminal
     from wheelhound.workflows.triage import job as triage
 
-    config = builds.load(lang=output.lang).on_this_machine()
+    config = builds.load(lang=output.lang, explain=explain or None).on_this_machine()
     source = triage.load(location, config)
     if repro:
         source = replace(source, reproducer=triage.supplied(repro))

@@ -2,7 +2,7 @@ import dataclasses
 
 from typer import Exit
 
-from wheelhound.cli.options import Builds, Cluster, DryRun, Jobs, Out, Suites
+from wheelhound.cli.options import Builds, Cluster, DryRun, Explain, Jobs, Out, Suites
 
 
 def command(
@@ -10,6 +10,7 @@ def command(
     output: Out,
     suite: Suites = None,
     dry_run: DryRun = False,
+    explain: Explain = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
 ) -> None:
@@ -19,7 +20,9 @@ def command(
     from wheelhound.workflows.watch.tick import tick
 
     # Every environment is loaded, because together they say which watch this is.
-    config = dataclasses.replace(builds, environment=None).load(lang=output.lang, jobs=jobs, cluster=cluster)
+    config = dataclasses.replace(builds, environment=None).load(
+        lang=output.lang, jobs=jobs, cluster=cluster, explain=explain or None
+    )
     suites = choose(config, suite or [], [])
     with terminal.workspace(
         config, output, quiet=True, budget=config.watch.budget, dry_run=dry_run

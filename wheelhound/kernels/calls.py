@@ -21,7 +21,23 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 _CONSTANTS = {"True": True, "False": False, "None": None, "Ellipsis": ..., "nan": math.nan, "inf": math.inf}
-_VAR_TYPES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64", "bool_": "bool"}
+VAR_TYPES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64", "bool_": "bool"}
+RANDOM = {
+    *("bernoulli", "poisson", "multinomial", "normal", "uniform", "rand", "randn", "randint", "randint_like"),
+    *(
+        "randperm",
+        "standard_normal",
+        "standard_gamma",
+        "exponential_",
+        "uniform_",
+        "normal_",
+        "gumbel_softmax",
+    ),
+    *("dropout", "dropout2d", "dropout3d", "alpha_dropout", "rrelu", "class_center_sample"),
+    *("bernoulli_", "binomial", "geometric_", "feature_alpha_dropout", "fused_dropout_add"),
+}
+# What else a trace meets that gives other numbers each time: initialisers' own ops, and memory as it was found.
+_UNREPEATABLE = re.compile("gaussian|uniform|rand|^empty")
 
 
 class BadCall(ValueError):
@@ -61,6 +77,14 @@ class Call:
     @property
     def is_in_place(self) -> bool:
         return self.op == "__setitem__" or (self.op.endswith("_") and not self.op.endswith("__"))
+
+    @property
+    def is_random(self) -> bool:
+        return self.op in RANDOM or bool(_UNREPEATABLE.search(self.op))
+
+    @property
+    def is_backward(self) -> bool:
+        return self.op in ("backward", "grad")
 
     def leaves(self) -> list[Any]:
         """Every value that is not a list or tuple, left to right."""
@@ -178,7 +202,7 @@ class _Parser:
 
     def _dtype(self, text: str) -> str:
         name = text.rpartition(".")[2].lower()
-        name = _VAR_TYPES.get(name, name)
+        name = VAR_TYPES.get(name, name)
         if name not in DTYPES:
             raise BadCall(f"unknown dtype {json.dumps(text[:20])}")
         return name

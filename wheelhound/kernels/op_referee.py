@@ -157,18 +157,27 @@ def _gradient_truths(
 
 
 def examine(line: str, wanted: dict[str, list[int]], spec: dict[str, Any]) -> dict[str, Any]:
-    """The truths of a call's outputs, and of the `wanted` gradients; or the reference's reason to reject it."""
+    """The truths about a line of an op list."""
     call = parse(line)
     memory.require(_MEMORY_FACTOR * memory.needed(call), spec["memory"] or memory.of_machine())
-    call = with_inputs(call)
-    own = references.find(call.api, references.of_suite(spec["references"]))
+    return truths_of(with_inputs(call), wanted, spec["device"], spec["references"])
+
+
+def truths_of(
+    call: Call, wanted: dict[str, list[int]], device: str, file: str | None = None
+) -> dict[str, Any]:
+    """The truths of a call's outputs, and of the `wanted` gradients; or the reference's reason to reject it.
+
+    `file` holds a suite's own references.
+    """
+    own = references.find(call.api, references.of_suite(file))
     reference = own or references.find(call.api)
     forwards = [_by_reference(reference)] if reference else []
     with np.errstate(all="ignore"):
         found = _output_truths(call, forwards[0], "suite" if own else "numpy") if forwards else {}
         if wanted and "details" not in found and not is_constrained(call):  # an invalid call has no gradient
             with contextlib.suppress(NotRun):
-                chosen = _differentiable(call, spec["device"], [*forwards, _by_build])
+                chosen = _differentiable(call, device, [*forwards, _by_build])
                 gradients = _gradient_truths(call, *chosen, wanted) if chosen else ()
                 found["values"] = [*found.get("values", []), *gradients]
     return found

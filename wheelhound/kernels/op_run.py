@@ -108,15 +108,19 @@ def ends(outputs: list[Any]) -> list[Any]:
     return [o for o in outputs if isinstance(o, paddle.Tensor) and not o.stop_gradient and is_float(o.dtype)]
 
 
-def _gradients(outputs: list[Any], tracked: list[Any]) -> dict[str, Any]:
+def backward(outputs: list[Any]) -> None:
     import paddle
 
     given = [
         paddle.to_tensor(w).astype(end.dtype)
         for w, end in zip(weights(list(map(as_numpy, outputs))), outputs)
     ]
+    paddle.autograd.backward(outputs, given)
+
+
+def _gradients(outputs: list[Any], tracked: list[Any]) -> dict[str, Any]:
     try:
-        paddle.autograd.backward(outputs, given)
+        backward(outputs)
     except Exception as error:
         if not _lacking_kernel(error):
             raise

@@ -8,27 +8,13 @@ import numpy as np
 
 from ..guest import protocol
 from . import harness, memory, op_referee
-from .calls import Call, parse
+from .calls import RANDOM, Call, parse
 from .checks import NotRun, assert_close, use_device
 from .op_inputs import with_inputs
 from .op_run import as_numpy, evaluate, forward, tolerance
 from .op_script import script
 from .samples import values
 
-_RANDOM = {
-    *("bernoulli", "poisson", "multinomial", "normal", "uniform", "rand", "randn", "randint", "randint_like"),
-    *(
-        "randperm",
-        "standard_normal",
-        "standard_gamma",
-        "exponential_",
-        "uniform_",
-        "normal_",
-        "gumbel_softmax",
-    ),
-    *("dropout", "dropout2d", "dropout3d", "alpha_dropout", "rrelu", "class_center_sample"),
-    *("bernoulli_", "binomial", "geometric_", "feature_alpha_dropout", "fused_dropout_add"),
-}
 _MOST_DRAWS, _FEWEST_DRAWS, _DRAWN_ELEMENTS = 200, 20, 20_000_000
 _SLOW_BYTES = 1 << 30  # a call gets its time again for each so many that it needs
 
@@ -55,7 +41,7 @@ def _results(call: Call) -> dict[str, tuple[Any, float]]:
     import paddle
 
     paddle.seed(0)
-    if call.op not in _RANDOM:
+    if call.op not in RANDOM:
         arrays = evaluate(call)
         outputs = [
             array for name, array in arrays.items() if name.startswith("output")
@@ -75,8 +61,8 @@ def check(line: str, device: str, limit: int | None = None) -> dict[str, Any]:
     """Make a call, if it takes no more memory than `limit`. On a GPU, it must agree with the CPU."""
     call = parse(line)
     if limit:
-        memory.require(memory.needed(call) * (_FEWEST_DRAWS if call.op in _RANDOM else 1), limit)
-    call, relative = with_inputs(call), call.op not in _RANDOM
+        memory.require(memory.needed(call) * (_FEWEST_DRAWS if call.op in RANDOM else 1), limit)
+    call, relative = with_inputs(call), call.op not in RANDOM
     use_device(device)
     found = _results(call)
     if device != "cpu":

@@ -72,6 +72,8 @@ def verdict(result: Result, t: Words) -> str:
         ]
         lines += [f"  {t('doubtful')}{colon}{t.note(doubt)}" for doubt in finding.doubts]
         lines += [f"  {t.note(remark)}" for remark in finding.notes]
+        lines += [f"  {label}{colon}{text}" for label, text in view.why.sentences]
+        lines += [f"    {line}" for line in view.why.short_patch.splitlines()]
     shown = sorted(result.set_aside, key=lambda aside: aside.reason == "untestable")[:5]
     for aside in shown:
         lines.append(f"{shortened(aside.test, 120)} {reason(aside, t)}")

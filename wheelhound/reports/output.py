@@ -9,6 +9,7 @@ from wheelhound._core.home import mark_as_output, write_whole
 from wheelhound._core.results import Comparison, Event, Result, Tick, Triage
 from wheelhound._core.secrets import redact
 from wheelhound.reports import bisection, comparison, triage
+from wheelhound.reports.explanation import Why
 from wheelhound.reports.render import as_page
 from wheelhound.reports.words import Words
 
@@ -77,6 +78,10 @@ class Output:
         write_whole(folder / "report.md", self.markdown())
         write_whole(folder / "report.html", self.html())
         write_whole(folder / "result.json", self.json() + "\n")
+        for number, finding in enumerate(self.result.findings, 1):
+            for fold in Why(finding, self._words).folds:
+                if fold.file:
+                    write_whole(folder / f"{number}-{fold.file}", redact(fold.text))
         (folder / "logs").mkdir(exist_ok=True)
         for name in self.result.logs():
             with suppress(FileNotFoundError):  # old logs are trimmed

@@ -4,6 +4,7 @@ import re
 import shlex
 
 from wheelhound._core.results import Triage
+from wheelhound.reports.explanation import Why
 from wheelhound.reports.issues import blame
 from wheelhound.reports.render import render
 from wheelhound.reports.words import Words
@@ -38,10 +39,12 @@ def markdown(result: Triage, t: Words) -> str:
         headline=headline(result, t),
         understood=[*understood, result.error.partition(":")[0]] if result.error else understood,
         findings=[(finding, blame(finding)) for finding in result.findings],
+        whys=[Why(finding, t) for finding in result.findings],
+        room=10,
         advice=_advice(result, t),
         # Without a bug to hold them against, the rows only say what each release did.
         wording="shows" if any(row.shows == "bug" for row in result.versions) else "did",
         command=shlex.join(["python", "repro.py", *result.argv]),
     )
-    head, opening, rest = text.partition("<details>")  # the reproducer's own blank lines stay
+    head, opening, rest = text.partition("<details")  # the blank lines of code stay
     return re.sub(r"\n{3,}", "\n\n", head) + opening + rest

@@ -9,6 +9,7 @@ from wheelhound._core import notes
 from wheelhound._core.model import SETUP, WHOLE_RUN, Build, Commit, Outcome
 from wheelhound._core.results import Case, Finding, Setting
 from wheelhound.reports.cases import Group, groups, line_of
+from wheelhound.reports.explanation import Why
 from wheelhound.reports.names import release_name, title_names
 from wheelhound.reports.plots import kind_of
 from wheelhound.reports.rulings import sentence
@@ -93,6 +94,10 @@ class View:
         if self.finding.is_unproven:
             return self._t("changed_by")
         return self._t("fixed_by" if self.finding.kind == "fix" else "culprit")
+
+    @cached_property
+    def why(self) -> Why:
+        return Why(self.finding, self._t)
 
     def ruling(self, case: Case) -> str:
         return sentence(case.ruling, self._t) if case.ruling else ""

@@ -99,13 +99,14 @@ class Shell:
         variables: Mapping[str, str] = {},
         heartbeat: Callable[[], object] = lambda: None,
         attached: bool = False,
+        folder: Path | None = None,
     ) -> process.Exit:
-        """Run a command to its end. Its timeout starts again whenever `heartbeat` changes."""
+        """Run a command to its end, in `folder` or the suite's. Its timeout restarts whenever `heartbeat` changes."""
         site = self._site
         launch = Launch(
             argv=self.seen(argv),
             env={**self.variables, **variables},
-            cwd=Path(self.path(site.cwd)),
+            cwd=folder or Path(self.path(site.cwd)),
             venv=site.venv,
             shared=[site.cwd, *site.named],
             own=[str(site.venv.parent), *site.rooms, *filter(None, [site.view.root])],

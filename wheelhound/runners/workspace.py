@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from wheelhound._core.config import Config, Environment
-from wheelhound._core.errors import OutOfTime, ReportOutOfTime, UsageError
+from wheelhound._core.errors import OutOfTime, PartOutOfTime, UsageError
 from wheelhound._core.home import Home
 from wheelhound._core.journal import Journal
 from wheelhound._core.progress import Progress
@@ -43,7 +43,7 @@ class Workspace:
             )
         self.config, self.progress, self.home, self.dry_run = config, progress or Progress(), Home(), dry_run
         self._started, self._budget, self._bytes = time.monotonic(), budget, 0
-        self._report_deadline = math.inf
+        self._part_deadline = math.inf
         self.home.sweep()
         self.journal, self._store = Journal(self.home, dry_run), Store(self.home)
         self._ledger, self._open = Ledger(self.home.logs, self.progress), ExitStack()
@@ -76,17 +76,18 @@ class Workspace:
         now = time.monotonic()
         if self._budget and now > self._started + self._budget:
             raise OutOfTime("The time budget ran out. The next run continues from here.")
-        if now > self._report_deadline:
-            raise ReportOutOfTime("The time for this report ran out.")
+        if now > self._part_deadline:
+            raise PartOutOfTime("The time ran out.")
 
     @contextmanager
     def limited(self, seconds: float) -> Iterator[None]:
-        """In the block, `check_time` also raises ReportOutOfTime after so long."""
-        self._report_deadline = time.monotonic() + seconds
+        """In the block, `check_time` also raises PartOutOfTime after so long. An outer block's clock stops."""
+        left = self._part_deadline - time.monotonic()
+        self._part_deadline = time.monotonic() + seconds
         try:
             yield
         finally:
-            self._report_deadline = math.inf
+            self._part_deadline = time.monotonic() + left
 
     def local_executor(self, environment: Environment) -> LocalExecutor:
         """Return the environment's executor on this machine."""

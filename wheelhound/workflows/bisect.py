@@ -6,7 +6,7 @@ from wheelhound._core.config import Environment
 from wheelhound._core.errors import UsageError
 from wheelhound._core.results import Finding, Result
 from wheelhound.bisect.orchestrator import bisect_suite
-from wheelhound.bisect.question import Question
+from wheelhound.bisect.question import ALL_PARTS, Question
 from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.dependencies.job import bisect_dependencies, runner_for
@@ -52,7 +52,10 @@ def bisect(
     fresh: bool = False,
 ) -> Result:
     """Search between two REFs, save the result, and return it."""
-    parts, question = [], Question(tests or None, scan)
+    parts, question = (
+        [],
+        Question(tests or None, scan, explains=ALL_PARTS if workspace.config.explain else frozenset()),
+    )
     if scan and workspace.config.dependencies:
         raise UsageError("--scan does not go with --dependencies. Give a --bad at which the test fails.")
 

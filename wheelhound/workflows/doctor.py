@@ -15,24 +15,28 @@ from typing import Any
 from wheelhound import projects
 from wheelhound._core import notes
 from wheelhound._core.errors import UsageError
+from wheelhound._core.explanations import GuiltyCall, LeftOut
 from wheelhound._core.model import Isolation
 from wheelhound._core.notes import Note
 from wheelhound._core.results import Check, Diagnosis
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.text import half_width, plain, tail
+from wheelhound.bisect.explaining.op import LAUNCHER, Tracing, unpacked
+from wheelhound.bisect.explaining.replays import SCRIPT, outcome_of
 from wheelhound.builds.timeline import Point
 from wheelhound.kernels import calls
 from wheelhound.projects.paddle import PADDLE
 from wheelhound.runners import machine
 from wheelhound.runners.runner import Runner
-from wheelhound.runners.suites.command import CommandSuite
+from wheelhound.runners.suites.scratch import ScratchSuite
 from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.venvs import hooks
 from wheelhound.runners.workspace import Workspace
 
 # Runs `python -m _wheelhound.kernels.<module> ...`, and returns its JSON, or {"error": ...}.
+# It starts in a folder of its own, which may hold a `script`; or, `at_home`, in the user's.
 Step = Callable[..., dict[str, Any]]
-_STEP_SECONDS = 600
+_STEP_SECONDS, _SECONDS_TO_REPORT = 600, 30
 _STUB_LIBRARY, _NO_DEVICE = 34, 100
 _IN_USE = 2, 46  # its memory is taken; another process has it alone
 _STEPS = ("driver", "kernel", "wheel", "simple_ops", "suspect_gpu", "suspect_cpu")
@@ -54,9 +58,13 @@ def on_interpreter(python: str) -> Iterator[Step]:
     with tempfile.TemporaryDirectory() as folder:
         hooks.write(hooks.package(), Path(folder))
         env = {key: value for key, value in os.environ.items() if not is_secret(key, value)}
-        env |= projects.synchronous_env(PADDLE) | {"PYTHONUTF8": "1"}
+        paths = os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))
+        env |= projects.synchronous_env(PADDLE) | {"PYTHONUTF8": "1", "PYTHONPATH": paths}
 
-        def step(module: str, *arguments: str) -> dict[str, Any]:
+        def step(
+            module: str, *arguments: str, script: str | None = None, at_home: bool = False
+        ) -> dict[str, Any]:
+            Path(folder, SCRIPT).write_text(script or "", encoding="utf-8")
             command = [
                 os.path.abspath(shutil.which(python) or python),
                 "-m",
@@ -66,7 +74,7 @@ def on_interpreter(python: str) -> Iterator[Step]:
             try:
                 done = subprocess.run(
                     command,
-                    cwd=folder,
+                    cwd=None if at_home else folder,
                     env=env,
                     capture_output=True,
                     encoding="utf-8",
@@ -82,10 +90,18 @@ def on_interpreter(python: str) -> Iterator[Step]:
         yield step
 
 
-def _on_build(runner: Runner, point: Point, module: str, *arguments: str) -> dict[str, Any]:
+def _on_build(
+    runner: Runner,
+    point: Point,
+    module: str,
+    *arguments: str,
+    script: str | None = None,
+    at_home: bool = False,
+) -> dict[str, Any]:
     command = Command(test=module, argv=["python", "-m", f"_wheelhound.kernels.{module}", *arguments])
-    outcome = runner.of(runner.suite.but(commands=[command])).run(point, None, Isolation.NONE).outcomes[0]
-    return _answer(outcome.status == "pass", outcome.printed or "", outcome.text)
+    suite = runner.suite.but(commands=[command], script=None if at_home else (SCRIPT, script or ""))
+    outcome = runner.of(suite).run(point, None, Isolation.NONE).outcomes[0]
+    return _answer(outcome.status == "pass", outcome.text, outcome.text)
 
 
 def on_build(workspace: Workspace, ref: str | None) -> Step:
@@ -93,12 +109,16 @@ def on_build(workspace: Workspace, ref: str | None) -> Step:
     name, environment = workspace.config.first
     environment = environment.but(setup=None, env=environment.env | projects.synchronous_env(PADDLE))
     point = Point.of(workspace.catalogue(environment).build(ref))
-    suite = CommandSuite(name="doctor", cwd=os.getcwd(), commands=[], timeout=_STEP_SECONDS)
+    suite = ScratchSuite(name="doctor", cwd=os.getcwd(), commands=[], timeout=_STEP_SECONDS, answers=True)
     return partial(_on_build, workspace.runner(name, environment, suite), point)
 
 
-def diagnose(framework: Step, op: str | None = None) -> Diagnosis:
-    """Check the driver, then the framework, then the suspect `op`, as far as the first that fails."""
+def diagnose(framework: Step, op: str | None = None, script: Path | None = None) -> Diagnosis:
+    """Check the driver, then the framework, then the suspect `op` or `script`, as far as the first that fails."""
+    if script and (op or not script.is_file()):
+        raise UsageError(
+            "Give --op or --script, not both." if op else f"There is no file {script}. Check --script."
+        )
     try:
         suspect = op and str(calls.parse(half_width(op)))
     except calls.BadCall as error:
@@ -106,12 +126,47 @@ def diagnose(framework: Step, op: str | None = None) -> Diagnosis:
     checks: list[Check] = []
     with on_interpreter(sys.executable) as own:
         verdict, remedy = _examine(own, framework, suspect, checks)
+    call = None
+    if script and remedy == notes.NAME_AN_OP:
+        verdict, remedy, call = _trace(framework, script)
+        checks += _checks_of(call) if call else []
     checks += [
         Check(step=step, status="not_run") for step in _STEPS if step not in {check.step for check in checks}
     ]
     return Diagnosis.model_validate(
-        {"verdict": verdict, "remedy": remedy, "checks": checks, "facts": machine.facts()}
+        {"verdict": verdict, "remedy": remedy, "checks": checks, "facts": machine.facts(), "call": call}
     )
+
+
+def _checks_of(call: GuiltyCall) -> list[Check]:
+    return [
+        Check(step="suspect_gpu", status="failed", detail=call.detail),
+        Check(step="suspect_cpu", status="ok", detail=call.line or call.api),
+    ]
+
+
+def _trace(framework: Step, script: Path) -> tuple[str, Note, GuiltyCall | None]:
+    """Compare a script's calls on the GPU with those on the CPU."""
+
+    def on(device: str, request: dict[str, Any], text: str | None) -> dict[str, Any]:
+        asked = json.dumps(request | {"device": device, "timeout": _STEP_SECONDS - _SECONDS_TO_REPORT})
+        return unpacked(framework(LAUNCHER, asked, script=text, at_home=text is None))
+
+    argv = ["python", str(script)]
+    failure = outcome_of(on("gpu", {"argv": argv}, None)).failure
+    try:
+        call = Tracing(argv, partial(on, "cpu"), partial(on, "gpu"), failure).guilty_call()
+    except LeftOut as reason:
+        if not failure:
+            return (
+                "healthy",
+                notes.SCRIPT_PASSES if reason.note.code != "too_many_calls" else notes.SCRIPT_CUT,
+                None,
+            )
+        if outcome_of(on("cpu", {"argv": argv}, None)).failure:
+            return "healthy", notes.script_fails_everywhere(failure.message), None
+        return "framework_fault", notes.script_fails_on_gpu(failure.message), None
+    return "framework_fault", notes.OP_BUG, call
 
 
 def _examine(own: Step, framework: Step, suspect: str | None, checks: list[Check]) -> tuple[str, Note]:

@@ -15,6 +15,8 @@ from wheelhound.bisect.dependencies.releases import between
 from wheelhound.bisect.dependencies.search import Search
 from wheelhound.bisect.dependencies.sets import Mixer, PinSet, allows, name_in
 from wheelhound.bisect.dependencies.trials import End, Trials
+from wheelhound.bisect.explaining.lines import bridge
+from wheelhound.bisect.explaining.subject import Subject
 from wheelhound.bisect.findings import Placed
 from wheelhound.bisect.question import Question
 from wheelhound.builds.timeline import Point
@@ -85,8 +87,12 @@ class Held:
         failures = {test: failure for test, (_, outcome) in sides.items() if (failure := outcome.failure)}
         builds = [passing.build, failing.build]
         if finding.cause == "code":  # neither build runs on the other's pins
-            good, builds = self._passing_on_the_way(failing, good, bad, failures), [failing.build]
-        for build in builds if good != bad else ():
+            if nearer := self._passing_on_the_way(failing, good, bad, failures):
+                good, builds = nearer, [failing.build]
+            else:
+                mix = bridge(Subject(self._workspace, self._runner, placed, self._key, self._fresh))
+                builds = [mix] if mix else []
+        for build in builds:
             found = [
                 each
                 for each in self.findings(build, good, bad, question)
@@ -94,6 +100,8 @@ class Held:
             ]
             if found:
                 finding = finding.but(notes=[note for note in finding.notes if note != notes.NOT_CROSSED])
+                finding = finding.noting(*([notes.bridged(list(build.mix.parts))] if build.mix else []))
+                finding = finding.but(patch=found[0].patch, explanation=found[0].explanation)
                 for each in found:
                     finding = finding.noting(*(note for note in remarks(each) if note not in finding.notes))
                 return finding.but(
@@ -103,8 +111,8 @@ class Held:
 
     def _passing_on_the_way(
         self, failing: Point, good: Sequence[str], bad: tuple[str, ...], failures: Mapping[str, Failure]
-    ) -> tuple[str, ...]:
-        """Return pins on which the failing build passes, with one package partly put back; or else the `bad` ones."""
+    ) -> tuple[str, ...] | None:
+        """Return pins on which the failing build passes, with one package partly put back."""
         passing_set, failing_set = PinSet.of(good), PinSet.of(bad)
         for name in passing_set.differing(failing_set)[:_MOST_BUMPS]:
             versions = [
@@ -128,7 +136,7 @@ class Held:
                 # Any other failure means that the release is too old for this build.
                 is_too_new = any(_is_like(outcomes[test].failure, failures[test]) for test in failures)
                 versions = versions[:middle] if is_too_new else versions[middle + 1 :]
-        return bad
+        return None
 
 
 def _is_like(one: Failure | None, other: Failure | None) -> bool:

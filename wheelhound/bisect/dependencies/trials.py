@@ -1,6 +1,5 @@
 """Run one build on sets of dependencies: in a search, or to check one set."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,13 +13,13 @@ from wheelhound.bisect.bisector import Bisection, Bisector
 from wheelhound.bisect.dependencies.sets import PinSet
 from wheelhound.bisect.question import Question
 from wheelhound.bisect.run_log import Answer, Request, RunLog
-from wheelhound.bisect.search.decision import PASS, SKIP
+from wheelhound.bisect.search.decision import PASS
 from wheelhound.builds.timeline import Point, Timeline
 from wheelhound.runners.runner import Runner
 from wheelhound.runners.workspace import Workspace
 
 _MOST_NAMED = 2
-_LEAST_REPEATS, _MOST_REPEATS = 2, 40
+_LEAST_REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,10 @@ class Trials:
         key = point.build.ref, *tests
         if key not in self._checked:
             self._checked[key] = "pass"
-            for _ in range(max(map(self._repeats, tests))):
+            verdicts, confidence = self.bisections[0].verdicts, self.workspace.config.confidence
+            for _ in range(
+                max(_LEAST_REPEATS, *(verdicts[test].passes_needed(confidence) for test in tests))
+            ):
                 self._checked[key] = self._once(point, tests)
                 if self._checked[key] != "pass":
                     break
@@ -123,13 +125,3 @@ class Trials:
             return "pass"
         is_known = (seen and seen[-1].label in {s.label for s in seen[:-1]} - {PASS} for seen in labelled)
         return "fail" if any(is_known) else "other"
-
-    def _repeats(self, test: str) -> int:
-        """Return how many passes it takes to believe that a set is free of the failure, given how often that shows."""
-        seen = [s for s in self.bisections[0].verdicts[test].sightings if s.label != SKIP]
-        failing = {s.position for s in seen if s.label != PASS}
-        labels = [s.label for s in seen if s.position in failing]
-        if PASS not in labels:
-            return _LEAST_REPEATS
-        luck = (labels.count(PASS) + 1) / (len(labels) + 1)
-        return min(math.ceil(math.log((1 - self.workspace.config.confidence) / 10, luck)), _MOST_REPEATS)

@@ -1,5 +1,6 @@
 """A commit's wheel in the store, when no server has one."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -73,6 +74,7 @@ class MadeHere:
         if known and not known.provisional and self._store.complete(known):
             return known
         self._progress.say(f"building {f'{sibling} of ' if sibling else ''}{name} from source")
+        started = time.monotonic()
         try:
             with self._workshop.building(checkout, sibling, scratch) as built:
                 wheel = Download(self._store, str(built.path), None, lambda done, total: None).fetch(
@@ -86,6 +88,7 @@ class MadeHere:
             self._failures[key] = str(error)
             raise
         wheel = wheel.but(url="", lacks=built.lacks, provisional=bool(built.lacks or not checkout.commit))
+        wheel = wheel.but(build_seconds=time.monotonic() - started)
         self._store.save(key, wheel, scratch)
         return wheel
 

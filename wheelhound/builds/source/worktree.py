@@ -10,9 +10,10 @@ from git import Git, GitCommandError
 
 from wheelhound._core.errors import MachineError
 from wheelhound._core.home import remove_tree
-from wheelhound._core.model import Checkout
+from wheelhound._core.model import Checkout, Parts
 from wheelhound._core.text import tail
 from wheelhound.builds.git import Repository
+from wheelhound.builds.mixing import spliced
 
 
 class Worktree:
@@ -42,6 +43,8 @@ class Worktree:
             lacking = absent | {f"submodule {p}": why for p, why in self._add_submodules(checkout).items()}
             if checkout.commit is None:
                 self._copy_changes(checkout.repo)
+            if checkout.taken:
+                self._take(*checkout.taken)
             self._even_out_times()
         except GitCommandError as error:
             raise MachineError(f"Cannot check out {commit} to build it: {error.stderr.strip()}") from None
@@ -111,6 +114,17 @@ class Worktree:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.unlink(missing_ok=True)
                 shutil.copy2(source, copy, follow_symlinks=False)
+
+    def _take(self, commit: str, parts: Parts) -> None:
+        """Put these parts of another commit in the place of the checkout's own."""
+        theirs = self._repository.contents(commit, parts)
+        for name, spans in parts.items():
+            path = self.path / name
+            if name in theirs:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(spliced(path.read_bytes(), theirs[name], spans) if spans else theirs[name])
+            else:
+                path.unlink(missing_ok=True)
 
     def _even_out_times(self) -> None:
         """Give all files one time, so that what `make` regenerates does not depend on the commit before."""

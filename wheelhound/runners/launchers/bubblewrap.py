@@ -58,19 +58,25 @@ def _walls() -> list[str]:
     return command
 
 
-def require() -> None:
-    """Raise UsageError unless the sandbox works on this machine."""
+def obstacle() -> str | None:
+    """Return what keeps the sandbox from working on this machine, and its remedy."""
     said = None
     if shutil.which("bwrap"):
         tried = subprocess.run([*_walls(), "true"], capture_output=True, text=True)
         if tried.returncode == 0:
-            return
+            return None
         said = tried.stderr.strip()
     is_restricted = _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1"
-    raise UsageError(
-        f"A report's code is a stranger's, and {_obstacle(said, is_restricted)}. Or give --container IMAGE as the "
-        "sandbox; or read the code with --dry-run, and then pass --no-sandbox."
-    )
+    return _obstacle(said, is_restricted)
+
+
+def require() -> None:
+    """Raise UsageError unless the sandbox works on this machine."""
+    if why := obstacle():
+        raise UsageError(
+            f"A report's code is a stranger's, and {why}. Or give --container IMAGE as the "
+            "sandbox; or read the code with --dry-run, and then pass --no-sandbox."
+        )
 
 
 def _obstacle(said: str | None, is_restricted: bool) -> str:

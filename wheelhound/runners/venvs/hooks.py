@@ -12,7 +12,7 @@ _PACKAGE = Path(wheelhound.__file__).parent
 @cache
 def package() -> dict[str, bytes]:
     """Return the package's files, by their paths under site-packages."""
-    folders = "guest", "kernels", "kernels/references"
+    folders = "guest", "kernels", "kernels/references", "kernels/tracing"
     own = [file for folder in folders for file in sorted((_PACKAGE / folder).glob("*.*"))]
     files = {f"_wheelhound/{file.relative_to(_PACKAGE).as_posix()}": file.read_bytes() for file in own}
     return {"_wheelhound/__init__.py": b""} | files

@@ -7,7 +7,7 @@ from wheelhound._core.results import Change, Compared
 from wheelhound._core.rulings import Ruling, Verdict
 from wheelhound._core.run_results import RunResults, tests_in
 from wheelhound._core.signatures import same
-from wheelhound.bisect.explain import explained
+from wheelhound.bisect.details import detailed
 from wheelhound.bisect.referee import rulings
 from wheelhound.bisect.search.values import against
 from wheelhound.builds.timeline import Point
@@ -70,7 +70,7 @@ class Pair:
             cases[test] = _as_ruled(cases[test], ruling, *sides[test])
         new = [case for case in cases.values() if case.change == "new_failure"]
         new.sort(key=lambda case: case.referee != "head_wrong")  # only the first few are explained
-        details = explained(self._runner, [case.after for case in new], self._base, self._head)
+        details = detailed(self._runner, [case.after for case in new], self._base, self._head)
         cases |= {case.test: case.but(after=after) for case, after in zip(new, details, strict=True)}
         return list(cases.values())
 

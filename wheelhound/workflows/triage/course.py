@@ -78,7 +78,7 @@ class Course:
         if good and is_claim_wrong:
             result.notes.append(notes.claim_wrong(version=good.build.ref))
         if earlier and (broke := self._changed(earlier, bad, "regression")):
-            result.verdict, (result.pin, after) = "regression", _releases(broke)
+            result.verdict, (result.pin, after) = "regression", broke.releases
             listed = [release.build.ref for release in self._trials.releases(bad.environment)]
             # Releases between the two did something else, and may have had the bug too.
             result.first_bad = after if (result.pin, after) in pairwise(listed) else None
@@ -86,7 +86,7 @@ class Course:
             # No Python has both, so there is nothing between them to search.
             result.verdict, result.fixed_in = "fixed", mended.build.ref
         elif mended and (fix := self._changed(mended, last_bad, "fix")):
-            result.verdict, result.fixed_in = "fixed", _releases(fix)[1]
+            result.verdict, result.fixed_in = "fixed", fix.releases[1]
         elif mended or (earlier and not result.findings):
             result.verdict = "inconclusive"
             result.notes.append(notes.FLAKY)
@@ -174,9 +174,3 @@ class Course:
             return False
         hidden = source.but(env=source.env | {"CUDA_VISIBLE_DEVICES": ""})
         return self._listed(Release(self._bad.build, hidden), "on_cpu") == "fine"
-
-
-def _releases(finding: Finding) -> tuple[str, str]:
-    """Return the releases on its two sides, also where it went on to commits."""
-    among = next((note.values for note in finding.notes if note.code == "releases"), {})
-    return among.get("before", finding.before.ref), among.get("after", finding.after.ref)

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from packaging.version import Version
 
 from wheelhound._core import notes
-from wheelhound._core.errors import ReportOutOfTime
+from wheelhound._core.errors import PartOutOfTime
 from wheelhound._core.faults import faults_in
 from wheelhound._core.model import Outcome
 from wheelhound._core.results import Triage, VersionRow
@@ -55,7 +55,7 @@ class Investigation:
                     return result
             result.notes = said
             self._unreproduced()
-        except ReportOutOfTime:
+        except PartOutOfTime:
             result.notes.append(notes.OUT_OF_TIME)
             result.verdict, result.missing = "inconclusive", []  # a fix may have been left unsearched
             if not result.versions:

@@ -16,7 +16,7 @@ from wheelhound._core.model import Build, Failure, Outcome
 from wheelhound._core.results import Result
 from wheelhound._core.text import digest, shortened, tail
 from wheelhound.bisect.orchestrator import bisect_suite
-from wheelhound.bisect.question import Question
+from wheelhound.bisect.question import ALL_PARTS, Question
 from wheelhound.bisect.search.labels import printed_lines
 from wheelhound.builds import interpreter
 from wheelhound.builds.timeline import Point
@@ -190,6 +190,8 @@ class Trials:
             self._workspace.catalogue(bad.environment),
         )
         ends = good.build.ref, bad.build.ref
-        return bisect_suite(
-            self._workspace, runner, catalogue, ends, Question(verdicts_only=True, follows_pins=False)
-        )
+        # Triage runs the newest release itself, and a fix needs no explaining to a reporter.
+        is_explained = self._workspace.config.explain and good.version < bad.version
+        parts = ALL_PARTS - {"newest"} if is_explained else frozenset()
+        question = Question(verdicts_only=True, follows_pins=False, explains=parts)
+        return bisect_suite(self._workspace, runner, catalogue, ends, question)

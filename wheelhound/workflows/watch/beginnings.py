@@ -189,7 +189,7 @@ class Beginnings:
         probe = self._probe
         try:
             result, why = (
-                probe.search(start, self._build.ref, {t: self._sought[t] for t in tests}),
+                probe.search(start, self._build.ref, {t: self._sought[t] for t in tests}, to_file=True),
                 notes.NO_START,
             )
         except UsageError as error:

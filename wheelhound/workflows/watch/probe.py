@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from wheelhound._core.errors import (
@@ -19,7 +20,7 @@ from wheelhound._core.symptoms import Symptom, is_one, presence, skip_as_failure
 from wheelhound._core.watching import TestState, suite_key
 from wheelhound.bisect.dependencies.held import Held
 from wheelhound.bisect.orchestrator import bisect_suite, on_releases
-from wheelhound.bisect.question import Question
+from wheelhound.bisect.question import ALL_PARTS, Question
 from wheelhound.bisect.run_log import Request, RunLog
 from wheelhound.bisect.search.values import against
 from wheelhound.builds.catalogue import Catalogue
@@ -176,9 +177,12 @@ class Probe:
                     score[test] -= 1
         return [test for test in score if score[test] >= needed[test]]
 
-    def search(self, good: str | None, bad: str, sought: Mapping[str, Symptom]) -> Result:
+    def search(
+        self, good: str | None, bad: str, sought: Mapping[str, Symptom], to_file: bool = False
+    ) -> Result:
         """Find where each test's symptom begins or ends. Raise UsageError if there are no builds to search."""
-        return self.bisect(self._without_metric, (good, bad), self._question(sought))
+        parts = ALL_PARTS if to_file and self._workspace.config.explain else frozenset()
+        return self.bisect(self._without_metric, (good, bad), replace(self._question(sought), explains=parts))
 
     def releases(self, build: Build, pins: list[str], sought: Mapping[str, Symptom]) -> list[Finding]:
         """Find the releases that brought these symptoms to a build since it had these pins."""

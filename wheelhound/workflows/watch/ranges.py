@@ -33,7 +33,7 @@ def narrow(probe: Probe, filed: SuiteFilings) -> None:
         with probe.alone([]), suppress(UsageError):
             served, known = _served(probe, filing), filing.wheels.get(probe.key)
             if finding.after.ref not in fresh and not set(served) <= set(known or ()):
-                result = probe.search(finding.before.ref, finding.after.ref, sought)
+                result = probe.search(finding.before.ref, finding.after.ref, sought, to_file=True)
                 for each in result.findings:
                     if each.kind == "regression" and 0 < len(each.suspects) < len(finding.suspects):
                         filed.add(each, result, filing.failing[probe.key_of(each.tests[0])], sought)

@@ -15,7 +15,7 @@ _SHRINK_ROUNDS = 4
 _LEAST_SECONDS = 3
 
 
-def explained(runner: Runner, failing: Sequence[Outcome], sound: Point, broken: Point) -> list[Outcome]:
+def detailed(runner: Runner, failing: Sequence[Outcome], sound: Point, broken: Point) -> list[Outcome]:
     """Return these outcomes of the broken build, the first few with details."""
     first = {outcome.test: outcome for outcome in failing[:_MOST_CASES] if outcome.test != WHOLE_RUN}
     details: dict[str, Details] = {}

@@ -1,0 +1,1 @@
+"""Record the calls that a program makes of Paddle, and make one of them again by itself."""
