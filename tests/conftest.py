@@ -17,6 +17,7 @@ SLOW = (
     "test_the_readmes_bisection",
     "test_the_referee_tells_fixes_from_regressions",
     "test_the_built_in_models_agree_with_their_references",
+    "test_a_wrong_gradient_is_traced_to_its_call",
     "paddlepaddle-gpu",
     "test_a_gpu_wheel_without_a_gpu",
     "test_a_terminal_gets_bars_and_an_estimate",

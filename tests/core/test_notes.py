@@ -1,8 +1,12 @@
 """Every note has its sentence."""
 
 import inspect
+from typing import get_args
+
+import pytest
 
 from wheelhound._core import notes
+from wheelhound._core.explanations import Reason
 from wheelhound._core.model import Fault
 from wheelhound.reports.words import Words
 
@@ -28,3 +32,11 @@ def test_each_note_is_worded_with_all_its_values():
     for note in every_note():
         marked = note.but(values={key: f"<{key}>" for key in note.values})
         assert all(value in Words("en").note(marked) for value in marked.values.values()), note
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_each_reason_to_leave_a_part_out_is_worded(language):
+    sentences = {
+        Words(language)(f"left_out.{code}", error="e", count=1, why="w") for code in get_args(Reason)
+    }
+    assert len(sentences) == len(get_args(Reason))

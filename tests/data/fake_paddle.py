@@ -1,4 +1,4 @@
-"""Just enough of Paddle, on NumPy, to drive the op suite and `doctor`. Each test appends its own faults."""
+"""Just enough of Paddle, on NumPy, to drive the op suite, the tracer and `doctor`. Each test appends its own faults."""
 
 import ctypes  # noqa: F401
 import types
@@ -16,6 +16,9 @@ class Tensor(np.ndarray):
     def numpy(self):
         return np.asarray(self)
 
+    def is_contiguous(self):
+        return self.flags.c_contiguous
+
 
 def is_compiled_with_cuda():
     return version.cuda_version is not None
@@ -23,6 +26,10 @@ def is_compiled_with_cuda():
 
 def set_device(name):
     device.current = name
+
+
+def get_device():
+    return device.current
 
 
 def to_tensor(data, dtype=None, stop_gradient=True):
@@ -33,4 +40,12 @@ def bernoulli(x):
     return to_tensor(np.random.uniform(size=x.shape) < x, x.dtype)
 
 
-seed, matmul, tanh, exp, add = np.random.seed, np.matmul, np.tanh, np.exp, np.add
+def tanh(x):
+    return np.tanh(x)
+
+
+def exp(x):
+    return np.exp(x)
+
+
+seed, matmul, add = np.random.seed, np.matmul, np.add

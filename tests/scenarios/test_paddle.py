@@ -154,3 +154,21 @@ def test_gpu_only_calls_fit_the_wheels_signatures(package, version):
     assert (
         "checked" in wheelhound("run", "--package", package, version, "--", "python", "-c", SIGNATURES).stdout
     )
+
+
+def test_a_wrong_gradient_is_traced_to_its_call():
+    Path("wheelhound.toml").write_text("explain-budget = 120\n")
+    check = (
+        "import numpy as np, paddle\n"
+        "x = paddle.to_tensor(np.linspace(-1, 1, 12, dtype='float32').reshape(3, 4), stop_gradient=False)\n"
+        "fill = paddle.to_tensor(2.0, stop_gradient=False)\n"
+        "out = paddle.masked_fill(paddle.tanh(x), x > 0, fill)\n"
+        "(out * 3).sum().backward()\n"
+        "assert fill.grad is not None and float(fill.grad) == 18\n"
+    )
+    result = bisect(
+        "--package", "paddlepaddle", "--good", "3.0.0", "--bad", "3.1.0", "--explain", check=check
+    )
+    call = result["findings"][0]["explanation"]["op"]
+    assert (call["api"], call["place"], call["how"]) == ("paddle.masked_fill", "check.py:4", "gradients")
+    assert call["ruling"]["verdict"] == "head_wrong"

@@ -85,6 +85,39 @@ def test_the_framework(driver, monkeypatch, tmp_path, fault, options, expected):
     assert doctor("--interpreter", sys.executable, *options) == expected
 
 
+@pytest.mark.parametrize(
+    ("fault", "expected", "api"),
+    [
+        ("", ("healthy", "script_passes"), None),
+        (
+            "tanh = lambda x: ctypes.string_at(0) if device.current == 'gpu' else np.tanh(x)",
+            ("framework_fault", "op_bug"),
+            "paddle.tanh",
+        ),
+        (
+            "exp = lambda x: np.exp(x) + (device.current == 'gpu')",
+            ("framework_fault", "op_bug"),
+            "paddle.exp",
+        ),
+        ("tanh = lambda x: 1 / 0", ("healthy", "script_fails_everywhere"), None),
+    ],
+)
+def test_a_script_is_traced_on_both_devices(driver, monkeypatch, tmp_path, fault, expected, api):
+    monkeypatch.setenv("LD_LIBRARY_PATH", driver)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
+    (tmp_path / "lib").mkdir()
+    # Only once the simple ops have passed, which is in another process.
+    faulty = f"if __import__('sys').argv[0].endswith(('model.py', 'call.py', 'replay.py')):\n    {fault or 'pass'}\n"
+    (tmp_path / "lib/paddle.py").write_text((DATA / "fake_paddle.py").read_text() + faulty)
+    Path("model.py").write_text(
+        "import paddle\nx = paddle.exp(paddle.to_tensor([0.5, 1.0]))\nprint(paddle.tanh(x))\n"
+    )
+    options = "--interpreter", sys.executable, "--script", "model.py"
+    result = json.loads(wheelhound("doctor", "--json", *options, code=None).stdout)
+    assert (result["verdict"], result["remedy"]["code"]) == expected
+    assert (result["call"] or {}).get("api") == api
+
+
 def test_a_named_build(driver, monkeypatch, project):
     monkeypatch.setenv("LD_LIBRARY_PATH", driver)
     project.commit({"paddle/__init__.py": (DATA / "fake_paddle.py").read_text()}, requires="numpy")

@@ -10,6 +10,30 @@ COMMITS, CULPRIT, FIRST_PR = 65, 41, 100
 _AREAS = ["softmax", "the tokenizer", "layer_norm", "the docs", "matmul", "the data loader", "CI"]
 _EXACT = "0.5 * x * (1 + math.erf(x / math.sqrt(2)))"
 _FAST = "0.5 * x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))"
+_LAYERS = """import math
+
+
+def softmax(xs):
+    top = max(xs)
+    exps = [math.exp(x - top) for x in xs]
+    total = {add}(exps)
+    return [each / total for each in exps]
+"""
+_ACTIVATIONS = """import math
+
+
+def relu(x):
+    return {relu}
+
+
+def sigmoid(x):
+    return 1 / (1 + math.exp(-x))
+
+
+def gelu(x):
+    \"\"\"The Gaussian error linear unit.\"\"\"
+    return {gelu}
+"""
 _CHECK = '''"""GELU must match its definition."""
 import math
 
@@ -25,6 +49,7 @@ print(line)
 _CONFIG = """# A sample project, made by `wheelhound demo`.
 repo = "tinynet.git"
 branch = "develop"
+explain = true
 wheel-url = "wheels/{commit}/tinynet-0.0.0-py3-none-any.whl"
 
 [suites.accuracy]
@@ -50,21 +75,32 @@ def write_wheel(path: Path, files: dict[str, str | bytes], metadata: str = "") -
         wheel.writestr(f"{info}/RECORD", record)
 
 
+def _files(number: int) -> dict[str, str]:
+    """The culprit speeds up three functions, and only one of them comes to harm."""
+    add, relu, gelu = (
+        ("sum", "x if x > 0 else 0.0", _FAST) if number >= CULPRIT else ("math.fsum", "max(x, 0.0)", _EXACT)
+    )
+    return {
+        "tinynet/__init__.py": f"from .activations import *\nfrom .layers import *\n\nREVISION = {number}\n",
+        "tinynet/activations.py": _ACTIVATIONS.format(relu=relu, gelu=gelu),
+        "tinynet/layers.py": _LAYERS.format(add=add),
+    }
+
+
 def create(folder: Path) -> list[str]:
     """Return the commits, oldest first."""
-    sources = [
-        f"import math\n\nREVISION = {i}\n\n\ndef gelu(x):\n    return {_FAST if i >= CULPRIT else _EXACT}\n"
-        for i in range(COMMITS)
-    ]
+    sources = list(map(_files, range(COMMITS)))
     history = ""
     for i, source in enumerate(sources):
-        subject = (
-            f"{'Speed up GELU' if i == CULPRIT else 'Tidy ' + _AREAS[i % len(_AREAS)]} (#{FIRST_PR + i})"
-        )
+        title = "Speed up the activations" if i == CULPRIT else f"Tidy {_AREAS[i % len(_AREAS)]}"
+        subject = f"{title} (#{FIRST_PR + i})"
         history += (
             "commit refs/heads/develop\n"
             f"committer Sample Author <author@example.com> {1_750_000_000 + i * 3600} +0000\n"
-            f"data {len(subject)}\n{subject}\nM 644 inline tinynet/__init__.py\ndata {len(source)}\n{source}\n"
+            f"data {len(subject)}\n{subject}\n"
+        )
+        history += "".join(
+            f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in source.items()
         )
     git = ["git", "--git-dir", str(folder / "tinynet.git")]
     folder.mkdir(parents=True, exist_ok=True)
@@ -73,7 +109,7 @@ def create(folder: Path) -> list[str]:
     commits = subprocess.check_output([*git, "rev-list", "--reverse", "develop"], text=True).split()
     for commit, source in zip(commits, sources, strict=True):
         files: dict[str, str | bytes] = {
-            "tinynet/__init__.py": source,
+            **source,
             "tinynet/version.py": f"commit = {commit!r}\n",
         }
         write_wheel(folder / "wheels" / commit / "tinynet-0.0.0-py3-none-any.whl", files)

@@ -178,6 +178,12 @@ def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
     assert triage(text, BAD, BAD)["verdict"] == "always_failed"
 
 
+def test_a_regression_can_be_explained(triage):
+    result = triage(f"{PRINTS}{ERROR.replace('1.0', '1.1')}", GOOD, RAISES, options=["--explain"])
+    assert "+    raise KeyError('no such unit')\n" in result["findings"][0]["patch"]
+    assert "```diff" in wheelhound("report", result["id"]).stdout
+
+
 def test_the_reply_gives_the_release_to_pin(triage, server):
     result = triage(f"{PRINTS}{ERROR.replace('1.0', '1.2')}", GOOD, RAISES, RAISES)
     assert (result["first_bad"], result["pin"]) == ("1.1", "1.0")

@@ -11,7 +11,7 @@ import numpy as np
 from .. import calls, op_run
 from . import tensors
 
-_MOST_LITERALS = 64
+_MOST_FLOATS, _MOST_OTHERS = 64, 1024  # that are written out; masks and indices cannot be drawn at random
 _MOST_CHARACTERS = 1_000_000
 _BACKWARD = [
     "outs = [o for o in (out if isinstance(out, (list, tuple)) else [out]) if not getattr(o, 'stop_gradient', True)]",
@@ -140,7 +140,8 @@ class Recipe:
         dtype, shape = array.dtype.name, list(array.shape)
         if not array.size:
             return f"np.zeros({shape}, {dtype!r})"
-        if array.size <= _MOST_LITERALS and np.isfinite(array).all():
+        most = _MOST_FLOATS if array.dtype.kind in "fc" else _MOST_OTHERS
+        if array.size <= most and np.isfinite(array).all():
             # The fewest digits that give the same number in its own dtype.
             short = [float(str(number)) for number in array.flat] if array.dtype.kind == "f" else array
             return f"np.array({np.reshape(short, shape).tolist()}, {dtype!r})"
