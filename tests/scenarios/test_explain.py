@@ -56,11 +56,13 @@ def test_of_a_fix_it_gives_what_is_enough(project):
     assert (finding["kind"], changed(finding)) == ("fix", ["-C3 = 1", "+C3 = 0"])
 
 
-def test_a_flaky_test_does_not_pass_a_harmless_hunk(project):
-    project.grow(3, lambda i: nine_files(int(i >= 1), "C6 * (__import__('random').random() < 0.6)"))
-    check = f"for _ in range(3):\n    exec({CHECK!r})\n"
-    (finding,) = project.bisect("--explain", check=check)["findings"]
-    assert finding["patch"] is None or "+C6 = 1" in changed(finding)
+def test_a_flaky_test_does_not_pass_a_harmless_hunk(project, tmp_path):
+    project.grow(2, lambda i: nine_files(i, "C6"))
+    check = (
+        f"import pkg\nwith open('{tmp_path}/count', 'a+') as f:\n    f.write('x' * (pkg.value() - 1))\n"
+        "    assert pkg.value() == 1 or f.tell() % 2 == 0"
+    )
+    assert changed(project.bisect("--explain", check=check)["findings"][0]) == ["-C6 = 0", "+C6 = 1"]
 
 
 def test_a_part_that_runs_out_of_time_costs_only_itself(project):
