@@ -200,7 +200,7 @@ def test_demo():
     done = wheelhound("demo")
     assert "sample" in done.stderr
     assert "PR #141" in done.stdout
-    assert "reverting 1 hunk in tinynet/activations.py" in done.stdout
+    assert "Reverting 1 hunk in tinynet/activations.py" in done.stdout
     assert len(list(Path("wheelhound-demo/logs").iterdir())) > 8
 
 
