@@ -37,6 +37,7 @@ def test_each_note_is_worded_with_all_its_values():
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_each_reason_to_leave_a_part_out_is_worded(language):
     sentences = {
-        Words(language)(f"left_out.{code}", error="e", count=1, why="w") for code in get_args(Reason)
+        Words(language)(f"left_out.{code}", error="e", count=1, why="w", api="a", place="p", build="b")
+        for code in get_args(Reason)
     }
     assert len(sentences) == len(get_args(Reason))

@@ -21,12 +21,17 @@ Reason = Literal[
     "too_many_calls",
     "not_when_traced",
     "no_call_differs",
+    "not_the_cause",
+    "a_number",
+    "no_normal",
     "no_script",
     "short",
     "no_sandbox",
     "not_in_sandbox",
     "not_smaller",
     "is_a_fix",
+    "has_a_fix",
+    "not_later",
 ]
 
 
@@ -42,6 +47,7 @@ class Lines(Record):
 
     files: list[str] = []  # those in the patch
     binaries: list[str] = []  # compiled libraries and other files that are needed too, and have no lines
+    generated: list[str] = []  # those in the patch that the repository does not have as the wheels do
     hunks: int = 0
     changed_lines: int = 0
     of_files: int  # so many differ in all
@@ -60,10 +66,13 @@ class GuiltyCall(Record):
     line: str | None = None  # for a list of op calls, which has shapes and no data
     script: str  # it fails on the failing side, and passes on the other
     ruling: Ruling | None = None
+    is_cause: bool | None = None  # of the test's failure. None: that could not be tried, or there is none
 
 
 class Reproducer(Record):
     script: str
+    path: str  # it takes the place of this file
+    command: str
     lines: int
     of_lines: int
 

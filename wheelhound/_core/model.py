@@ -93,6 +93,11 @@ class Build(Record):
     def is_from_source(self) -> bool:
         return self.takes_a_build and not self.wheel
 
+    @property
+    def is_mix(self) -> bool:
+        """Whether it is code that nobody wrote."""
+        return bool(self.mix or (self.checkout and self.checkout.taken))
+
 
 class Failure(Record):
     """A failure's signature. `message` is for people; the other fields tell failures apart."""

@@ -24,7 +24,7 @@ from wheelhound.bisect.ruled import ruled
 from wheelhound.bisect.run_log import Answer, RunLog
 from wheelhound.bisect.step_back import step_back
 from wheelhound.builds.catalogue import Catalogue
-from wheelhound.builds.timeline import CommitTimeline, Point, Timeline
+from wheelhound.builds.timeline import CommitTimeline, Timeline
 from wheelhound.runners.runner import Runner
 from wheelhound.runners.workspace import Workspace
 
@@ -93,7 +93,7 @@ class _Orchestrator:
         result = Result(
             findings=[
                 self._explained(
-                    self._with_details(self._with_package(placed, question)), outer, timeline, question
+                    self._with_details(self._with_package(placed, question)), outer, found, timeline, question
                 )
                 for outer, placed in sharper
             ],
@@ -234,18 +234,13 @@ class _Orchestrator:
         cases = [case.but(**{side: outcome}) for case, outcome in zip(finding.cases, failing, strict=True)]
         return placed.holding(finding.but(cases=cases))
 
-    def _explained(self, placed: Placed, outer: Placed, timeline: Timeline, question: Question) -> Finding:
-        """`outer` is what the finding was on the timeline that was asked for."""
-        if (
-            not question.explains or placed.finding.explanation
-        ):  # it may have come with a dependency's release
+    def _explained(
+        self, placed: Placed, outer: Placed, among: list[Placed], timeline: Timeline, question: Question
+    ) -> Finding:
+        """`outer` and `among` are as in `Later`. A dependency's release may have come with an explanation."""
+        if not question.explains or placed.finding.explanation:
             return placed.finding
         catalogue, commits = self._catalogue, self._catalogue.commits
-
-        def newest() -> Point:
-            if commits and isinstance(timeline, CommitTimeline):
-                return Point(commits.build(None))
-            return Point.of(catalogue.releases.build(None))
 
         def search(good: str, bad: str) -> list[Finding]:
             asked = replace(question, tests=placed.finding.tests, scan=False, explains=frozenset())
@@ -254,6 +249,7 @@ class _Orchestrator:
             ).findings
 
         subject = Subject(self._workspace, self._runner, placed, self._key, self._fresh)
-        return explained(
-            subject, question.explains, commits.repository if commits else None, Later(outer, newest, search)
+        later = Later(
+            outer, among, catalogue, commits if isinstance(timeline, CommitTimeline) else None, search
         )
+        return explained(subject, question.explains, commits.repository if commits else None, later)

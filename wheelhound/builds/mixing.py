@@ -1,5 +1,6 @@
 """One build with some files, or some lines, of another."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from wheelhound.builds.wheel import Wheel
 
 def spliced(own: bytes, other: bytes, spans: Sequence[Span]) -> bytes:
     """Return a file with these ranges of its lines replaced by the other file's."""
-    lines, theirs = own.splitlines(keepends=True), other.splitlines(keepends=True)
+    lines, theirs = io.BytesIO(own).readlines(), io.BytesIO(other).readlines()
     for start, stop, their_start, their_stop in sorted(spans, reverse=True):
         lines[start:stop] = theirs[their_start:their_stop]
     return b"".join(lines)

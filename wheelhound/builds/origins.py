@@ -159,7 +159,7 @@ class _Files:
         self._texts = {path: text for path, text in texts.items() if text.strip()}
         algorithm = repository.hash_algorithm
         self._blobs = {
-            path: {_blob(text, algorithm), _blob(text.replace("\n", "\r\n"), algorithm)}
+            path: {_blob(re.sub("\r?\n", ending, text), algorithm) for ending in ("\n", "\r\n")}
             for path, text in self._texts.items()
         }
 

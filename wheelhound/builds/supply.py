@@ -129,9 +129,11 @@ class Supply:
         return known
 
     def texts(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
-        """Return the text of these files of the build's wheel."""
+        """Return the text of these files of the build's wheel, with its own line endings."""
         files = self.wheel(build).files
-        return {path: self._store.text(files[path]) for path in paths if path in files}
+        return {
+            path: self._store.content(files[path]).decode(errors="replace") for path in paths if path in files
+        }
 
     def _obtain(
         self, build: Build, known: Wheel | None, scratch: Path, cancel: threading.Event | None

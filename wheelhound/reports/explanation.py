@@ -27,7 +27,8 @@ class Fold:
 
     def style(self, line: str) -> str:
         """Return the page's class for a line."""
-        return {"+": "added", "-": "removed"}.get(line[:1], "") if self.language == "diff" else ""
+        is_change = self.language == "diff" and not line.startswith(("--- a/", "+++ b/"))
+        return {"+": "added", "-": "removed"}.get(line[:1], "") if is_change else ""
 
 
 def call_sentence(call: GuiltyCall, t: Words) -> str:
@@ -94,11 +95,12 @@ class Why:
         what = t("explain.and").join(
             filter(None, [textual if lines.hunks else "", self._some(lines.binaries)])
         )
-        yield t(
-            "explain.applied" if self._finding.kind == "fix" else "explain.reverted",
-            what=what,
-            count=lines.of_files,
-        )
+        key = "applied" if self._finding.kind == "fix" else "reverted"
+        if any(case.before.failure and case.after.failure for case in self._finding.cases):
+            key = "taken_back"
+        yield t(f"explain.{key}", what=what, count=lines.of_files)
+        if lines.generated:
+            yield t("explain.generated", files=self._some(lines.generated))
         if not lines.is_fewest:
             yield t("explain.not_fewest")
         if lines.leads:
@@ -107,6 +109,8 @@ class Why:
     def _op(self, call: GuiltyCall) -> Iterator[str]:
         t = self._t
         yield call_sentence(call, t)
+        if call.is_cause is None:
+            yield t("explain.not_proven")
         if call.ruling:
             yield f"{t('referee.title')}{t('colon')}{sentence(call.ruling, t)}"
 

@@ -22,7 +22,7 @@ from wheelhound._core.results import Check, Diagnosis
 from wheelhound._core.secrets import is_secret
 from wheelhound._core.text import half_width, plain, tail
 from wheelhound.bisect.explaining.op import LAUNCHER, Tracing, unpacked
-from wheelhound.bisect.explaining.replays import SCRIPT, outcome_of
+from wheelhound.bisect.explaining.replays import SCRIPT, is_at_home, outcome_of
 from wheelhound.builds.timeline import Point
 from wheelhound.kernels import calls
 from wheelhound.projects.paddle import PADDLE
@@ -60,6 +60,7 @@ def on_interpreter(python: str) -> Iterator[Step]:
         env = {key: value for key, value in os.environ.items() if not is_secret(key, value)}
         paths = os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))
         env |= projects.synchronous_env(PADDLE) | {"PYTHONUTF8": "1", "PYTHONPATH": paths}
+        env["WHEELHOUND_SCRIPT"] = str(Path(folder, SCRIPT))
 
         def step(
             module: str, *arguments: str, script: str | None = None, at_home: bool = False
@@ -99,7 +100,7 @@ def _on_build(
     at_home: bool = False,
 ) -> dict[str, Any]:
     command = Command(test=module, argv=["python", "-m", f"_wheelhound.kernels.{module}", *arguments])
-    suite = runner.suite.but(commands=[command], script=None if at_home else (SCRIPT, script or ""))
+    suite = runner.suite.but(commands=[command], script=(SCRIPT, script or ""), at_home=at_home)
     outcome = runner.of(suite).run(point, None, Isolation.NONE).outcomes[0]
     return _answer(outcome.status == "pass", outcome.text, outcome.text)
 
@@ -150,19 +151,19 @@ def _trace(framework: Step, script: Path) -> tuple[str, Note, GuiltyCall | None]
 
     def on(device: str, request: dict[str, Any], text: str | None) -> dict[str, Any]:
         asked = json.dumps(request | {"device": device, "timeout": _STEP_SECONDS - _SECONDS_TO_REPORT})
-        return unpacked(framework(LAUNCHER, asked, script=text, at_home=text is None))
+        return unpacked(framework(LAUNCHER, asked, script=text, at_home=is_at_home(request, text)))
 
     argv = ["python", str(script)]
     failure = outcome_of(on("gpu", {"argv": argv}, None)).failure
     try:
-        call = Tracing(argv, partial(on, "cpu"), partial(on, "gpu"), failure).guilty_call()
+        # The CPU lacks kernels that the GPU has, so its errors are nothing to hold the GPU to.
+        call = Tracing(
+            argv, partial(on, "cpu"), partial(on, "gpu"), failure, trusts_errors=False
+        ).guilty_call()
     except LeftOut as reason:
         if not failure:
-            return (
-                "healthy",
-                notes.SCRIPT_PASSES if reason.note.code != "too_many_calls" else notes.SCRIPT_CUT,
-                None,
-            )
+            is_compared = reason.note.code == "no_call_differs"
+            return "healthy", notes.SCRIPT_PASSES if is_compared else notes.SCRIPT_CUT, None
         if outcome_of(on("cpu", {"argv": argv}, None)).failure:
             return "healthy", notes.script_fails_everywhere(failure.message), None
         return "framework_fault", notes.script_fails_on_gpu(failure.message), None

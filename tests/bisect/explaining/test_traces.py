@@ -36,4 +36,4 @@ def trace(text):
 )
 def test_the_trail_leads_back_from_the_failure(sound, broken, suspects):
     compared = Compared(trace(sound), trace(broken))
-    assert [compared.broken.calls[number].api for number in compared.behind_the_failure()[0]] == suspects
+    assert [compared.broken.calls[number].api for number in compared.behind_the_failure()] == suspects

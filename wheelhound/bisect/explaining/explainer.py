@@ -34,10 +34,8 @@ def explained(subject: Subject, parts: Set[Part], repository: Repository | None,
         return None
 
     found = attempt("lines", lambda: reversal(subject, repository))
-    lines, patch = (found and attempt("lines", lambda: (found.summary(repository), found.patch()))) or (
-        None,
-        None,
-    )
+    lines = attempt("lines", lambda: found.summary(repository)) if found else None
+    patch = found.patch() if found and lines else None
     explanation = Explanation(
         lines=lines,
         op=attempt("op", lambda: guilty_call_of(subject)),

@@ -45,9 +45,13 @@ class Pair:
         """Return these hunks as the change made them, with line numbers that fit the broken side."""
         broken, shift = self.broken or [], 0
         old, new = (self.broken, self.sound) if is_fix else (self.sound, self.broken)
-        out = [
-            f"--- {'/dev/null' if old is None else f'a/{name}'}\n+++ {'/dev/null' if new is None else f'b/{name}'}\n"
-        ]
+        out = [f"diff --git a/{name} b/{name}\n"]
+        if old is None or new is None:
+            out.append(f"{'new' if old is None else 'deleted'} file mode 100644\n")
+        if not (old or new):  # an empty file came or went
+            return "".join(out)
+        out.append(f"--- {'/dev/null' if old is None else f'a/{name}'}\n")
+        out.append(f"+++ {'/dev/null' if new is None else f'b/{name}'}\n")
         for spans in sorted(map(self.spans, hunks)):
             start, stop = max(spans[0][0] - _CONTEXT, 0), min(spans[-1][1] + _CONTEXT, len(broken))
             growth = sum((span[3] - span[2]) - (span[1] - span[0]) for span in spans)

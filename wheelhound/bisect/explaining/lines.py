@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from wheelhound._core.errors import PartOutOfTime
 from wheelhound._core.explanations import LeftOut, Lines
@@ -19,9 +20,9 @@ from wheelhound.builds.timeline import Point
 from wheelhound.runners.venvs.dependencies import by_name
 
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a)$")
-_MOST_ENTANGLED = (
-    200  # where libraries and Python must move together, nearly every mix of more files fails to import
-)
+# Where libraries and Python must move together, nearly every mix of more files fails to import.
+_MOST_ENTANGLED = 200
+_NO_TEXT = re.compile("[\\0\N{REPLACEMENT CHARACTER}]")  # a patch holds only UTF-8
 _FEWEST_BUILDS = 8  # building is cheap if the budget has room for so many
 _MOST_LEADS = 3
 
@@ -47,22 +48,27 @@ class Reversal:
     def binaries(self) -> list[str]:
         return sorted(hunk.path for hunk in self.hunks if hunk.path not in self.pairs)
 
+    @cached_property
+    def generated(self) -> list[str]:
+        return self.material.generated(list(self.pairs))
+
+    def _name(self, path: str) -> str:
+        """One patch is for one tree: the repository's if that has all its files, or else the installed one."""
+        return path if self.generated else self.material.name(path)
+
     def patch(self) -> str | None:
-        return (
-            "".join(
-                pair.patch(
-                    [h for h in self.hunks if h.path == path], self.material.name(path), self.subject.is_fix
-                )
-                for path, pair in sorted(self.pairs.items())
-            )
-            or None
-        )
+        patches = [
+            pair.patch([h for h in self.hunks if h.path == path], self._name(path), self.subject.is_fix)
+            for path, pair in sorted(self.pairs.items())
+        ]
+        return "".join(patches) or None
 
     def summary(self, repository: Repository | None) -> Lines:
         textual = [hunk for hunk in self.hunks if hunk.path in self.pairs]
         spans = [span for hunk in textual for span in self.pairs[hunk.path].spans(hunk)]
         return Lines(
-            files=sorted(map(self.material.name, self.pairs)),
+            files=sorted(map(self._name, self.pairs)),
+            generated=self.generated,
             binaries=self.binaries,
             hunks=len(textual),
             changed_lines=sum(
@@ -160,7 +166,7 @@ class _Mixing:
         return {
             path: Pair(path, broken.get(path), sound.get(path))
             for path in broken.keys() | sound.keys()
-            if not any("\0" in line for side in (broken, sound) for line in side.get(path, ()))
+            if not any(_NO_TEXT.search(line) for side in (broken, sound) for line in side.get(path, ()))
         }
 
     def reversal(self) -> Reversal:
@@ -191,7 +197,7 @@ def _cheap_sources(subject: Subject, repository: Repository | None) -> Sources |
 
 
 def reversal(subject: Subject, repository: Repository | None) -> Reversal:
-    """Return the fewest hunks of the wheels; or of the sources, if a library is at fault and builds are cheap."""
+    """Return the fewest hunks of the wheels; or of the sources, if a build makes those and is cheap."""
     if subject.finding.cause == "dependency":
         raise LeftOut("dependency")
     sources, pins = _cheap_sources(subject, repository), _pins(subject, subject.broken)
@@ -201,7 +207,7 @@ def reversal(subject: Subject, repository: Repository | None) -> Reversal:
         if not sources:
             raise
         return _Mixing(subject, sources, pins).reversal()
-    if found.binaries and sources:
+    if sources and (found.binaries or found.generated):
         with suppress(LeftOut, PartOutOfTime):
             return _Mixing(subject, sources, pins).reversal()
     return found

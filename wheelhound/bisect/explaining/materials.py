@@ -1,6 +1,5 @@
 """What can be mixed: the files of a finding's two wheels, or those of its two commits."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +25,13 @@ class Material(Protocol):
 
     def name(self, path: str) -> str:
         """Return what the repository calls a file, if that is known."""
+
+    def generated(self, paths: Sequence[str]) -> list[str]:
+        """Return those of these files that a known repository does not have as the builds do."""
+
+
+def _texts(repository: Repository, commit: str, paths: Sequence[str]) -> dict[str, str]:
+    return {path: data.decode(errors="replace") for path, data in repository.contents(commit, paths).items()}
 
 
 def _named(base: Build, parts: Parts, **how: object) -> Build:
@@ -56,6 +62,18 @@ class Wheels:
     def name(self, path: str) -> str:
         return (self._placement and self._placement.in_tree(path)) or path
 
+    def generated(self, paths: Sequence[str]) -> list[str]:
+        subject, found = self.subject, set[str]()
+        sides = (subject.placed.before, subject.finding.before), (subject.placed.after, subject.finding.after)
+        for point, build in sides:
+            if self.repository and (commit := self.repository.commit_of(build.commit or "")):
+                built, kept = (
+                    self.texts(point.build, paths),
+                    _texts(self.repository, commit, [*map(self.name, paths)]),
+                )
+                found |= {path for path in paths if built.get(path) != kept.get(self.name(path))}
+        return sorted(found)
+
     @cached_property
     def _placement(self) -> Placement | None:
         commit = self.repository and self.repository.commit_of(self.subject.finding.after.commit or "")
@@ -78,11 +96,7 @@ class Sources:
         return sorted(path for path in one.keys() | other.keys() if one.get(path) != other.get(path))
 
     def texts(self, build: Build, paths: Sequence[str]) -> dict[str, str]:
-        contents = self.repository.contents(build.commit, paths) if build.commit else {}
-        return {
-            path: io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace").read()
-            for path, data in contents.items()
-        }
+        return _texts(self.repository, build.commit, paths) if build.commit else {}
 
     def mixed(self, base: Build, parts: Parts) -> Build:
         checkout = base.checkout or Checkout(repo=str(self.repository.path), commit=base.commit)
@@ -90,3 +104,6 @@ class Sources:
 
     def name(self, path: str) -> str:
         return path
+
+    def generated(self, paths: Sequence[str]) -> list[str]:
+        return []

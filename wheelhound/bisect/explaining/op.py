@@ -14,9 +14,11 @@ from wheelhound._core.errors import MachineError
 from wheelhound._core.explanations import GuiltyCall, LeftOut
 from wheelhound._core.model import Failure
 from wheelhound._core.text import shortened
-from wheelhound.bisect.explaining.replays import SCRIPT, Replay, Side, outcome_of
-from wheelhound.bisect.explaining.subject import Subject
+from wheelhound.bisect.explaining.fewest import ever_fewer
+from wheelhound.bisect.explaining.replays import SCRIPT, Replay, Side, is_at_home, outcome_of
+from wheelhound.bisect.explaining.subject import Subject, is_alike
 from wheelhound.bisect.explaining.traces import DIED, Compared, Trace, Traced
+from wheelhound.bisect.search.labels import printed_lines
 from wheelhound.bisect.search.values import against
 from wheelhound.builds.timeline import Point
 from wheelhound.kernels import calls
@@ -25,6 +27,7 @@ from wheelhound.runners.suites.scratch import ScratchSuite
 from wheelhound.runners.suites.suite import Command
 
 LAUNCHER = "tracing.launch"
+Answer = dict[str, Any]  # of the launcher
 _MOST_SUSPECTS = 6
 _SLOWDOWN = 3  # of a program that is traced
 
@@ -53,44 +56,95 @@ class Tracing:
     failure: Failure | None = None
     is_fix: bool = False
     check_time: Callable[[], None] = lambda: None
+    trusts_errors: bool = True  # the broken side should refuse what the sound one does
 
     def guilty_call(self) -> GuiltyCall:
-        """Return the first suspect that differs by itself too, or raise LeftOut."""
-        compared = self._compared("calls")
+        """Return the first suspect that differs by itself too and causes the failure, or raise LeftOut."""
+        good, bad = self._traced("calls")
+        if self.failure and self.failure.kind != "output" and bad["code"] == 0:
+            raise LeftOut("not_when_traced")
+        compared, differing = _compared(good, bad), list[tuple[_Suspect, GuiltyCall]]()
         for suspect in islice(self._suspects(compared), _MOST_SUSPECTS):
             self.check_time()
-            if found := self._replayed(suspect):
+            if not (replayed := self._replayed(suspect)):
+                continue
+            found, alone = replayed
+            if not self.failure:
                 return found
+            if is_alike(alone, self.failure) or (mends := self._mends([suspect], good, bad)):
+                return found.but(is_cause=True)
+            differing.append((suspect, found if mends is None else found.but(is_cause=False)))
+
+        def mend(some: list[tuple[_Suspect, GuiltyCall]]) -> bool:
+            return bool(self._mends([suspect for suspect, _ in some], good, bad))
+
+        if differing[1:] and mend(differing):  # as when two lines call one faulty op
+            needed = [differing, *ever_fewer(differing, mend)][-1]
+            return min(needed, key=lambda each: each[0].call.at)[1].but(is_cause=True)
+        if untried := [found for _, found in differing if found.is_cause is None]:
+            return untried[0]
+        if differing:
+            raise LeftOut("not_the_cause", api=differing[0][1].api, place=differing[0][1].place)
         raise LeftOut("too_many_calls" if compared.broken.is_cut else "no_call_differs")
 
-    def _compared(self, mode: str) -> Compared:
+    def _traced(self, mode: str) -> tuple[Answer, Answer]:
         good, bad = (side({"argv": self.argv, "mode": mode}, None) for side in (self.sound, self.broken))
         if not bad["records"]:
             raise LeftOut("no_calls")
-        if mode == "calls" and self.failure and self.failure.kind != "output" and bad["code"] == 0:
-            raise LeftOut("not_when_traced")
-        return Compared(Trace(good["records"]), Trace(bad["records"]))
+        return good, bad
+
+    def _mends(self, suspects: list[_Suspect], good: Answer, bad: Answer) -> bool | None:
+        """Tell whether the failure goes away once these calls give what they do on the sound side.
+
+        `good` and `bad` are the traced runs. None: their results are too large to hand over.
+        """
+        swaps = [
+            {
+                "place": s.call.place,
+                "api": s.call.api,
+                "gradients": s.gradients,
+                "fails": bool(s.call.failure),
+            }
+            for s in suspects
+        ]
+        records = self.sound({"argv": self.argv, "mode": "keep", "swaps": swaps}, None)["records"]
+        kept = {each["key"]: each["kept"] for each in records if "key" in each}
+        swapped = self.broken({"argv": self.argv, "mode": "swap", "swaps": swaps}, json.dumps(kept))
+        if self.failure and self.failure.kind == "output":
+            right, wrong, now = (set(printed_lines(each["output"])) for each in (good, bad, swapped))
+            is_mended = bool((right - wrong) & now)
+        else:  # it may get past this failure, and meet another
+            made = sum("start" in each for each in bad["records"])
+            is_mended = swapped["code"] == 0 or len(swapped["records"]) > made
+        return is_mended or (None if any("overflow" in each for each in records) else False)
 
     def _suspects(self, compared: Compared) -> Iterator[_Suspect]:
+        seen = set[tuple[str, str, bool]]()
+
         def among(numbers: list[int], where: Compared, gradients: bool = False) -> Iterator[_Suspect]:
             for number in numbers:
-                if not (call := where.broken.calls[number]).kind.is_backward:
-                    yield _Suspect(call, where.twins.get(number), gradients)
+                call, twin = where.broken.calls[number], where.twins.get(number)
+                key = call.place, call.line, gradients  # a loop makes the same call again and again
+                if not (
+                    call.kind.is_backward or key in seen or (twin and twin.failure and not self.trusts_errors)
+                ):
+                    seen.add(key)
+                    yield _Suspect(call, twin, gradients)
 
         made, failure = compared.broken.calls, self.failure
         is_paddles = failure and (failure.kind in ("signal", "hang") or failure.error_class)
         if is_paddles and not any(call.failure for call in made):
             return  # Paddle failed where the tracer does not look, so no difference before that explains it
-        nearest, is_lost = compared.behind_the_failure()
+        nearest = compared.behind_the_failure()
         yield from among(nearest, compared)
         if any(call.kind.is_backward for call in made):
             # A wrong gradient shows only at `backward`, so each call's is computed by itself.
-            gradients = self._compared("gradients")
+            gradients = _compared(*self._traced("gradients"))
             yield from among(gradients.origins(), gradients, gradients=True)
-        if is_lost:
-            yield from among([number for number in compared.origins() if number not in nearest], compared)
+        yield from among(compared.origins(), compared)
 
-    def _replayed(self, suspect: _Suspect) -> GuiltyCall | None:
+    def _replayed(self, suspect: _Suspect) -> tuple[GuiltyCall, Failure | None] | None:
+        """Return the call if it differs by itself too, and how it then fails."""
         call, twin = suspect.call, suspect.twin
         request = {"argv": self.argv, "mode": "capture", "at": call.at, "gradients": suspect.gradients}
         captured = next(
@@ -111,7 +165,7 @@ class Tracing:
             )
             if good.failure or not bad.failure or (ruling and ruling.verdict == "rounding"):
                 continue
-            return GuiltyCall(
+            found = GuiltyCall(
                 api=call.api,
                 place=call.place,
                 code=shortened(captured["code"], 200),
@@ -120,7 +174,12 @@ class Tracing:
                 ruling=ruling,
                 **_symptom(replay, suspect.gradients),
             )
+            return found, replay.broken.failure
         return None
+
+
+def _compared(good: Answer, bad: Answer) -> Compared:
+    return Compared(Trace(good["records"]), Trace(bad["records"]))
 
 
 def _is_like(failure: Failure | None, call: Traced | None) -> bool:
@@ -148,18 +207,19 @@ def _op_line(text: str) -> str | None:
 
 def _ask(subject: Subject, point: Point, request: dict[str, Any], script: str | None) -> dict[str, Any]:
     seconds, own = _SLOWDOWN * subject.patience, subject.runner.suite
-    argument = json.dumps(request | {"timeout": seconds})
+    argument, at_home = json.dumps(request | {"timeout": seconds}), is_at_home(request, script)
     suite = ScratchSuite(
         name=own.name,
         cwd=own.cwd,
         commands=[Command(test="trace", argv=["python", "-m", f"_wheelhound.kernels.{LAUNCHER}", argument])],
-        beside=[] if script else own.named_paths(),
-        setup=None if script else own.setup,
+        beside=own.named_paths() if at_home else [],
+        setup=own.setup if at_home else None,
+        at_home=at_home,
         script=(SCRIPT, script) if script else None,
         answers=True,
         timeout=2 * seconds,
     )
-    outcome = subject.run(suite, point, "one call" if script else "traced")
+    outcome = subject.run(suite, point, "traced" if at_home else "one call")
     try:
         return unpacked(json.loads(outcome.text) if outcome.status == "pass" else {"error": outcome.summary})
     except ValueError:  # the output was cut short
@@ -173,6 +233,7 @@ def guilty_call_of(subject: Subject) -> GuiltyCall:
         raise LeftOut("not_paddle")
     if suite.is_built_in:
         raise LeftOut("built_in")
+    subject.require_a_plain_failure()
     argv = next(
         (command for command in suite.commands if command.test == failing.test), suite.commands[0]
     ).argv

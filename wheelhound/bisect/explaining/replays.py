@@ -19,9 +19,14 @@ from wheelhound.kernels.samples import sampled
 
 SCRIPT = "call.py"
 # Takes a request for `kernels.tracing.launch`, and the text of SCRIPT if there is one. Returns its answer.
+# A request with a `mode` is for the user's program, and starts in its folder; the text is then data for the tracer.
 Side = Callable[[dict[str, Any], str | None], dict[str, Any]]
 _REPLAY = ["python", "-m", "_wheelhound.kernels.tracing.replay", SCRIPT]
 _MOST_ASSERTED = 4
+
+
+def is_at_home(request: dict[str, Any], script: str | None) -> bool:
+    return script is None or "mode" in request
 
 
 def outcome_of(answer: dict[str, Any]) -> Outcome:

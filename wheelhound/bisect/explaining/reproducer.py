@@ -1,85 +1,24 @@
 """A small reproducer: the user's script, shrunk for as long as it still tells the two builds apart."""
 
 import ast
-import builtins
 import os
 import re
+import shlex
 import tokenize
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelhound._core.errors import PartOutOfTime
 from wheelhound._core.explanations import LeftOut, Reproducer
-from wheelhound._core.model import Failure, Outcome
-from wheelhound._core.signatures import reads_alike, same
-from wheelhound.bisect.explaining.subject import Subject
+from wheelhound._core.model import Outcome
+from wheelhound.bisect.explaining.shrinking import SHORT, Shows, length, shrunk
+from wheelhound.bisect.explaining.subject import Subject, is_alike
 from wheelhound.bisect.search.labels import printed_lines
 from wheelhound.builds.timeline import Point
 from wheelhound.runners.launchers import bubblewrap
 from wheelhound.runners.suites.scratch import ScratchSuite
 from wheelhound.runners.suites.suite import Command
 
-_SHORT = 15  # lines; such a script is read at a glance
 _CONFIRMATIONS = 3
-
-
-def _length(source: str) -> int:
-    return sum(bool(line.strip()) for line in source.split("\n"))
-
-
-def _unbound(source: str) -> set[str]:
-    """Return the names that a script reads and binds nowhere."""
-    read, bound = set[str](), set(dir(builtins))
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Name):
-            (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
-        elif isinstance(node, ast.alias):
-            bound.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.arg):
-            bound.add(node.arg)
-        else:
-            bound.add(getattr(node, "name", ""))
-    return read - bound
-
-
-def shrunk(source: str, shows: Callable[[str], bool]) -> list[str]:
-    """Return ever shorter forms of a script that still show the failure, until none is found or the time is up."""
-    from pysource_minimize import minimize
-
-    forms, verdicts = [ast.unparse(ast.parse(source))], dict[str, bool]()
-    current, unbound, verdicts[forms[0]] = forms[0], _unbound(source), True
-
-    def check(candidate: str) -> bool:
-        nonlocal current
-        if candidate not in verdicts:
-            # Runs go to candidates that drop a line or a use of a name. Other edits only make code hard to read.
-            is_shorter = _length(candidate) < _length(current)
-            is_looser = may_edit and _uses(candidate) < _uses(current)
-            if not (is_shorter or is_looser) or _unbound(candidate) - unbound:
-                return False
-            verdicts[candidate] = shows(candidate)
-        if verdicts[candidate]:
-            current = candidate
-            if _length(candidate) < _length(forms[-1]):
-                forms.append(candidate)
-        return verdicts[candidate]
-
-    with suppress(PartOutOfTime):
-        for may_edit in (False, True):
-            if not may_edit or _length(current) > _SHORT:
-                minimize(current, check, retries=0)
-    return forms
-
-
-def _uses(source: str) -> int:
-    return sum(isinstance(node, ast.Name) for node in ast.walk(ast.parse(source)))
-
-
-def _is_alike(one: Failure | None, other: Failure) -> bool:
-    """Lines move as a script shrinks, so the message stands in for the place."""
-    return bool(one and same(one.but(site=""), other) and reads_alike(one.message, other.message))
 
 
 @dataclass(frozen=True)
@@ -100,8 +39,9 @@ class _Script:
             script=(name, source),
             neighbours=[os.path.relpath(Path(cwd, self.path).parent, cwd), "."],
             timeout=subject.patience,
+            match=subject.runner.suite.match,
         )
-        return subject.run(suite, point, f"{_length(source)} lines", subject.workspace.config.triage.memory)
+        return subject.run(suite, point, f"{length(source)} lines", subject.workspace.config.triage.memory)
 
     def printed_apart(self, source: str) -> set[str]:
         """Return the lines that only one of the builds prints, if both pass."""
@@ -111,19 +51,22 @@ class _Script:
             return set()
         return set(printed_lines(bad.printed or "")) ^ set(printed_lines(good.printed or ""))
 
-    def judge(self, source: str) -> Callable[[str], bool]:
+    def judge(self, source: str) -> Shows:
         """Return what tells whether another text shows the failure that this one does."""
         subject, failure = self.subject, self.subject.failing.failure
         if failure and failure.kind == "output":
             telling = self.printed_apart(source) & self.printed_apart(source)  # the others vary by themselves
-            return lambda text: bool(telling) and telling <= self.printed_apart(text)
+            return lambda text: [] if telling and telling <= self.printed_apart(text) else None
+        frame = re.compile(rf'File "(?:[^"]*/)?{re.escape(os.path.basename(self.path))}", line (\d+)')
 
-        def shows(text: str) -> bool:
-            return (
-                failure is not None
-                and _is_alike(self.run(text, subject.broken).failure, failure)
-                and self.run(text, subject.sound).status == "pass"
-            )
+        def shows(text: str) -> list[int] | None:
+            bad = self.run(text, subject.broken)
+            if not (failure and is_alike(bad.failure, failure)) or bad.matched is False:
+                return None
+            numbers = [
+                number for number in map(int, frame.findall(bad.text)) if number <= text.count("\n") + 1
+            ]
+            return numbers if self.run(text, subject.sound).status == "pass" else None
 
         return shows
 
@@ -141,6 +84,7 @@ def _script(subject: Subject) -> _Script:
 
 def reproducer(subject: Subject) -> Reproducer:
     """Return the shortest form of the test's script that passes on the sound build and fails alike on the broken."""
+    subject.require_a_plain_failure()
     script = _script(subject)
     try:
         with tokenize.open(Path(subject.runner.suite.cwd, script.path)) as stream:
@@ -148,20 +92,26 @@ def reproducer(subject: Subject) -> Reproducer:
         whole = ast.unparse(ast.parse(source))
     except (SyntaxError, ValueError) as error:  # it may be for a later Python than ours
         raise LeftOut("error", error=error) from None
-    if _length(source) <= _SHORT:
-        raise LeftOut("short", count=_length(source))
+    if length(source) <= SHORT:
+        raise LeftOut("short", count=length(source))
     if why := None if subject.runner.environment.container else bubblewrap.obstacle():
         raise LeftOut("no_sandbox", why=why)
     shows = script.judge(whole)
-    if not shows(whole):
+    if (traceback := shows(whole)) is None:
         raise LeftOut("not_in_sandbox")
 
-    def in_time(text: str) -> bool:
+    def in_time(text: str) -> list[int] | None:
         subject.workspace.check_time()
         return shows(text)
 
     # A form that has lost its seed, say, may have shown the failure by luck.
-    for form in shrunk(source, in_time)[:0:-1][:_CONFIRMATIONS]:
-        if all(shows(form) for _ in range(_CONFIRMATIONS)):
-            return Reproducer(script=f"{form}\n", lines=_length(form), of_lines=_length(source))
+    for form in shrunk(whole, traceback, in_time)[::-1][:_CONFIRMATIONS]:
+        if all(shows(form) is not None for _ in range(_CONFIRMATIONS)):
+            return Reproducer(
+                script=f"{form}\n",
+                path=script.path,
+                command=shlex.join(script.argv),
+                lines=length(form),
+                of_lines=length(source),
+            )
     raise LeftOut("not_smaller")

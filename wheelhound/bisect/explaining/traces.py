@@ -103,26 +103,21 @@ class Compared:
                 yield number
                 return
 
-    def behind_the_failure(self) -> tuple[list[int], bool]:
-        """Follow the last difference, which is nearest to the failure, back to where it began.
-
-        Return those calls, and whether the trail also gets lost: at a gradient, or in the program's own arithmetic.
-        """
+    def behind_the_failure(self) -> list[int]:
+        """Follow the last difference, which is nearest to the failure, back to where it began. Return those calls."""
         calls, waiting = self.broken.calls, list(self._last_difference())
         fatal = [number for number in waiting if self._ends_otherwise(number)]
-        origins, seen, is_lost = set[int](), set(waiting), not waiting
+        origins, seen = set[int](), set(waiting)
         while waiting:
             number = waiting.pop()
             if self._is_origin(number):
                 origins.add(number)
-                is_lost |= calls[number].kind.is_backward
                 continue
             inputs = self._other_inputs(number) if number in self.twins else []
             makers = [
                 next((n for n in reversed(range(number)) if name in calls[n].outputs), None)
                 for name in inputs
             ]
-            is_lost |= not makers or None in makers
             waiting += (new := {maker for maker in makers if maker is not None} - seen)
             seen |= new
-        return list(dict.fromkeys([*fatal, *sorted(origins)])), is_lost
+        return list(dict.fromkeys([*fatal, *sorted(origins)]))

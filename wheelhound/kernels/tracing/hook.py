@@ -41,8 +41,11 @@ def _prepare(paddle: Any) -> None:
     if device:
         choose = paddle.set_device
         choose(device)
-        if device == "cpu":  # whatever the program asks for
-            paddle.set_device = paddle.device.set_device = lambda name: choose("cpu")
+        # Whatever the program asks for, but it may say which GPU.
+        paddle.set_device = paddle.device.set_device = lambda name: choose(
+            name if device in str(name) else device
+        )
+        if device == "cpu":
             paddle.Tensor.cuda = lambda self, *args, **kwargs: self
     if asked.get("mode"):
         from .tracer import Tracer

@@ -1,6 +1,7 @@
 """Wrap Paddle's functions, and record each call that is not made from inside another.
 
-The request's `mode` is `calls` for each one's results, `gradients` for those, or `capture` for the one at `at`.
+The request's `mode` is `calls` for each one's results, `gradients` for those, or `capture` for the one at `at`;
+or `keep` and then `swap`, as in `swap`.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import numpy as np
 from .. import calls, op_run
 from . import hook, tensors
 from .recipe import Recipe, Views
+from .swap import Swap
 
 MOST_CALLS = 5000
 _LONG_LINE = 2000
@@ -58,6 +60,7 @@ class Tracer:
     def __init__(self, paddle: Any, request: dict[str, Any]) -> None:
         self._paddle, self._request, self._views = paddle, request, Views()
         self._count, self._is_inside = 0, False
+        self._swap = Swap(request) if "swaps" in request else None
         self._known: set[str] = set()
         self._owner = os.getpid(), threading.get_ident()
         self._is_eager = getattr(paddle, "in_dynamic_mode", lambda: True)
@@ -134,6 +137,10 @@ class Tracer:
             if at == self._request["at"]:
                 self._capture(call)
             return self._views.noted(call, make())
+        if self._swap:
+            if mode == "swap" and self._count <= MOST_CALLS:
+                hook.record(made=1)
+            return self._swap.made(function, call, self._place())
         if self._count > MOST_CALLS:
             if self._count == MOST_CALLS + 1:
                 hook.record(overflow=True)

@@ -187,6 +187,7 @@ class LocalExecutor:
         if job.sandbox:
             return start(View()), logs[-1]
         places, build = self._places(job, wheel, prepared), key_of(wheel, job.dependencies)
+        places = replace(places, is_guarded=job.build.is_mix)
         run = self._isolator(job).run(start, places, build, job.isolation, timed=bool(job.suite.metric))
         return run, (prepared.log if prepared else "") + logs[-1]
 
@@ -223,7 +224,7 @@ class LocalExecutor:
 
     def _import_once(self, job: Job, outline: Outline) -> None:
         """Import the package, which is trusted, unconfined: a sandbox cannot show what it needs compiled."""
-        if outline.content not in self._imported:
+        if outline.content not in self._imported and not job.build.is_mix:
             self._imported.add(outline.content)
             with self._venv(job, None, copy=False) as (wheel, venv):
                 with self._shell(replace(job, sandbox=None), wheel, venv, View(), None) as shell:

@@ -55,7 +55,7 @@ class Isolator:
             with ReadWatch(at_fixed_places_in_temp(places, found.spans)) as watch:
                 run = (
                     None
-                    if self._reads[level] or places.products
+                    if self._reads[level] or places.products or places.is_guarded
                     else self._in_place(start, found, places, build, level, timed, had_company)
                 )
                 run = run or self._in_view(start, places, build, level, timed, had_company)
@@ -157,8 +157,10 @@ class Isolator:
         try:
             if not warm:
                 view.reset()
-            if is_new and (hidden or places.products):
-                view.hide(hidden, found, places, self._home)
+            if is_new and (hidden or places.products or places.is_guarded):
+                view.hide(
+                    hidden, found, places, self._home, found.nearby_folders if places.is_guarded else ()
+                )
             if not view.temp and (in_temp := left_in_temp(places, found.spans, level is Isolation.CACHES)):
                 view.hide_temp(in_temp, places)
             yield view, is_new

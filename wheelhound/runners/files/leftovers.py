@@ -47,10 +47,9 @@ class Places:
     named: tuple[str, ...]  # the files and folders that its commands name
     env: Mapping[str, str]  # the tests' variables
     own: tuple[str, ...]  # Wheelhound's folders
-    products: Mapping[str, str] = field(
-        default_factory=dict
-    )  # of the build's set-up: where each lies, by its place
+    products: Mapping[str, str] = field(default_factory=dict)  # of the set-up: where each lies, by its place
     inputs: tuple[str, ...] = ()  # files that the suite only reads, whatever made them
+    is_guarded: bool = False  # the build may do harm, so it gets a view of the suite's folders
 
     @property
     def nearby(self) -> list[str]:

@@ -15,6 +15,7 @@ class ScratchSuite(CommandSuite):
     """One command. With a `script`, it starts in a folder that holds that, and none of the user's is written to."""
 
     script: tuple[str, str] | None = None  # its name and its text
+    at_home: bool = False  # the script is only data, at $WHEELHOUND_SCRIPT, and it starts in `cwd`
     neighbours: list[str] = []  # the folders whose files are linked in beside it, from `cwd`
     answers: bool = False  # the `text` of a pass is all that the command printed
 
@@ -22,7 +23,10 @@ class ScratchSuite(CommandSuite):
         self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]
     ) -> list[Outcome]:
         (command,) = self.commands
-        ended = shell.start(command.argv, variables, folder=self._folder(shell))
+        folder = self._folder(shell)
+        if folder and self.script and self.at_home:
+            variables = {**variables, "WHEELHOUND_SCRIPT": str(folder / self.script[0])}
+        ended = shell.start(command.argv, variables, folder=None if self.at_home else folder)
         if self.answers and not (ended.code or ended.timed_out):
             return [Outcome(test=command.test, status="pass", text=ended.stdout)]
         return [reader.of_command(command.test, ended)]
