@@ -167,6 +167,16 @@ def test_the_runs_choose_the_reading(triage, text):
     assert (result["verdict"], result["fixed_in"], result["missing"]) == ("fixed", "1.1", [])
 
 
+def test_a_value_on_the_way_to_a_crash_is_no_symptom(triage):
+    text = "It segfaults.\n```\n>>> import pkg\n>>> pkg.value() > 0\nTrue\n>>> pkg.value()\n```\n"
+    assert triage(text, GOOD, GOOD)["verdict"] == "inconclusive"
+
+
+def test_a_remark_beside_a_sessions_value(triage):
+    text = "With pkg 1.1:\n```\n>>> import pkg\n>>> pkg.value()\n2  # that's one too many\n```\n"
+    assert triage(text, GOOD, BAD)["verdict"] == "regression"
+
+
 def test_the_wrong_value_is_followed_on_its_own_line(triage):
     session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
     assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"

@@ -77,6 +77,7 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
     ("text", "claims"),
     [
         ("It is fine on scipy 1.11.4, but not on 1.13.", ("scipy", "1.11.4", "1.13")),
+        ("It occurs in scipy 1.13.1, but not on 1.11.4.", ("scipy", "1.11.4", "1.13.1")),
         ("Output with sympy 1.12.1:\n1\nOutput with sympy 1.13.1:\n2", ("sympy", "1.12.1", "1.13.1")),
         ("With click 8.2.0 and 8.3.0 it gives an error on the latter.", ("click", "8.2.0", "8.3.0")),
         ("pandas 2.0 changed this. Before 2.0 it gave one row.", ("pandas", None, "2.0")),

@@ -139,7 +139,6 @@ class Search:
                     yield found
             if self._useless >= self._readings.keys():
                 break
-        return None
 
     def _on(self, start: Start) -> Reproduced | None:
         runs: dict[str, tuple[Reproducer, Outcome]] = {}
@@ -227,9 +226,9 @@ class Search:
             if prints := evidence.wrong_values(
                 report, reading, outcome.printed or "", with_comments=is_theirs
             ):
-                return Reproduced(
-                    start, reading, prints, needs_witness=not evidence.is_telling(prints, report, reading)
-                )
+                # What a session shows on its way to an error or a crash is mostly right.
+                is_telling = not report.error and evidence.is_telling(prints, report, reading)
+                return Reproduced(start, reading, prints, needs_witness=not is_telling)
         return (
             self._by_claim(start, runs)
             if is_theirs and not (report.error or report.is_good_a_guess)

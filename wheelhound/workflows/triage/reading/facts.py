@@ -43,7 +43,8 @@ _FEATURE = re.compile(
 )
 _WISH = re.compile(
     r"(?i)would be (?:\w+ )?(nice|great|useful|helpful)|I('d| would) (like|love) (to (see|have)|a)\b"
-    r"|\A\W*(please )?(add|implement|allow|expose|provide|support) |\A.*(希望|建议|能否)(支持|增加|添加)"
+    r"|\A\W*(please )?(add|implement|allow|expose|provide|support|improve|document|refactor) "
+    r"|\A.*(希望|建议|能否)(支持|增加|添加)"
 )
 _QUESTION = re.compile(
     r"(?im)\A\W*(qst|question)\b|\A\W*(how (do|can|to|should)|is (it possible|there a)|what('s| is| are))\b"

@@ -13,6 +13,9 @@ from wheelhound.workflows.triage.reading.quotes import in_comment, is_about_vers
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
 _CONTINUATION = re.compile(r"\s*\.\.\.+:?(?: |$)")
+_AROUND_A_VALUE = re.compile(
+    r"^Out ?\[\d+\]: ?|(?<=\S) +# [^'\"]*$|(?<=\S)  +# .*| +<-+ .*"
+)  # the reporter's remarks too
 _TIMING = re.compile(r"CPU times:|Wall time:|.{1,40} per loop")
 _MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
 _IN_A_SENTENCE = re.compile(
@@ -52,7 +55,7 @@ def _session(text: str) -> tuple[str, list[str]]:
         elif steps and not steps[-1][1] and (more := _CONTINUATION.match(line)):
             steps[-1][0].append(line[more.end() :])
         elif steps and line.strip() and not _TIMING.match(line):
-            steps[-1][1].append(re.sub(r"^Out ?\[\d+\]: ?", "", line))
+            steps[-1][1].append(_AROUND_A_VALUE.sub("", line))
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
     code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], []
     for lines, output in steps:

@@ -31,7 +31,7 @@ _BAD = re.compile(
     r"(?i)\b(?:not|n't|no longer|stopped) work\w*|n't work|fail\w*|broke\w*|breaks?|crash\w*"
     r"|segfaults?|regress\w*|raises?\b|throws?"
     r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
-    r"|affected|reproduc\w*|happens|does it|hangs|until"
+    r"|affected|reproduc\w*|happens|occurs|does it|hangs|until"
     r"|before|after|prior to|^\s*but not"
     r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有问题|异常|存在|复现"
 )
@@ -43,6 +43,7 @@ _GOOD = re.compile(
     r"|(?<!不)正常|没有?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
     r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
 )
+_BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
 _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
 _RANGE_LINK = re.compile(
@@ -101,8 +102,14 @@ def _mood(text: str, at: int) -> str | None:
 
 def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
     clauses = [clause[:500] for clause in _CLAUSE.split(half_width(text))]
-    mood = None
+    mood, earlier = None, ""
     for clause, following in zip(clauses, [*clauses[1:], ""], strict=True):
+        # "It fails on 2.x, but not on 1.9"
+        is_exempt = (
+            re.match(r"(?i)\s*(but|and)? ?not (on|in|with)\b", clause)
+            and _mood(earlier, len(earlier)) == "bad"
+        )
+        earlier = clause if clause.strip() else earlier
         # What follows "but" is at least not called good.
         contrast = _CONTRAST_RANKS.get(mood) if re.match(r"(?i)\s*(but|while|whereas)\b", clause) else None
         mood = None if clause.strip() else mood
@@ -127,6 +134,9 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
+            mood = "good" if is_exempt else mood
+            if mood == "bad" and _BYGONE.search(clause):
+                continue  # another complaint than the report's
             if mood:
                 yield mood, _ALSO_BAD if _ALSO.search(clause) else _CLAIMED, found[1]
             elif contrast is not None and not _ALSO.search(clause):
