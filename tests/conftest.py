@@ -30,6 +30,21 @@ SLOW = (
     "test_four_processes_share_a_home_with_a_small_cache",
     "test_a_test_that_needs_an_earlier_one_is_judged_in_the_whole_suite",
     "test_forty_tests_and_three_culprits_share_nineteen_builds",
+    "test_a_week_on_gitea",
+    "test_watch_files_no_fix_and_takes_an_intended_change_as_right",
+    "test_bisect_looks_past_a_fix_and_a_new_dtype",
+    "test_a_red_test_that_is_renamed_or_excused_keeps_its_issue",
+    "test_an_old_failure_hides_neither_a_test_nor_the_scripts_own_step",
+    "test_one_release_with_a_code_cause_and_a_dependency_cause",
+    "test_each_red_test_without_an_issue_has_its_reason",
+    "test_a_tick_on_which_tests_cannot_run_closes_nothing",
+    "test_what_pytest_remembers_of_another_build_selects_no_test",
+    "test_a_constraint_that_breaks_another_test_says_so",
+    "test_a_metric_that_gets_worse_and_recovers",
+    "test_a_number_is_mended_only_near_its_old_value",
+    "test_values_that_were_stored_for_other_inputs_are_computed_anew",
+    "test_a_step_that_needs_a_passing_test_is_seen_behind_an_old_failure",
+    "test_a_second_bisection_of_the_range_repeats_no_wrong_guess",
 )
 
 

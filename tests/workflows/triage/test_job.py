@@ -177,6 +177,24 @@ def test_a_remark_beside_a_sessions_value(triage):
     assert triage(text, GOOD, BAD)["verdict"] == "regression"
 
 
+@pytest.mark.parametrize("runs", ["$ python t.py --all\n2\n$ python t.py\n0", "$ main --all\n2"])
+def test_a_script_gets_the_arguments_of_its_transcript(triage, runs):
+    code = "import pkg, sys\ndef main():\n    print(pkg.value() * len(sys.argv[1:]))\nmain()"
+    text = f"It works in 1.0, and is wrong in 1.1.\n{fenced(code)}```\n{runs}\n```\n"
+    assert triage(text, GOOD, BAD)["verdict"] == "regression"
+
+
+def test_code_that_does_not_use_the_package_reproduces_nothing(triage):
+    code = "def unit():\n    raise KeyError('no such unit')\nunit()"
+    assert triage(fenced(code) + ERROR, GOOD, GOOD)["verdict"] == "inconclusive"
+
+
+def test_values_that_comments_label_and_a_submodule_that_is_not_imported(triage):
+    code = "print(pkg.inner.value())\n# Expected `1`\n# Actual `2`"
+    sources = [{"pkg/__init__.py": "", "pkg/inner.py": source} for source in (GOOD, BAD)]
+    assert triage(f"With pkg 1.1:\n{fenced(code)}", *sources)["verdict"] == "regression"
+
+
 def test_the_wrong_value_is_followed_on_its_own_line(triage):
     session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
     assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"

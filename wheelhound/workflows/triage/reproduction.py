@@ -186,6 +186,8 @@ class Search:
         elif failure.name == "NameError" and report.package:
             for name in re.findall(r"name '(\w+)'", failure.message):
                 yield from scripts.with_name(reading, name, projects.home_of(name, report.package))
+        elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
+            yield scripts.with_submodule(reading, f"{inner[1]}.{inner[2]}")
         else:
             yield scripts.on_cpu(reading)
 
@@ -193,7 +195,9 @@ class Search:
         report = self._report
         if report.error and report.error[0] == "crash" and start.role == "reported":
             outcome = self._trials.run_until_it_fails(start.release, reading)
-        if not (failure := outcome.failure):
+        if (
+            not (failure := outcome.failure) or not reading.imports
+        ):  # without the package, it is only a contrast
             return None
         if evidence.is_own_check(failure, report, reading):
             return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)

@@ -114,6 +114,12 @@ def in_sentences(prose: str) -> tuple[list[str], list[str]]:
 
 def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     """Return the value that a comment says was seen, the one that it gives bare, and the one that it expects."""
+    labelled = {
+        role: re.findall(rf"(?im)^ *(?:{cue})(?: output| result)?[ :：]+`?([^`\n]+)`? *$", comment)
+        for role, cue in (("seen", "actual|got|实际"), ("wished", "expected|期望|预期"))
+    }
+    if all(labelled.values()):
+        return labelled["seen"], [], labelled["wished"]
     if APPROVAL.search(comment):
         return [], [], []
     cue = _SEEN_IN_COMMENT.match(comment)

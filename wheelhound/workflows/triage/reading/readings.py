@@ -10,7 +10,12 @@ from wheelhound.workflows.triage.reading import scripts
 from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reading.snippets import Snippet
-from wheelhound.workflows.triage.reading.transcripts import sets_variables, transcript
+from wheelhound.workflows.triage.reading.transcripts import (
+    arguments_of,
+    has_several_runs,
+    sets_variables,
+    transcript,
+)
 
 _MOST_SNIPPETS, _MOST_PLAIN = 40, 6
 _FILE = r"[\w-]+\.[a-z]{1,5}"
@@ -42,7 +47,8 @@ class _Joiner:
             transcript(block.text)[0] for block in blocks if block.kind == "shell" and block.role == "actual"
         )
         self._argv = next((argv for argv in runs if argv is not None), [])
-        self._lacks_variables = any(sets_variables(block.text) for block in blocks if block.kind == "shell")
+        self._shells = [block.text for block in blocks if block.kind == "shell"]
+        self._is_partial = any(sets_variables(text) or has_several_runs(text) for text in self._shells)
 
     def joined(self, parts: list[Snippet]) -> Reproducer | None:
         found = scripts.script("\n\n".join(dict.fromkeys(part.code for part in parts)), self._customary)
@@ -57,11 +63,12 @@ class _Joiner:
         return replace(
             found,
             code=writes + found.code,
-            argv=self._argv,
+            argv=self._argv
+            or arguments_of("\n".join(self._shells), re.findall(r"(?m)^def (\w+)", found.code)),
             shown=[text for part in parts if not part.is_contrast for text in part.shown],
             files=[name for name in found.files if name not in given],
             imports=[module for module in found.imports if f"{module}.py" not in given],
-            is_guess=self._lacks_variables or all(part.in_sentence for part in parts),
+            is_guess=self._is_partial or all(part.in_sentence for part in parts),
         )
 
     def lacking(self, parts: list[Snippet]) -> set[str]:

@@ -180,6 +180,11 @@ def with_name(reading: Reproducer, name: str, package: str) -> list[Reproducer |
     return [_changed(reading, f"from {home} import {name}\n{reading.code}") for home in [package, *homes[:1]]]
 
 
+def with_submodule(reading: Reproducer, module: str) -> Reproducer | None:
+    """Return it with a module imported that its package does not import by itself."""
+    return _changed(reading, f"import {module}\n{reading.code}")
+
+
 def drawn(reading: Reproducer) -> Reproducer | None:
     """Return it with its figures drawn, which showing them does not do without a screen."""
     return _changed(reading, re.sub(r"\b(plt|pyplot)\.show\(\)", r"\1.gcf().canvas.draw()", reading.code))

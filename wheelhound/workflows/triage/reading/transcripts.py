@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import takewhile
 
@@ -49,7 +50,8 @@ def _python_run(words: list[str]) -> tuple[list[str] | None, str | None] | None:
 def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
     """Return a run's arguments, its code if the transcript has that, and what it printed.
 
-    Of several runs it is the first with an error. If none has one, there is no telling which output is the wrong one.
+    Of several runs it is the first with an error. If none has one, there is no telling which output is the wrong one,
+    and it is the one with the most arguments.
     """
     commands = _commands(text)
     listed = {
@@ -64,7 +66,19 @@ def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
         return failing[0]
     if not runs:
         return None, next(iter(listed.values()), None), ""
-    return runs[0] if all(run == runs[0] for run in runs) else (*runs[-1][:2], "")
+    if all(run == runs[0] for run in runs):
+        return runs[0]
+    return (*max(reversed(runs), key=lambda run: len(run[0] or ()))[:2], "")
+
+
+def has_several_runs(text: str) -> bool:
+    """Tell whether a script is run with different arguments."""
+    return len({str(run[0]) for words, _ in _commands(text) if (run := _python_run(words))}) > 1
+
+
+def arguments_of(text: str, programs: Collection[str]) -> list[str]:
+    """Return the arguments with which one of these is first run as a command."""
+    return next((words[1:] for words, _ in _commands(text) if words and words[0] in programs), [])
 
 
 def sets_variables(text: str) -> bool:
