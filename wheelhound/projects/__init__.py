@@ -56,11 +56,18 @@ def distribution(module: str) -> str:
     return _DISTRIBUTIONS.get(module, module).lower().replace("_", "-")
 
 
-def home_of(name: str, package: str) -> str:
-    """Return the module from which a package's users may have imported a name."""
+def module_of(package: str) -> str:
+    """Return the name under which a package is imported."""
     modules = [module for module, known in _DISTRIBUTIONS.items() if known == cpu_variant(package)]
-    module = (modules or [package.replace("-", "_")])[0]
-    return common.SYMBOLS.get(module, module) if len(name) == 1 and name.islower() else module
+    return (modules or [package.replace("-", "_")])[0]
+
+
+def symbol_imports(package: str, names: list[str]) -> dict[str, str]:
+    """Return the imports of those names of one letter that a package's users take for granted."""
+    home = common.SYMBOLS.get(module_of(package))
+    return {
+        name: f"from {home} import {name}" for name in names if home and len(name) == 1 and name.islower()
+    }
 
 
 def cpu_variant(package: str) -> str:

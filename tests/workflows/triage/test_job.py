@@ -195,6 +195,13 @@ def test_values_that_comments_label_and_a_submodule_that_is_not_imported(triage)
     assert triage(f"With pkg 1.1:\n{fenced(code)}", *sources)["verdict"] == "regression"
 
 
+@pytest.mark.parametrize("call", ["value()", "pi.value()", "Decimal(value())"])
+def test_imports_that_the_reporter_left_out_are_found(triage, call):
+    sources = [{"pkg/__init__.py": "", "pkg/inner.py": source} for source in (GOOD, RAISES)]
+    text = fenced(f"print({call})") + ERROR.replace("1.0", "1.1")
+    assert triage(text, *sources)["verdict"] == "regression"
+
+
 def test_the_wrong_value_is_followed_on_its_own_line(triage):
     session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
     assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"

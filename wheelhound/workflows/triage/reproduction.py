@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from packaging.version import Version
 
-from wheelhound import projects
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import evidence
-from wheelhound.workflows.triage.reading import Report, quotes, scripts
+from wheelhound.workflows.triage.reading import Report, scripts
 from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.repairs import repairs
 from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
@@ -155,7 +155,7 @@ class Search:
                 return None
             if self._lacks_everywhere(reading, outcome):
                 self._useless.add(reading.code)
-            for other in filter(None, self._repairs(reading, outcome)):
+            for other in filter(None, repairs(self._trials, start.release, self._report, reading, outcome)):
                 if len(self._readings) < _MOST_READINGS:
                     self._readings.setdefault(other.code, other)
         return self._by_output(start, list(runs.values()))
@@ -167,29 +167,6 @@ class Search:
         )
         failure = outcome.failure
         return bool(failure and failure.name != "ImportError" and lacks_something(outcome) and not has_run)
-
-    def _repairs(self, reading: Reproducer, outcome: Outcome) -> Iterator[Reproducer | None]:
-        """Yield the readings that what this one did suggests."""
-        report, failure = self._report, outcome.failure
-        if reading.is_supplied:
-            return
-        if not failure:
-            yield scripts.called(reading)
-            yield scripts.drawn(reading)
-            yield scripts.uncaught(reading) if report.error else None
-            if not report.error and "filterwarnings" not in reading.code:
-                yield scripts.failing_on(reading, quotes.warnings(report.complaint))
-        elif failure.name == "ModuleNotFoundError":
-            module = "".join(re.findall(r"named '(\w+)", failure.message))
-            if projects.distribution(module) not in projects.spellings(report.package or ""):
-                yield scripts.without_module(reading, module)
-        elif failure.name == "NameError" and report.package:
-            for name in re.findall(r"name '(\w+)'", failure.message):
-                yield from scripts.with_name(reading, name, projects.home_of(name, report.package))
-        elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
-            yield scripts.with_submodule(reading, f"{inner[1]}.{inner[2]}")
-        else:
-            yield scripts.on_cpu(reading)
 
     def _by_failure(self, start: Start, reading: Reproducer, outcome: Outcome) -> Reproduced | None:
         report = self._report

@@ -65,7 +65,7 @@ def _project(blocks: list[Block], package: str | None) -> projects.Project:
 
 
 def _customary(blocks: list[Block], package: str | None) -> dict[str, str]:
-    module = projects.home_of("", package or "")
+    module = projects.module_of(package or "")
     own = {module: f"import {module}"} if module.isidentifier() else {}
     return own | projects.customary_imports(_project(blocks, package))
 

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import importlib
 import re
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -12,7 +11,6 @@ from wheelhound.workflows.triage.reading.blocks import parse
 
 _READERS = re.compile(r"open|load\w*|read_\w+|imread|fromfile|genfromtxt|open_dataset|Config")
 _WRITERS = re.compile(r"save\w*|to_\w+|dump|write\w*|tofile|Path")
-_STANDARD_HOMES = ("functools", "dataclasses", "collections", "enum", "typing")
 _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
 
 
@@ -90,7 +88,10 @@ def script(code: str, customary: Mapping[str, str]) -> Reproducer | None:
         return None
     used, bound = names(tree)
     unknown = sorted(used - bound - set(dir(builtins)) - {"__file__"})
-    known = {**{name: f"import {name}" for name in unknown if name in sys.stdlib_module_names}, **customary}
+    # A name that is called is no module: `datetime(2020, 1, 1)`, or a package's `array([1])`.
+    calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    standard = {name: f"import {name}" for name in set(unknown) & sys.stdlib_module_names - calls}
+    known = {**standard, **customary}
     added = [known[name] for name in unknown if name in known]
     imported = modules(tree) + modules(ast.parse("\n".join(added)))
     defines = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
@@ -174,15 +175,9 @@ def called(reading: Reproducer) -> Reproducer | None:
     return _changed(reading, reading.code + "".join(f"{line}\n" for line in lines))
 
 
-def with_name(reading: Reproducer, name: str, package: str) -> list[Reproducer | None]:
-    """Return it with an unbound name imported from the package, and from the standard library if that has it."""
-    homes = [module for module in _STANDARD_HOMES if name in importlib.import_module(module).__all__]
-    return [_changed(reading, f"from {home} import {name}\n{reading.code}") for home in [package, *homes[:1]]]
-
-
-def with_submodule(reading: Reproducer, module: str) -> Reproducer | None:
-    """Return it with a module imported that its package does not import by itself."""
-    return _changed(reading, f"import {module}\n{reading.code}")
+def with_imports(reading: Reproducer, statements: list[str]) -> Reproducer | None:
+    """Return it with imports that its writer left out."""
+    return _changed(reading, "\n".join([*statements, reading.code]))
 
 
 def drawn(reading: Reproducer) -> Reproducer | None:

@@ -1,0 +1,53 @@
+"""Print the imports that a script left out, as far as a package has their names."""
+
+import importlib
+import pkgutil
+import re
+import types
+import warnings
+from typing import Dict, Iterator, List, Optional
+
+_DEPTH = 2
+_NOT_FOR_USERS = re.compile(r"_|tests?$|conftest$|setup$|bench|examples?$")
+
+
+def _modules(package: str) -> Iterator[types.ModuleType]:
+    """Yield a package and its public modules, the outer ones first."""
+    waiting = [package]
+    for name in waiting:
+        try:
+            module = importlib.import_module(name)
+        except (Exception, SystemExit):  # it needs an optional dependency, or is a program
+            continue
+        yield module
+        if name.count(".") < _DEPTH:
+            inner = [found.name for found in pkgutil.iter_modules(getattr(module, "__path__", []))]
+            waiting += [f"{name}.{each}" for each in inner if not _NOT_FOR_USERS.match(each)]
+
+
+def _import_of(name: str, attributes: List[str], module: types.ModuleType) -> Optional[str]:
+    """Return the statement that binds a name from this module, if it fits the way that the name is used."""
+    home = module.__name__
+    package = home.partition(".")[0]
+    value = getattr(module, name, None)
+    is_own = str(getattr(value, "__module__", "")).partition(".")[0] == package
+    if value is not None and (is_own or home == package) and all(hasattr(value, a) for a in attributes):
+        return f"from {home} import {name}"
+    # An alias has its letters from its module's name: `so` from seaborn.objects.
+    is_alias = re.search(".*".join(name.lower()), home.lower())
+    if attributes and is_alias and all(hasattr(module, each) for each in attributes):
+        return f"import {home} as {name}"
+    return None
+
+
+def show(package: str, wanted: Dict[str, List[str]]) -> None:
+    """`wanted` gives each unbound name with the attributes that the script takes from it."""
+    warnings.simplefilter("ignore")
+    for module in _modules(package):
+        for name in list(wanted):
+            statement = _import_of(name, wanted[name], module)
+            if statement:
+                print(statement)
+                del wanted[name]
+        if not wanted:
+            return

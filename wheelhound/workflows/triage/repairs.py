@@ -1,0 +1,89 @@
+"""The readings that a run of another one suggests."""
+
+import ast
+import importlib
+import re
+from collections.abc import Iterator
+
+from wheelhound import projects
+from wheelhound._core.model import Outcome
+from wheelhound.workflows.triage.reading import Report, quotes, scripts
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.trials import Release, Trials
+
+_STANDARD_HOMES = (
+    "functools",
+    "dataclasses",
+    "collections",
+    "enum",
+    "typing",
+    "datetime",
+    "decimal",
+    "fractions",
+    "io",
+    "copy",
+    "pprint",
+    "zoneinfo",
+)
+_IMPORT = re.compile(r"(?m)^(?:from [\w.]+ import|import [\w.]+ as) (\w+)$")
+
+
+def _standard_imports(names: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for module in map(importlib.import_module, _STANDARD_HOMES):
+        for name in set(names) & set(getattr(module, "__all__", dir(module))):
+            found.setdefault(name, f"from {module.__name__} import {name}")
+    return found
+
+
+def _own_imports(trials: Trials, release: Release, reading: Reproducer, names: list[str]) -> dict[str, str]:
+    """Ask a release where it keeps these names."""
+    package = release.environment.package or ""
+    taken = [node for node in ast.walk(ast.parse(reading.code)) if isinstance(node, ast.Attribute)]
+    wanted = {
+        name: [node.attr for node in taken if isinstance(node.value, ast.Name) and node.value.id == name]
+        for name in names
+    }
+    question = (
+        f"from _wheelhound.guest import homes\nhomes.show({projects.module_of(package)!r}, {wanted!r})\n"
+    )
+    answer = trials.run(release, Reproducer(question)).printed or ""
+    found = {statement[1]: statement[0] for statement in _IMPORT.finditer(answer)}
+    return found | projects.symbol_imports(package, names)
+
+
+def _with_names(
+    trials: Trials, release: Release, reading: Reproducer, name: str
+) -> Iterator[Reproducer | None]:
+    """Yield it with its unbound names imported: from the package first, and from the standard library first."""
+    names = list(dict.fromkeys([name, *reading.undefined]))
+    own, standard = _own_imports(trials, release, reading, names), _standard_imports(names)
+    for imports in (standard | own, own | standard):
+        if name in imports:
+            yield scripts.with_imports(reading, sorted(imports.values()))
+
+
+def repairs(
+    trials: Trials, release: Release, report: Report, reading: Reproducer, outcome: Outcome
+) -> Iterator[Reproducer | None]:
+    """Yield changes of a reading that may get past its `outcome`, or bring a symptom out."""
+    failure = outcome.failure
+    if reading.is_supplied:
+        return
+    if not failure:
+        yield scripts.called(reading)
+        yield scripts.drawn(reading)
+        yield scripts.uncaught(reading) if report.error else None
+        if not report.error and "filterwarnings" not in reading.code:
+            yield scripts.failing_on(reading, quotes.warnings(report.complaint))
+    elif failure.name == "ModuleNotFoundError":
+        module = "".join(re.findall(r"named '(\w+)", failure.message))
+        if projects.distribution(module) not in projects.spellings(report.package or ""):
+            yield scripts.without_module(reading, module)
+    elif failure.name == "NameError":
+        for name in re.findall(r"name '(\w+)'", failure.message)[:1]:
+            yield from _with_names(trials, release, reading, name)
+    elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
+        yield scripts.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])
+    else:
+        yield scripts.on_cpu(reading)
