@@ -81,6 +81,7 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
         ("Output with sympy 1.12.1:\n1\nOutput with sympy 1.13.1:\n2", ("sympy", "1.12.1", "1.13.1")),
         ("With click 8.2.0 and 8.3.0 it gives an error on the latter.", ("click", "8.2.0", "8.3.0")),
         ("pandas 2.0 changed this. Before 2.0 it gave one row.", ("pandas", None, "2.0")),
+        ("I use matplotlib 3.6.3 (works with 3.6.2).", ("matplotlib", "3.6.2", "3.6.3")),
         ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
     ],
 )
@@ -96,6 +97,35 @@ def test_versions_in_forms_labels_and_sentences(name, expected):
     report = read((DATA / "reports" / name).read_text())
     assert {"package": report.package, "good": report.good, "bad": report.bad} == expected
     assert set(report.missing) <= {"version"}
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        ">>>pkg.value()\n2",
+        ">> pkg.value()\n2",
+        "python\n>>> pkg.value()\n2",
+        ">>> pkg.value()\n2\n# That was the wrong one.",
+    ],
+)
+def test_a_session_as_people_type_it(block):
+    reading = read(f"```\n{block}\n```", "pkg").reproducer
+    assert (reading.code, reading.shown) == ("import pkg\nprint(repr(pkg.value()))\n", ["2"])
+
+
+@pytest.mark.parametrize(
+    ("block", "is_code"),
+    [("y=pkg.value(1)", True), ("Point(1).moved(2)", True), ("Point(x=1)", False), ("y=array([1])", False)],
+)
+def test_a_block_without_a_language(block, is_code):
+    assert bool(read(f"```\n{block}\n```", "pkg").reproducer) == is_code
+
+
+@pytest.mark.parametrize(
+    ("label", "error"), [("This should be fine:", ("KeyError", "'a'")), ("Expected:", None)]
+)
+def test_a_traceback_is_the_complaint_unless_it_is_wished_for(label, error):
+    assert read(f"{label}\n```\nTraceback (most recent call last):\nKeyError: 'a'\n```").error == error
 
 
 def test_plotting_stays_and_a_fatal_error_is_a_crash():

@@ -46,7 +46,7 @@ _OTHER_LANGUAGES = {
     "toml",
     "csv",
 }
-_ROLES = {"expected": _EXPECTED, "actual": _ACTUAL}
+_EXPECTED_ERROR = re.compile(r"(?i)expect|used to|previous|should (raise|throw|fail)|期望|期待|预期")
 _MOST_BLOCKS = 500
 
 
@@ -67,8 +67,11 @@ class Block:
     @property
     def role(self) -> str:
         """Whether the nearest words before it present it as what should happen, or as what does."""
+        # "This should work:" over a traceback is a complaint.
+        wish = _EXPECTED_ERROR if "Traceback (most recent call last)" in self.text else _EXPECTED
+        roles = {"expected": wish, "actual": _ACTUAL}
         for words in (self.label, self.heading):
-            cues = [(m.end(), role) for role, cue in _ROLES.items() for m in cue.finditer(words)]
+            cues = [(m.end(), role) for role, cue in roles.items() for m in cue.finditer(words)]
             if cues:
                 return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
         return "actual"
@@ -82,6 +85,15 @@ def parse(code: str) -> ast.Module | SyntaxError:
         return error
     except (ValueError, RecursionError, MemoryError):
         return SyntaxError("too complex")
+
+
+def _is_step(node: ast.stmt) -> bool:
+    """Tell whether a statement is one that no value prints as: `Point(x=1)` and `x=1` may be output."""
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute)
+    if isinstance(node, ast.Assign):
+        return isinstance(node.value, ast.Call) and not is_repr(ast.unparse(node.value))
+    return isinstance(node, ast.For | ast.With | ast.Try)
 
 
 def _kind(text: str, language: str) -> Kind:
@@ -107,7 +119,10 @@ def _kind(text: str, language: str) -> Kind:
         r"\s*\w+ +: ", text
     ):
         return "code"
-    if language in ("python", "py") and isinstance(tree := parse(textwrap.dedent(text)), ast.Module):
+    tree = parse(textwrap.dedent(text))
+    if not language and isinstance(tree, ast.Module) and any(map(_is_step, tree.body)) and not is_repr(text):
+        return "code"
+    if language in ("python", "py") and isinstance(tree, ast.Module):
         # A lone call is code, unless it is how an array prints.
         calls = [
             node.value
@@ -199,6 +214,15 @@ def _with_fences(text: str) -> str:
     return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)
 
 
+def _inside_a_fence(lines: list[str]) -> str:
+    """Return a block's text, without its language on a line of its own, and with its prompts as Python prints them."""
+    text = textwrap.dedent("\n".join(lines)).strip("\n").rstrip()
+    text = re.sub(r"\A[Pp]ython\n(?!Python \d)", "", text)
+    return re.sub(
+        r"(?m)^(?:>>>(?=[A-Za-z_])|>> (?=[A-Za-z_][\w.]*(?:[(\[]| = |$)|import |from ))", ">>> ", text
+    )
+
+
 def split(text: str) -> list[Block]:
     found: list[Block] = []
     outside: list[str] = []
@@ -216,7 +240,7 @@ def split(text: str) -> list[Block]:
             inside.append(inner)
         if line.lstrip().startswith(">"):
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
-        if body := textwrap.dedent("\n".join(inside)).strip("\n").rstrip():
+        if body := _inside_a_fence(inside):
             found.append(Block(_kind(body, fence[2].lower()), body, language=fence[2].lower()))
     merged: list[list[Block]] = []
     for block in found + _unfenced(outside):

@@ -16,7 +16,7 @@ _CONTINUATION = re.compile(r"\s*\.\.\.+:?(?: |$)")
 _AROUND_A_VALUE = re.compile(
     r"^Out ?\[\d+\]: ?|(?<=\S) +# [^'\"]*$|(?<=\S)  +# .*| +<-+ .*"
 )  # the reporter's remarks too
-_TIMING = re.compile(r"CPU times:|Wall time:|.{1,40} per loop")
+_NO_VALUE = re.compile(r"CPU times:|Wall time:|.{1,40} per loop|\s*# ")
 _MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
 _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
@@ -54,7 +54,7 @@ def _session(text: str) -> tuple[str, list[str]]:
             steps.append(([line[prompt.end() :]], []))
         elif steps and not steps[-1][1] and (more := _CONTINUATION.match(line)):
             steps[-1][0].append(line[more.end() :])
-        elif steps and line.strip() and not _TIMING.match(line):
+        elif steps and line.strip() and not _NO_VALUE.match(line):
             steps[-1][1].append(_AROUND_A_VALUE.sub("", line))
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
     code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], []

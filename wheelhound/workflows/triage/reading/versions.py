@@ -26,6 +26,7 @@ LINKING_WORD = re.compile(
 )
 _CLAUSE = re.compile(
     r"[,;。!?\n]|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|\sand\s(?![vV]?\d)|但是?|而"
+    r"|(?<=\d) \((?=[a-z][^()]{0,60}\d\.\d)"  # 3.6.3 (works with 3.6.2)
 )
 _BAD = re.compile(
     r"(?i)\b(?:not|n't|no longer|stopped) work\w*|n't work|fail\w*|broke\w*|breaks?|crash\w*"
