@@ -4,10 +4,13 @@ import json
 import os
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from world import bisect, need, returns, spans, wait_for, wheelhound
+
+from wheelhound.builds import interpreter
 
 RAISES = "def value():\n    raise KeyError('no such unit')\n"
 WORDY = RAISES.replace("KeyError('no such unit", "ValueError('no such unit for this value")
@@ -211,6 +214,17 @@ def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
     code = fenced("import pkg\nprint('got', [pkg.value()] * 4)\nprint('want', [1] * 4)")
     text = f"With pkg 1.0:\n{code}Actual:\n```\ngot [2, 2, 2, 2]\n```\nExpected:\n```\nwant [1, 1, 1, 1]\n```"
     assert triage(text, BAD, BAD)["verdict"] == "always_failed"
+
+
+def test_a_release_that_the_python_is_too_new_for_runs_on_one_of_its_day(triage, project):
+    oldest = min(interpreter.installed())
+    if oldest == sys.version_info[1]:
+        pytest.skip("there is no older Python")
+    check = f"def value():\n    assert __import__('sys').version_info[1] == {oldest}\n"
+    project.release("1.0", RAISES.replace("def value():\n", check), date="2019-01-01")
+    project.release("1.1", GOOD)
+    result = triage(PRINTS + ERROR)
+    assert (result["fixed_in"], result["versions"][0]["python"]) == ("1.1", f"3.{oldest}")
 
 
 def test_a_regression_can_be_explained(triage):

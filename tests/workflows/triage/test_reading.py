@@ -82,6 +82,7 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
         ("With click 8.2.0 and 8.3.0 it gives an error on the latter.", ("click", "8.2.0", "8.3.0")),
         ("pandas 2.0 changed this. Before 2.0 it gave one row.", ("pandas", None, "2.0")),
         ("I use matplotlib 3.6.3 (works with 3.6.2).", ("matplotlib", "3.6.2", "3.6.3")),
+        ("It fails in sympy v.1.6.2.", ("sympy", None, "1.6.2")),
         ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
     ],
 )

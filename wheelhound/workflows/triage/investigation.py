@@ -79,6 +79,8 @@ class Investigation:
         result, report = self._result, self._report
         tries = self._list_tries()
         theirs = [(start, runs) for start, runs in tries if start.role == "reported"]
+        # On one of the Pythons, the code may not even parse.
+        theirs.sort(key=lambda tried: not all(lacks_something(outcome) for _, outcome in tried[1]))
         start, runs = (theirs or tries)[-1 if theirs else 0]
         result.notes += about_version(start, report)
         outcomes = [outcome for _, outcome in runs]

@@ -82,8 +82,7 @@ class Search:
             if claimed:
                 is_plain = re.fullmatch(r"[\d.]+", report.bad or "")
                 role = "reported" if is_plain or version == Version(report.bad or "") else "nearest"
-            for release in trials.on_pythons(version, report.environment.get("python")):
-                yield Start(release, role)
+            yield from (Start(release, role) for release in self._on_pythons(version))
         if not any(self._has_run(role) for role in ("reported", "nearest")):
             yield from (Start(release, "nearest") for release in trials.around(report.bad or ""))
         if self._written and not self._has_run("reported"):
@@ -94,6 +93,16 @@ class Search:
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
             yield from self._toward_the_edge()
             yield from self._in_the_gaps() if report.error else ()
+
+    def _on_pythons(self, version: Version) -> Iterator[Release]:
+        """Yield a release on each Python worth trying. An old one may fail only because the Python is too new."""
+        yield from self._trials.on_pythons(version, self._report.environment.get("python"))
+        tries = [(start, o) for start, runs in self.tried for _, o in runs.values()]
+        tries = [(start, o) for start, o in tries if start.release.version == version]
+        if any(o.failure and o.failure.frames for _, o in tries) and all(
+            o.status != "pass" for _, o in tries
+        ):
+            yield from self._trials.in_its_day(tries[0][0].release)
 
     def _toward_the_edge(self) -> Iterator[Start]:
         """Yield releases between the oldest that runs the code and the next that fails. New features have bugs."""

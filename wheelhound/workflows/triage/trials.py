@@ -134,18 +134,37 @@ class Trials:
         for python in dict.fromkeys([own.python, *stated, *others]):
             if is_had and python not in stated:
                 return
-            environment = own.but(python=python)
             with suppress(UsageError):
-                release = Release(
-                    self._workspace.catalogue(environment).releases.build(str(version)), environment
-                )
+                release = self._on(python, version)
                 is_had = True
                 yield release
 
+    def in_its_day(self, release: Release) -> Iterator[Release]:
+        """Yield a release on the installed Python that is nearest its age, if that is older than the default."""
+        own, released = self.environment, release.build.released
+        if own.python or own.container or not released:
+            return
+        # Python 3.8 came out late in 2019, and another has come each year since.
+        current = datetime.fromisoformat(released).year - 2012
+        minors = sorted(interpreter.installed() | {self._default_minor})
+        minor = max((each for each in minors if each <= current), default=minors[0])
+        if minor < self._default_minor:
+            with suppress(UsageError):
+                yield self._on(f"3.{minor}", release.version)
+
+    def _on(self, python: str | None, version: Version) -> Release:
+        environment = self.environment.but(python=python)
+        return Release(self._workspace.catalogue(environment).releases.build(str(version)), environment)
+
+    @cached_property
+    def _default_minor(self) -> int:
+        return self._workspace.local_executor(self.environment).python().version[1]
+
     @cached_property
     def _other_pythons(self) -> list[str]:
-        default = self._workspace.local_executor(self.environment).python().version[1]
-        return [f"3.{minor}" for minor in sorted(interpreter.installed() - {default}, reverse=True)]
+        return [
+            f"3.{minor}" for minor in sorted(interpreter.installed() - {self._default_minor}, reverse=True)
+        ]
 
     def _runner(
         self, environment: Environment, reading: Reproducer, symptom: Symptom | None = None

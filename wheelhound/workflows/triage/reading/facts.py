@@ -99,7 +99,7 @@ def package(text: str, imports: list[str]) -> str | None:
     lowered = text.lower()
     candidates = list(dict.fromkeys(map(distribution, imports or filter(None, [named_in(text).module]))))
     if not candidates:  # no code: whatever is named with a version
-        words = re.findall(r"(?<![\w./-])([a-z][a-z_-]{1,30})`?(?: version |==| )`?v?\d+\.\d", lowered)
+        words = re.findall(r"(?<![\w./-])([a-z][a-z_-]{1,30})`?(?: version |==| )`?(?:v\.?)?\d+\.\d", lowered)
         candidates = [
             w for w in dict.fromkeys(words) if not (LINKING_WORD.fullmatch(w) or _PLATFORM.match(w))
         ]

@@ -11,7 +11,7 @@ from wheelhound.workflows.triage.reading.blocks import Block
 
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
-    r"(?<![0-9.])(?:(?<![A-Za-z])[vV])?(\d{1,4}(?:\.\d{1,4}){1,3}"
+    r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(\d{1,4}(?:\.\d{1,4}){1,3}"
     r"(?:\.?(?:a|b|rc|dev|post)\d{1,10})?)(?!\.?\d|[%a-z]|\.x)"
 )
 _OWNER = re.compile(
