@@ -227,6 +227,17 @@ def test_a_release_that_the_python_is_too_new_for_runs_on_one_of_its_day(triage,
     assert (result["fixed_in"], result["versions"][0]["python"]) == ("1.1", f"3.{oldest}")
 
 
+def test_a_hang_is_followed_to_its_fix(triage):
+    Path("wheelhound.toml").write_text("[triage]\ntimeout = 3")
+    hangs = "def value():\n    __import__('time').sleep(600)\n"
+    assert triage(f"With pkg 1.0 this hangs.\n{PRINTS}", hangs, GOOD)["fixed_in"] == "1.1"
+
+
+def test_the_sandbox_has_a_time_zone_with_a_name(triage):
+    named = RAISES.replace(":\n", ":\n    __import__('os').readlink('/etc/localtime')\n")
+    assert triage(PRINTS + ERROR, named, GOOD)["verdict"] == "fixed"
+
+
 def test_a_regression_can_be_explained(triage):
     result = triage(f"{PRINTS}{ERROR.replace('1.0', '1.1')}", GOOD, RAISES, options=["--explain"])
     assert "+    raise KeyError('no such unit')\n" in result["findings"][0]["patch"]

@@ -129,6 +129,21 @@ def test_a_traceback_is_the_complaint_unless_it_is_wished_for(label, error):
     assert read(f"{label}\n```\nTraceback (most recent call last):\nKeyError: 'a'\n```").error == error
 
 
+def test_what_the_next_words_approve_is_no_complaint():
+    text = "```\npkg.a()\n# KeyError: 'a'\n```\nJust as expected. But:\n```\npkg.b()\n# TypeError: no b\n```"
+    assert read(text, "pkg").error == ("TypeError", "no b")
+
+
+@pytest.mark.parametrize(("words", "good"), [("The result for", None), ("pkg", "1.0"), ("Version", "1.0")])
+def test_a_quoted_number_from_the_code_is_no_version(words, good):
+    assert read(f"```\npkg.value(1.0)\n```\n{words} `1.0` is correct.", "pkg").good == good
+
+
+@pytest.mark.parametrize(("title", "comment"), [("Wrong sum", ""), ("sum", "# 预期值是0")])
+def test_a_title_or_a_comment_may_say_what_is_wrong(title, comment):
+    assert read(f"# {title}\n```\npkg.value()\n{comment}\n```", "pkg").missing == ["version"]
+
+
 def test_plotting_stays_and_a_fatal_error_is_a_crash():
     assert "ax.bar(" in read((DATA / "reports/plotting.md").read_text()).reproducer.code
     assert read((DATA / "reports/error_unread.md").read_text()).error == ("crash", "")

@@ -17,7 +17,7 @@ from wheelhound.runners.launchers import host, sandbox
 from wheelhound.runners.launchers.launcher import Launch
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys/devices/system/cpu")
-_SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/os-release", "/etc/fonts")
+_SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/os-release", "/etc/fonts")
 # From version 560, NVIDIA's library looks there for its kernel modules. WSL2 has /dev/dxg in their place.
 _GPU_FILES = ("/sys/module/nvidia*",)
 _GPU_DEVICES = ("/dev/nvidia*", "/dev/dxg")
@@ -55,7 +55,8 @@ def _walls() -> list[str]:
         command += ["--size", str(sandbox.TEMPORARY_BYTES), "--tmpfs", folder]
     for path in (*_SYSTEM, *_SETTINGS):
         command += ["--ro-bind-try", path, path]
-    return command
+    # Libraries read the time zone's name from this link, and a bound file would have none.
+    return [*command, "--symlink", "/usr/share/zoneinfo/UTC", "/etc/localtime"]
 
 
 def obstacle() -> str | None:

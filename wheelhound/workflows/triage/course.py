@@ -75,7 +75,7 @@ class Course:
             return False  # it is what an earlier release did, and the report is about what took its place
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
-        if good and is_claim_wrong:
+        if good and is_claim_wrong and not self._report.is_good_a_guess:
             result.notes.append(notes.claim_wrong(version=good.build.ref))
         if earlier and (broke := self._changed(earlier, bad, "regression")):
             result.verdict, (result.pin, after) = "regression", broke.releases

@@ -31,6 +31,7 @@ from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Fails, Symptom
 
 _TRIES = 3
+_LEAST_PATIENCE, _TIMES_USUAL = 10, 20
 
 
 class ReproducerSuite(CommandSuite):
@@ -166,6 +167,14 @@ class Trials:
             f"3.{minor}" for minor in sorted(interpreter.installed() - {self._default_minor}, reverse=True)
         ]
 
+    def _patience(self, reading: Reproducer) -> float | None:
+        """Return a shorter limit once a script has both hung and ended, or a few hangs would use up the budget."""
+        runs = [outcome for (_, _, code), outcome in self._outcomes.items() if code == reading.code]
+        ended = [outcome.seconds for outcome in runs if outcome.status == "pass"]
+        if ended and any(outcome.failure and outcome.failure.kind == "hang" for outcome in runs):
+            return min(self.environment.timeout, max(_LEAST_PATIENCE, _TIMES_USUAL * max(ended)))
+        return None
+
     def _runner(
         self, environment: Environment, reading: Reproducer, symptom: Symptom | None = None
     ) -> Runner:
@@ -179,6 +188,7 @@ class Trials:
             cwd=str(folder),
             commands=[Command(test=SCRIPT, argv=argv)],
             symptom=symptom,
+            timeout=self._patience(reading),
             prints_version="version" in reading.code,
         )
         return self._workspace.runner("triage", environment, suite, self._sandbox)

@@ -18,7 +18,7 @@ MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
-    r"|crash|warn|mistake|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|应为|应该|不同"
+    r"|crash|warn|mistake|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|不符|异常|预期|应为|应该|不同"
 )
 # A form's section on what should happen.
 _WISHES = re.compile(r"(?im)^(?:#+ +|\*\*)[^\n]*(?:\bexpect|期望|期待|预期)[^\n]*\n((?:(?!#+ |\*\*).*\n?)*)")
@@ -114,7 +114,7 @@ def read(text: str, package: str | None = None) -> Report:
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]
     if report.kind == "question" and report.readings and (report.error or report.expected):
         report.kind = "bug"
-    report.missing = _missing(report, prose)
+    report.missing = _missing(report, prose, comments)
     return report
 
 
@@ -126,7 +126,7 @@ def _outputs(blocks: list[Block], role: str) -> list[str]:
     return [*(block.text for block in pasted), *filter(None, printed)]
 
 
-def _missing(report: Report, prose: str) -> list[str]:
+def _missing(report: Report, prose: str, comments: str) -> list[str]:
     """Return what the text lacks. It is asked for only if the runs cannot do without it."""
     if report.kind == "feature" or (report.kind == "question" and not report.error):
         return []
@@ -137,13 +137,13 @@ def _missing(report: Report, prose: str) -> list[str]:
         *(t for each in report.readings for t in each.shown),
     ]
     faults = list(faults_in(report.log, report.package))
+    title = "".join(re.findall(r"\A\s*# (.*)", prose))
+    words = f"{title}\n{_BOILERPLATE.sub('', prose)}\n{comments}"
     lacks = {
         "description": len(re.findall(r"[^\W\d_]", _BOILERPLATE.sub("", prose))) < 6 and not report.readings,
         "reproducer": not (report.readings or report.has_other_code),
         "files": bool(report.readings) and not any(each.is_complete for each in report.readings),
         "version": not (report.bad or report.hints or versions.names_a_commit(report.log)),
-        "error": not (
-            report.error or values or report.good or faults or _WRONG.search(_BOILERPLATE.sub("", prose))
-        ),
+        "error": not (report.error or values or report.good or faults or _WRONG.search(words)),
     }
     return [name for name, is_lacking in lacks.items() if is_lacking]

@@ -47,6 +47,10 @@ _OTHER_LANGUAGES = {
     "csv",
 }
 _EXPECTED_ERROR = re.compile(r"(?i)expect|used to|previous|should (raise|throw|fail)|期望|期待|预期")
+_APPROVES = re.compile(
+    r"(?i)\s*((just|exactly) as expected|as expected|so far,? so good"
+    r"|(this|that|which) (works|is (fine|correct|right|ok|expected))( fine| as expected)?)[.!]"
+)
 _MOST_BLOCKS = 500
 
 
@@ -58,6 +62,7 @@ class Block:
 
     heading: str = ""  # of its section
     language: str = ""
+    is_approved: bool = False  # by the words just after it
 
     @property
     def label(self) -> str:
@@ -66,7 +71,9 @@ class Block:
 
     @property
     def role(self) -> str:
-        """Whether the nearest words before it present it as what should happen, or as what does."""
+        """Whether the nearest words present it as what should happen, or as what does."""
+        if self.is_approved:
+            return "expected"
         # "This should work:" over a traceback is a complaint.
         wish = _EXPECTED_ERROR if "Traceback (most recent call last)" in self.text else _EXPECTED
         roles = {"expected": wish, "actual": _ACTUAL}
@@ -252,6 +259,7 @@ def split(text: str) -> list[Block]:
         replace(group[0], text="\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
     ]
     for before, block in pairwise(blocks):
+        before.is_approved = block.kind == "prose" and bool(_APPROVES.match(block.text))
         block.lead = before.text if before.kind == "prose" else ""
         block.heading = "".join([(before.heading,), *_HEADING.findall(block.lead)][-1])
     return blocks

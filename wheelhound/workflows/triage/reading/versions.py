@@ -194,13 +194,25 @@ def names_a_commit(text: str) -> bool:
     return bool(re.search(r"(?i)commit\W{0,20}[0-9a-f]{7,40}\b", text))
 
 
+def _without_values(prose: str, code: str, names: set[str]) -> str:
+    """Drop the quoted numbers that the code has too, as in "the result for `1.0` is correct"."""
+
+    def kept(quoted: re.Match[str]) -> str:
+        word = quoted[1].lower()
+        is_value = re.search(rf"(?<![\w.]){re.escape(quoted[2])}(?![\w.])", code)
+        return quoted[1] if is_value and not any(name in word for name in (*names, "version")) else quoted[0]
+
+    return re.sub(r"(\S{0,40} ?)`-?(\d+\.\d+)`", kept, prose)
+
+
 def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]]:
     """Return each mention of a version: good or bad, how plainly, and the number."""
     names = _names(package)
     said = [*_labelled(blocks), *_in_form(blocks, names)]
+    code = re.sub("#.*", "", "\n".join(block.text for block in blocks if block.kind == "code"))
     for block in blocks:
         lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
-        text = block.text
+        text = _without_values(block.text, code, names) if block.kind == "prose" else block.text
         if block.kind in ("code", "session"):
             # Comments, and what `__version__` showed.
             shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
