@@ -227,6 +227,17 @@ def test_a_release_that_the_python_is_too_new_for_runs_on_one_of_its_day(triage,
     assert (result["fixed_in"], result["versions"][0]["python"]) == ("1.1", f"3.{oldest}")
 
 
+def test_an_error_that_only_a_later_release_raises_may_be_the_fix(triage):
+    text = f"With pkg 1.0:\n{PRINTS}```\n2\n```\nIts sibling gives\n```\nKeyError: 'no such unit'\n```"
+    assert triage(text, BAD, RAISES)["verdict"] == "inconclusive"
+
+
+def test_a_block_gets_its_imports_from_a_contrast_that_raises(triage):
+    contrast = fenced("from pkg import value as get\nget(1)") + "```\nTypeError: too many\n```\nThat is fine."
+    text = f"With pkg 1.0:\n{contrast} But:\n{fenced('print(get())')}```\n2\n```"
+    assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
+
+
 def test_a_hang_is_followed_to_its_fix(triage):
     Path("wheelhound.toml").write_text("[triage]\ntimeout = 3")
     hangs = "def value():\n    __import__('time').sleep(600)\n"

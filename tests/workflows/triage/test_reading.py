@@ -129,9 +129,46 @@ def test_a_traceback_is_the_complaint_unless_it_is_wished_for(label, error):
     assert read(f"{label}\n```\nTraceback (most recent call last):\nKeyError: 'a'\n```").error == error
 
 
-def test_what_the_next_words_approve_is_no_complaint():
-    text = "```\npkg.a()\n# KeyError: 'a'\n```\nJust as expected. But:\n```\npkg.b()\n# TypeError: no b\n```"
-    assert read(text, "pkg").error == ("TypeError", "no b")
+@pytest.mark.parametrize(
+    ("words", "is_approved"),
+    [
+        ("Just as expected. But:", True),
+        ("That's fine. The problem is this one:", True),
+        ("which is correct, but", True),
+        ("这个没问题，符合预期。", True),
+        ("That is not correct.", False),
+        ("This works in 1.2.", False),
+        ("This works:", False),
+        ("Expected result\n", False),
+    ],
+)
+def test_what_the_next_words_approve_is_no_complaint(words, is_approved):
+    text = f"```\npkg.a()\n```\n```\nKeyError: 'a'\n```\n{words}\n```\npkg.b()\n```"
+    assert (read(text, "pkg").error is None) == is_approved
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "With 1.0:\n```\n1\n```\nwhich is correct. With 1.1:\n```\n2\n```",
+        "1.0 输出：\n```\n1\n```\n1.1 输出：\n```\n2\n```",
+        "1.0 gives\n```\n1\n```\n1.1 gives\n```\n2\n```\nFor others, 1.1 gives\n```\n3\n```\nThis is expected.",
+    ],
+)
+def test_versions_over_outputs(text):
+    report = read(f"```\npkg.value()\n```\n{text}", "pkg")
+    assert (report.good, report.bad) == ("1.0", "1.1")
+
+
+def test_values_in_a_table():
+    report = read("| input | got | want |\n|---|---|---|\n| 1 | `1 kB` | `1 kB` |\n| 2 | `2 kB` | `2 MB` |")
+    assert (report.actual, report.expected) == (["2 kB"], ["2 MB"])
+
+
+def test_a_step_that_raises_before_the_one_marked_wrong_is_left_out():
+    session = ">>> pkg.a()\nTraceback (most recent call last):\nKeyError: 1\n>>> pkg.b()  <--- wrong\n2"
+    report = read(f"```\n{session}\n```", "pkg")
+    assert (report.reproducer.code, report.error) == ("import pkg\nprint(repr(pkg.b()))\n", None)
 
 
 @pytest.mark.parametrize(("words", "good"), [("The result for", None), ("pkg", "1.0"), ("Version", "1.0")])
@@ -157,6 +194,7 @@ def test_plotting_stays_and_a_fatal_error_is_a_crash():
         ("Tensor(place=Place(gpu:0), [7])", "Tensor(place=Place(cpu),\n  [7])", 1),
         ("True", "True\nit is True", 2),
         ("0", "[1, 0]\n10\n0.0", 0),
+        ("return (1)", "return (1,)", 0),
         ("1 1/2", "-1 1/2", 0),
     ],
 )

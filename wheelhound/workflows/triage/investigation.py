@@ -119,7 +119,9 @@ class Investigation:
         if (report.bad or "").count(".") < release.build.ref.count("."):
             return False  # 3.0 may stand for a beta, or for any 3.0.x
         seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
-        if any(count(value, printed) for value in seen):
+        # If another release prints what they saw, it may be their version that was misread.
+        others = (runs[reading.code][1] for _, runs in self._search.tried if reading.code in runs)
+        if any(count(value, other.printed or "") for other in others for value in seen):
             return False
         if report.error:
             return bool(reading.imports) and report.error[0] not in outcome.text

@@ -13,7 +13,7 @@ from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.reading import Report, scripts
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.repairs import repairs
-from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, spelling
+from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, count, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_READINGS = 24
@@ -187,6 +187,8 @@ class Search:
             return None
         if evidence.is_own_check(failure, report, reading):
             return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)
+        if not start.is_theirs and self._is_as_they_saw():
+            return None  # their release does what they saw without this error, so they may be wishing for it
         line = evidence.failing_line(outcome)
         is_quoted = evidence.is_reported(failure, report, reading)
         is_called_bad = start.is_theirs and start.release.version not in self._trials.meant_by(
@@ -198,6 +200,16 @@ class Search:
         symptom = Fails(failure=failure)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         return Reproduced(start, shorter if is_enough else reading, symptom, needs_witness=not is_quoted)
+
+    def _is_as_they_saw(self) -> bool:
+        """Tell whether the reported release ran to the end, and printed values that the reporter saw."""
+        runs = (run for start, runs in self.tried if start.role == "reported" for run in runs.values())
+        return any(
+            outcome.status == "pass" and count(value, outcome.printed or "")
+            for reading, outcome in runs
+            for group in evidence.quoted_values(self._report, reading, False)
+            for value in group
+        )
 
     def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         report, is_theirs = self._report, start.is_theirs

@@ -18,7 +18,7 @@ LACKS = (
     "EOFError",
 )
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
-_TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|[^\s\w'"`,]""")
+_TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-f]+|…")
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")

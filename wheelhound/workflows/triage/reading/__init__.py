@@ -90,6 +90,9 @@ def read(text: str, package: str | None = None) -> Report:
     said = f"{_WISHES.sub('', prose)}\n{comments}"
     seen, wished = quotes.in_sentences(_WISHES.sub("", prose))[0], quotes.in_sentences(prose)[1]
     wished += [value for section in _WISHES.finditer(prose) for value in quotes.in_sentences(section[1])[0]]
+    tabled = quotes.in_tables(prose)
+    seen, wished = seen + tabled[0], wished + tabled[1]
+    approved = "\n".join(block.text for block in blocks if block.is_approved)
     report = Report(
         lang="zh" if len(re.findall("[\u4e00-\u9fff]", _BOILERPLATE.sub("", prose))) >= 8 else "en",
         kind=facts.kind(text),
@@ -108,7 +111,7 @@ def read(text: str, package: str | None = None) -> Report:
         needs=facts.needs(half_width(text)),
         log=log,
         complaint=f"{shown}\n{said}",
-        wished_errors=quotes.wished_errors(prose),
+        wished_errors=quotes.wished_errors(prose) + quotes.raised(approved),
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]

@@ -23,7 +23,7 @@ _STATEMENT = re.compile(
 )
 _EXPECTED = re.compile(
     r"(?i)expect|should(?! reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
-    r"|no (trouble|problem|error|issue)|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
+    r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(
     r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
@@ -46,11 +46,20 @@ _OTHER_LANGUAGES = {
     "toml",
     "csv",
 }
-_EXPECTED_ERROR = re.compile(r"(?i)expect|used to|previous|should (raise|throw|fail)|期望|期待|预期")
-_APPROVES = re.compile(
-    r"(?i)\s*((just|exactly) as expected|as expected|so far,? so good"
-    r"|(this|that|which) (works|is (fine|correct|right|ok|expected))( fine| as expected)?)[.!]"
+_EXPECTED_ERROR = re.compile(
+    r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
 )
+_FIRST_SENTENCE = re.compile(r"[\s,.，]*([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
+# A sentence of these words alone approves, if it has one of the first kind. Any other word may be a "not" or an "if".
+_PRAISE = (
+    r"fine|correct(ly)?|right|ok(ay)?|good|expect(ed)?|works|intended|makes sense"
+    r"|正常|正确|没有?问题|符合预期|对的"
+)
+_AROUND_PRAISE = (
+    r"this|that|it|which|is|['’]s|one|all|as|just|exactly|so far|so|looks|what|I|would|the|result|output|behaviou?r"
+    r"|and|of course|这个?|是|的|结果|输出"
+)
+_APPROVES = re.compile(rf"(?i)(?=.*(?:{_PRAISE}))(?:[ ,，]*(?>{_PRAISE}|{_AROUND_PRAISE}))+")
 _MOST_BLOCKS = 500
 
 
@@ -259,7 +268,10 @@ def split(text: str) -> list[Block]:
         replace(group[0], text="\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
     ]
     for before, block in pairwise(blocks):
-        before.is_approved = block.kind == "prose" and bool(_APPROVES.match(block.text))
+        first = _FIRST_SENTENCE.match(block.text) if block.kind == "prose" else None
+        if first and _APPROVES.fullmatch(first[1]) and not re.match(r"(?i)expect|correct|I ", first[1]):
+            # The sentence says nothing of what follows it.
+            before.is_approved, block.text = True, block.text[first.end() :]
         block.lead = before.text if before.kind == "prose" else ""
         block.heading = "".join([(before.heading,), *_HEADING.findall(block.lead)][-1])
     return blocks

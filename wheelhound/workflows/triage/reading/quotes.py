@@ -42,7 +42,7 @@ _LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?in
 _SEEN_IN_COMMENT = re.compile(
     r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
 )
-_REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b")
+_REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b| +#")
 APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
 
 
@@ -78,6 +78,11 @@ def error(shown: str, prose: str) -> tuple[str, str] | None:
     return (min(said)[1], "") if said else None
 
 
+def raised(text: str) -> list[str]:
+    """Return the types of the exceptions that an output has."""
+    return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
+
+
 def wished_errors(text: str) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (
@@ -110,6 +115,20 @@ def in_sentences(prose: str) -> tuple[list[str], list[str]]:
         if not re.match(r"(?i)\W+(which is (right|correct|fine|what I expect)|as expected)", prose[m.end() :])
     ]
     return [m[1] or m[2] for m in seen], [m[1] or m[2] for m in _INLINE_EXPECTED.finditer(prose)]
+
+
+def in_tables(prose: str) -> tuple[list[str], list[str]]:
+    """Return the values that were seen and those that were expected, from the rows in which the two differ."""
+    seen, expected = list[str](), list[str]()
+    for table in re.findall(r"(?m)(?:^ *\|.*\n?){3,}", prose):
+        head, _, *rows = ([cell.strip(" `*") for cell in row.split("|")] for row in table.strip().split("\n"))
+        got = [at for at, name in enumerate(head) if re.match(r"(?i)got|actual|result|output|实际", name)]
+        want = [at for at, name in enumerate(head) if re.match(r"(?i)want|expect|should|期望|预期", name)]
+        for row in rows if got and want else ():
+            if len(row) == len(head) and row[got[0]] != row[want[0]]:
+                seen.append(row[got[0]])
+                expected.append(row[want[0]])
+    return seen, expected
 
 
 def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:

@@ -106,13 +106,24 @@ class _Joiner:
         return chosen
 
 
+def _setting_up(part: Snippet) -> Snippet:
+    """Return a contrast without its bare expressions, which only show it."""
+    if not part.is_contrast:
+        return part
+    kept = [node for node in ast.parse(part.code).body if not isinstance(node, ast.Expr)]
+    return replace(part, code="\n".join(map(ast.unparse, kept)))
+
+
 def _groups(joiner: _Joiner, parts: list[Snippet]) -> Iterator[list[Snippet]]:
     yield joiner.likeliest(parts)
     blocks = [part for part in parts if not (part.in_sentence or part.is_contrast)]
     yield blocks
     for part in sorted(parts, key=lambda part: (part.in_sentence, part.is_contrast)):
         if "(" in part.code or not part.in_sentence:
-            yield joiner.with_needs(part, parts[: parts.index(part)])
+            *needed, _ = joiner.with_needs(part, parts[: parts.index(part)])
+            if any(each.is_contrast for each in needed):  # which may raise, and rightly
+                yield [*(_setting_up(each) for each in needed), part]
+            yield [*needed, part]
 
 
 def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, str]) -> list[Reproducer]:

@@ -21,6 +21,9 @@ _MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
 _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
 )
+_ARROW = re.compile(r" +<--+ .*")
+_MARKED = re.compile(r"(?i)(#|<-+) .*\b(wrong|incorrect|bug|should|not \w* ?correct)")
+_Step = tuple[list[str], list[str]]  # what was typed, and what that showed
 _MOST_LINES = 3000
 _MOST_REPAIRS = 60
 
@@ -46,25 +49,35 @@ def _echoed(statement: str) -> str:
     return "\n".join([*statement.split("\n")[: last.lineno - 1], f"print(repr({ast.unparse(last)}))"])
 
 
+def _without_contrasts(steps: list[_Step]) -> list[_Step]:
+    """Drop the steps that raise before one that is marked as the wrong one. They show what it should do."""
+    marked = [at for at, (lines, output) in enumerate(steps) if _MARKED.search("\n".join(lines + output))]
+    raising = [at for at, (_, output) in enumerate(steps) if any("Traceback (" in line for line in output)]
+    if not marked or set(marked) & set(raising):
+        return steps
+    return [step for at, step in enumerate(steps) if at not in raising or at > marked[0]]
+
+
 def _session(text: str) -> tuple[str, list[str]]:
     """The code, which prints each value that the session showed; and what it showed."""
-    steps: list[tuple[list[str], list[str]]] = []
+    steps: list[_Step] = []
     for line in text.split("\n"):
         if prompt := PYTHON_PROMPT.match(line):
             steps.append(([line[prompt.end() :]], []))
         elif steps and not steps[-1][1] and (more := _CONTINUATION.match(line)):
             steps[-1][0].append(line[more.end() :])
         elif steps and line.strip() and not _NO_VALUE.match(line):
-            steps[-1][1].append(_AROUND_A_VALUE.sub("", line))
+            steps[-1][1].append(line)
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
     code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], []
-    for lines, output in steps:
-        statement = textwrap.dedent("\n".join(_MAGIC.sub(r"\1", line) for line in lines)).rstrip()
+    for lines, output in _without_contrasts(steps):
+        typed = (_ARROW.sub("", _MAGIC.sub(r"\1", line)) for line in lines)
+        statement = textwrap.dedent("\n".join(typed)).rstrip()
         if re.fullmatch(r"(quit|exit)\(\)", statement):
             break
         code.append(_echoed(statement) if output else statement)
         if output and "version" not in statement:
-            shown.append("\n".join(output).strip())
+            shown.append("\n".join(_AROUND_A_VALUE.sub("", line) for line in output).strip())
     return "\n".join(code), shown
 
 
@@ -160,6 +173,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
     """Return them in order. An output goes with the code right before it."""
     found: list[Snippet] = []
     waiting: Snippet | None = None  # for its output
+    approved: Snippet | None = None
     for block in blocks:
         with suppress(RecursionError):
             if block.kind == "prose":
@@ -167,9 +181,13 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
             elif block.kind in ("code", "session", "shell") and (snippet := _of_block(block)):
                 found.append(snippet)
                 waiting = None if snippet.shown else snippet
+            elif waiting and block.is_approved:
+                waiting.is_contrast = True  # unless the output that is complained of follows
+                approved = waiting
             elif waiting and block.role == "actual" and not is_about_versions(block):
                 printed = {"shell": transcript(block.text)[2], "output": block.text}.get(block.kind)
                 if printed:
                     waiting.shown.append(printed)
+                    waiting.is_contrast &= waiting is not approved
                     waiting = None
     return found

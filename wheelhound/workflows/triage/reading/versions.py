@@ -163,6 +163,21 @@ def _labelled(blocks: list[Block]) -> Iterator[tuple[str, int, str]]:
         yield from (("bad", _LISTED, version) for version, _ in runs)
 
 
+def _over_outputs(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, str]]:
+    """The one version in the line before an output. It is good if the reporter approves of all that it printed."""
+    over: dict[str, list[Block]] = {}
+    for block in (block for block in blocks if block.kind in ("output", "session")):
+        if len(own := list(_own_versions(half_width(block.label), names))) == 1:
+            over.setdefault(own[0][0][1], []).append(block)
+    for version, outputs in over.items():
+        if all(block.is_approved for block in outputs):
+            yield "good", _CLAIMED, version
+        elif any(
+            each.role == "actual" and "`" not in each.label and len(each.label) < 30 for each in outputs
+        ):
+            yield "bad", _LISTED, version
+
+
 def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, str]]:
     """The first number under a form's heading that asks for the version."""
     text = "\n".join(block.text for block in blocks if block.kind not in ("code", "session"))
@@ -208,7 +223,7 @@ def _without_values(prose: str, code: str, names: set[str]) -> str:
 def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]]:
     """Return each mention of a version: good or bad, how plainly, and the number."""
     names = _names(package)
-    said = [*_labelled(blocks), *_in_form(blocks, names)]
+    said = [*_labelled(blocks), *_over_outputs(blocks, names), *_in_form(blocks, names)]
     code = re.sub("#.*", "", "\n".join(block.text for block in blocks if block.kind == "code"))
     for block in blocks:
         lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
