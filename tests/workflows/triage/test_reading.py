@@ -83,6 +83,7 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
         ("pandas 2.0 changed this. Before 2.0 it gave one row.", ("pandas", None, "2.0")),
         ("I use matplotlib 3.6.3 (works with 3.6.2).", ("matplotlib", "3.6.2", "3.6.3")),
         ("It fails in sympy v.1.6.2.", ("sympy", None, "1.6.2")),
+        ("I'm on click 8.1.2. I don't know if it works in 8.1.4.", ("click", None, "8.1.2")),
         ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
     ],
 )

@@ -49,6 +49,8 @@ _OTHER_LANGUAGES = {
 _EXPECTED_ERROR = re.compile(
     r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
 )
+# What a reporter only wonders about: "I have not checked whether it works in 1.2".
+OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")
 _FIRST_SENTENCE = re.compile(r"[\s,.，]*([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
 # A sentence of these words alone approves, if it has one of the first kind. Any other word may be a "not" or an "if".
 _PRAISE = (
@@ -86,7 +88,7 @@ class Block:
         # "This should work:" over a traceback is a complaint.
         wish = _EXPECTED_ERROR if "Traceback (most recent call last)" in self.text else _EXPECTED
         roles = {"expected": wish, "actual": _ACTUAL}
-        for words in (self.label, self.heading):
+        for words in (OPEN_QUESTION.sub("", self.label), self.heading):
             cues = [(m.end(), role) for role, cue in roles.items() for m in cue.finditer(words)]
             if cues:
                 return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]

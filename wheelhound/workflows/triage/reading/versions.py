@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.text import half_width
 from wheelhound.projects import spellings
-from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.blocks import OPEN_QUESTION, Block
 
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
@@ -102,7 +102,7 @@ def _mood(text: str, at: int) -> str | None:
 
 
 def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
-    clauses = [clause[:500] for clause in _CLAUSE.split(half_width(text))]
+    clauses = [clause[:500] for clause in _CLAUSE.split(OPEN_QUESTION.sub("", half_width(text)))]
     mood, earlier = None, ""
     for clause, following in zip(clauses, [*clauses[1:], ""], strict=True):
         # "It fails on 2.x, but not on 1.9"
