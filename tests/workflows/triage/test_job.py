@@ -238,6 +238,16 @@ def test_a_block_gets_its_imports_from_a_contrast_that_raises(triage):
     assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
 
 
+def test_a_fix_in_a_release_that_needs_a_newer_python(triage, project):
+    newest = max(interpreter.installed())
+    if newest == sys.version_info[1]:
+        pytest.skip("there is no newer Python")
+    for version, source in (("1.1", RAISES), ("1.2", GOOD)):
+        project.release(version, source, **{"requires-python": f">=3.{newest}"})
+    result = triage(PRINTS + ERROR, RAISES)
+    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.2")
+
+
 def test_a_hang_is_followed_to_its_fix(triage):
     Path("wheelhound.toml").write_text("[triage]\ntimeout = 3")
     hangs = "def value():\n    __import__('time').sleep(600)\n"

@@ -107,6 +107,7 @@ def test_versions_in_forms_labels_and_sentences(name, expected):
         ">>>pkg.value()\n2",
         ">> pkg.value()\n2",
         "python\n>>> pkg.value()\n2",
+        ">>> pkg.value()\n2\n```</div>",
         ">>> pkg.value()\n2\n# That was the wrong one.",
     ],
 )
@@ -159,6 +160,13 @@ def test_what_the_next_words_approve_is_no_complaint(words, is_approved):
 def test_versions_over_outputs(text):
     report = read(f"```\npkg.value()\n```\n{text}", "pkg")
     assert (report.good, report.bad) == ("1.0", "1.1")
+
+
+@pytest.mark.parametrize(
+    ("line", "bad"), [('from pypi version "==0.15.0"', "0.15.0"), ("on Python 3.11", None)]
+)
+def test_a_field_under_the_packages_name(line, bad):
+    assert read(f"Linux\npkg: {line}", "pkg").bad == bad
 
 
 def test_values_in_a_table():

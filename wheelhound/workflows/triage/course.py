@@ -120,19 +120,23 @@ class Course:
         """Return a later release without the bug, an earlier one with it, and whether the newest has it."""
         bad = self._bad
         newer = [r for r in self._trials.releases(bad.environment) if r.version > bad.version]
-        beyond = [r for r in self._trials.releases() if r.version > (newer or [bad])[-1].version]
-        if (
-            beyond and self._shows((newer or [bad])[-1]) == "bug"
-        ):  # its Python is too old for the newest releases
-            if self._listed(beyond[0], "newer") == "fine" == self._listed(beyond[-1], "newest"):
-                return beyond[0], (newer or [bad])[-1], False
-            if self._shows(beyond[0]) == "bug":
-                bad, newer = beyond[0], beyond[1:]
-        if (
-            not newer
-            or self._listed(newer[-1], "newer" if beyond and bad is self._bad else "newest") == "bug"
-        ):
-            return None, bad, True
+        is_cut_short = False
+        for others in self._trials.on_newer_pythons():
+            last = (newer or [bad])[-1]
+            beyond = [r for r in others if r.version > last.version]
+            if not beyond or self._shows(last) != "bug":
+                continue
+            # The Python is too old for the newest releases, so go on from the nearest one that the next Python has.
+            bridge = next((r for r in others if r.version == last.version), None)
+            if not bridge or self._shows(bridge) == "other":
+                bridge = beyond[0]
+                if self._listed(bridge, "newer") == "fine" == self._listed(beyond[-1], "newest"):
+                    return bridge, last, False
+            is_cut_short = self._shows(bridge) != "bug"
+            if not is_cut_short:
+                bad, newer = bridge, [r for r in beyond if r is not bridge]
+        if not newer or self._listed(newer[-1], "newer" if is_cut_short else "newest") == "bug":
+            return None, bad, not is_cut_short
         # The newest may fail for a reason of its own, such as an API that has gone.
         for release in [newer[-1], *([good] if good and good.version > bad.version else []), *strides(newer)]:
             if self._shows(release) == "bug":

@@ -179,7 +179,7 @@ class Search:
 
     def _by_failure(self, start: Start, reading: Reproducer, outcome: Outcome) -> Reproduced | None:
         report = self._report
-        if report.error and report.error[0] == "crash" and start.role == "reported":
+        if report.error and report.error[0] == "crash":
             outcome = self._trials.run_until_it_fails(start.release, reading)
         if (
             not (failure := outcome.failure) or not reading.imports

@@ -140,6 +140,18 @@ class Trials:
                 is_had = True
                 yield release
 
+    def on_newer_pythons(self) -> Iterator[list[Release]]:
+        """Yield the releases of the default Python, and then of each later one, if some have left that behind."""
+        own, releases = self.environment, self.releases()
+        yield releases
+        newest = max((version for version in self._versions if not version.is_prerelease), default=None)
+        if own.python or own.container or newest in (None, releases[-1].version):
+            return
+        for minor in sorted(interpreter.installed()):
+            if minor > self._default_minor:
+                with suppress(UsageError):
+                    yield self.releases(own.but(python=f"3.{minor}"))
+
     def in_its_day(self, release: Release) -> Iterator[Release]:
         """Yield a release on the installed Python that is nearest its age, if that is older than the default."""
         own, released = self.environment, release.build.released

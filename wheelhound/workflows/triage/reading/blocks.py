@@ -252,8 +252,8 @@ def split(text: str) -> list[Block]:
         found += _unfenced(outside)
         outside, inside = [], []
         for inner in lines:
-            if inner.rstrip().endswith(fence[1]):
-                inside.append(inner.rstrip().rstrip(fence[1][0]))
+            if (last := re.sub(r"(</\w+>)+$", "", inner.rstrip())).endswith(fence[1]):
+                inside.append(last.rstrip(fence[1][0]))
                 break
             inside.append(inner)
         if line.lstrip().startswith(">"):

@@ -64,7 +64,17 @@ def _names(package: str | None) -> set[str]:
 def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str], bool]]:
     """The versions that may be the package's, and whether its name stands before them."""
     word, end = "", None
+    field = re.match(r"\W*([\w.-]+)\W{0,3}:", clause.lower())  # "pkg: from PyPI 1.2"
     for found in _VERSION.finditer(clause):
+        if (
+            end is None
+            and field
+            and field[1] in names
+            and not re.search(r"(?i)python", clause[: found.start()])
+        ):
+            word, end = field[1], found.end()
+            yield found, True
+            continue
         is_listed, end = end is not None and _LISTING.fullmatch(clause, end, found.start()), found.end()
         if is_listed and word not in names and not LINKING_WORD.fullmatch(word):
             continue  # as in "Python 3.10 and 3.12"
