@@ -5,6 +5,7 @@ from typing import Literal
 
 from wheelhound._core.model import Failure, Outcome, Record
 from wheelhound._core.signatures import reads_alike, same
+from wheelhound.workflows.triage.reading.quotes import ANY_ERROR
 
 Shows = Literal["bug", "fine", "other"]
 # These say that the script lacks something, or that a release does.
@@ -67,6 +68,13 @@ def _numbers(text: str) -> list[str]:
     return [word for word in tokens(text) if re.match(r"-?\d", word)]
 
 
+def _is_clean(failure: Failure) -> bool:
+    """Tell whether an error is a proper refusal. An API that a release lacks is none."""
+    is_missing = re.search(r"(keyword|positional) argument|no attribute", failure.message)
+    is_other = is_missing or failure.on_import or failure.name in (*LACKS, *_INTERNAL)
+    return failure.kind == "exception" and not is_other
+
+
 class Fails(Record):
     """An error, a crash or a hang."""
 
@@ -83,15 +91,8 @@ class Fails(Record):
             return "bug"
         if own.kind == failure.kind == "signal":
             return "bug"
-        # A crash that became a clean error is fixed. An API that a release lacks is no such error.
-        is_clean = failure.kind == "exception" and not failure.on_import
-        is_missing = failure.name in LACKS or re.search(
-            r"(keyword|positional) argument|no attribute", failure.message
-        )
         is_crash = own.kind in ("signal", "hang") or bool(own.frames and own.name in _INTERNAL)
-        return (
-            "fine" if is_crash and is_clean and not is_missing and failure.name not in _INTERNAL else "other"
-        )
+        return "fine" if is_crash and _is_clean(failure) else "other"
 
 
 class Prints(Record):
@@ -103,9 +104,14 @@ class Prints(Record):
     with_types: bool  # the report is about dtypes
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
 
+    def _is_wished_for(self, failure: Failure) -> bool:
+        if ANY_ERROR in self.right_errors:
+            return _is_clean(failure) and failure.name != "NotImplementedError"
+        return failure.name in self.right_errors
+
     def shows(self, outcome: Outcome) -> Shows:
         if outcome.status != "pass":
-            return "fine" if outcome.failure and outcome.failure.name in self.right_errors else "other"
+            return "fine" if outcome.failure and self._is_wished_for(outcome.failure) else "other"
         printed = outcome.printed or ""
 
         def is_kept(digits: int | None) -> bool:

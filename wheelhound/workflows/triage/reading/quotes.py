@@ -22,6 +22,13 @@ _DENIED = re.compile(
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
+ANY_ERROR = "Exception"
+_WISHES_AN_ERROR = re.compile(
+    r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (an? )?(\w+ )?(error|exception)"
+    r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
+    r"|(does ?n[o']t|fails to) (raise|throw) (an? |any )?(error|exception)[^\n]{0,3}$|(?<!不)应该?(报错|抛出?异常)",
+    re.MULTILINE,
+)
 _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
@@ -91,11 +98,12 @@ def wished_errors(text: str) -> list[str]:
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error", text, re.ASCII)
     wished = re.compile(rf"{before}(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b)[^.。,，\n]){{0,30}}$")
-    return [
+    names = [
         m[0]
         for m in named
         if wished.search(text[max(m.start() - 60, 0) : m.start()]) or _NOT_RAISED.match(text, m.start())
     ]
+    return names or ([ANY_ERROR] if _WISHES_AN_ERROR.search(text) else [])
 
 
 def warnings(text: str) -> list[str]:
