@@ -251,6 +251,12 @@ def test_a_fix_in_a_release_that_needs_a_newer_python(triage, project):
     assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.2")
 
 
+@pytest.mark.parametrize("pasted", ["", "Output:\n```\n[2]\n[7]\n```"])
+def test_the_value_of_a_reference_is_no_symptom(triage, pasted):
+    code = fenced("import pkg\nprint([pkg.value()])  # [2]\nprint([3 + 4])  # [7]")
+    assert triage(f"With pkg 1.0:\n{code}{pasted}", GOOD, GOOD)["verdict"] == "inconclusive"
+
+
 def test_a_hang_is_followed_to_its_fix(triage):
     Path("wheelhound.toml").write_text("[triage]\ntimeout = 3")
     hangs = "def value():\n    __import__('time').sleep(600)\n"

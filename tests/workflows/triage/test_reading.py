@@ -84,6 +84,7 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
         ("I use matplotlib 3.6.3 (works with 3.6.2).", ("matplotlib", "3.6.2", "3.6.3")),
         ("It fails in sympy v.1.6.2.", ("sympy", None, "1.6.2")),
         ("I'm on click 8.1.2. I don't know if it works in 8.1.4.", ("click", None, "8.1.2")),
+        ("It fails in `flask==2.0.0`, but works in `flask<2.0.0`.", ("flask", None, "2.0.0")),
         ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
     ],
 )
@@ -167,6 +168,18 @@ def test_versions_over_outputs(text):
 )
 def test_a_field_under_the_packages_name(line, bad):
     assert read(f"Linux\npkg: {line}", "pkg").bad == bad
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("from pkg import f\nf(\n    1, 2,\n)\n\nIt fails.", "from pkg import f\nf(\n    1, 2,\n)\n"),
+        ("It fails for `pkg([1])`.", "from pkg import pkg\npkg([1])\n"),
+        ("```\npkg.dump()\n```\nresult\n```\nk = 7\n```", "import pkg\npkg.dump()\n"),
+    ],
+)
+def test_where_code_begins_and_ends(text, code):
+    assert read(text, "pkg").reproducer.code == code
 
 
 def test_values_in_a_table():

@@ -14,7 +14,8 @@ SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _DIES = re.compile(r"(?i)crash|abort")
 _FAILS = re.compile(
-    r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b|报错|出错|失败|异常"
+    r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b"
+    r"|\bdoes ?n[o']t work|报错|出错|失败|异常"
 )
 _TELLING_WORDS = 4
 _PASSES_WRONGLY = re.compile(
@@ -127,7 +128,9 @@ def _literals(reading: Reproducer) -> list[list[str]]:
 
 def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> list[list[str]]:
     """Return the groups of values that the reporter saw. A run must print all of one group."""
-    loose = [[value] for value in report.actual + (report.commented if with_comments else [])]
+    # A comment that repeats a part of the pasted output may be the part that is right.
+    commented = [v for v in report.commented if with_comments and not count(v, "\n".join(reading.shown))]
+    loose = [[value] for value in report.actual + commented]
     fixed = _literals(reading)
     groups = ([v for v in group if tokens(v) and tokens(v) not in fixed] for group in [reading.shown, *loose])
     return list(filter(None, groups))
@@ -160,7 +163,7 @@ def prints_expected(report: Report, reading: Reproducer, printed: str) -> bool:
 
 def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     """Tell whether one run shows the symptom. Beside the expected value, a short one may be chance."""
-    unseen = [value for value in report.actual if value not in prints.wrong]
+    unseen = [value for value in report.actual + report.commented if value not in prints.wrong]
     if any(is_comparable(value, other) for value in unseen for other in prints.wrong):
         return False  # of two values that the reporter saw, this may be the right one
     if not any(prints.right.values()):

@@ -30,6 +30,8 @@ _ACTUAL = re.compile(
     r"|(not|n't) (work|correct)|current|实际|报错|错误|不正常|不正确|但"
 )
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
+_NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
+_ACTS = re.compile(r"\bimport |\w\(")
 _HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 _OTHER_LANGUAGES = {
     "c",
@@ -176,7 +178,8 @@ def _continues(code: list[str], line: str) -> bool:
         return not (
             is_word or isinstance(node, ast.AnnAssign) or is_repr(line) or re.match(r"[A-Z]\w* \(", line)
         )
-    recent = "\n".join(code[-50:])
+    # A call that goes on over several lines, or one of those lines.
+    recent = "\n".join([*code[-50:], line if re.match(r"[a-zA-Z_][\w.]*\(", line) else ""])
     return sum(map(recent.count, "([{")) > sum(map(recent.count, ")]}"))
 
 
@@ -275,5 +278,7 @@ def split(text: str) -> list[Block]:
             # The sentence says nothing of what follows it.
             before.is_approved, block.text = True, block.text[first.end() :]
         block.lead = before.text if before.kind == "prose" else ""
+        if block.kind == "code" and _NAMES_OUTPUT.fullmatch(block.label) and not _ACTS.search(block.text):
+            block.kind = "output"  # such as TOML, which has assignments too
         block.heading = "".join([(before.heading,), *_HEADING.findall(block.lead)][-1])
     return blocks

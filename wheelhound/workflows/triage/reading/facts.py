@@ -43,7 +43,7 @@ _FEATURE = re.compile(
 )
 _WISH = re.compile(
     r"(?i)would be (?:\w+ )?(nice|great|useful|helpful)|I('d| would) (like|love) (to (see|have)|a)\b"
-    r"|\A\W*(please )?(add|implement|allow|expose|provide|support|improve|document|refactor) "
+    r"|\A\W*(please )?(add|implement|allow|expose|provide|support|improve|enhance|extend|document|refactor) "
     r"|\A.*(希望|建议|能否)(支持|增加|添加)"
 )
 _QUESTION = re.compile(

@@ -92,6 +92,7 @@ def script(code: str, customary: Mapping[str, str]) -> Reproducer | None:
     calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     standard = {name: f"import {name}" for name in set(unknown) & sys.stdlib_module_names - calls}
     known = {**standard, **customary}
+    known |= {name: f"from {name} import {name}" for name in calls if known.get(name) == f"import {name}"}
     added = [known[name] for name in unknown if name in known]
     imported = modules(tree) + modules(ast.parse("\n".join(added)))
     defines = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]

@@ -146,6 +146,8 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
             mood = "good" if is_exempt else mood
+            if mood == "good" and clause[: found.start()].rstrip().endswith("<"):
+                mood = "bad"  # it works below this one
             if mood == "bad" and _BYGONE.search(clause):
                 continue  # another complaint than the report's
             if mood:
