@@ -14,6 +14,7 @@ from wheelhound.projects.project import LogFormat
 
 _READ_CHARACTERS = 200_000
 _TRACEBACK = "Traceback (most recent call last):"
+_GROUP_MARGIN = re.compile(r"(?m)^ +(?:\| ?|\+[-+][-+ \d]*$)")
 _FRAME = re.compile(r'(?m)^ +File "([^"\n]{1,999})", line (\d+)(?:,? in (\S+))?')
 _EXCEPTION = re.compile(r"(?m)^(?:E +)?((?:[A-Za-z_][\w<>]{0,80}\.){0,9}[A-Za-z_]\w{0,80})(?:: ?(.*))?$")
 _EXCEPTION_NAME = re.compile(r"(Error|Exception|Warning|Exit|Failed|NotMet)$")
@@ -69,6 +70,8 @@ def signal_name(code: int) -> str | None:
 
 def _exception(text: str) -> tuple[str, str, str] | None:
     """The last exception's type and message, and the traceback above it."""
+    if f"Exception Group {_TRACEBACK}" in text:  # its last member stands for a group
+        text = _GROUP_MARGIN.sub("", text)
     start = text.rfind("\n" + _TRACEBACK) + 1 or text.rfind(_TRACEBACK)
     if (
         start >= 0

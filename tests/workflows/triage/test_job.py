@@ -257,6 +257,14 @@ def test_the_value_of_a_reference_is_no_symptom(triage, pasted):
     assert triage(f"With pkg 1.0:\n{code}{pasted}", GOOD, GOOD)["verdict"] == "inconclusive"
 
 
+def test_an_error_inside_an_exception_group(triage):
+    grouped = RAISES.replace("value", "inner") + (
+        "def value():\n    try:\n        inner()\n    except KeyError as error:\n"
+        "        raise ExceptionGroup('while reading', [error]) from None\n"
+    )
+    assert triage(PRINTS + ERROR, grouped, GOOD)["fixed_in"] == "1.1"
+
+
 def test_a_hang_is_followed_to_its_fix(triage):
     Path("wheelhound.toml").write_text("[triage]\ntimeout = 3")
     hangs = "def value():\n    __import__('time').sleep(600)\n"

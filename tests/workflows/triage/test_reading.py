@@ -182,6 +182,11 @@ def test_where_code_begins_and_ends(text, code):
     assert read(text, "pkg").reproducer.code == code
 
 
+def test_unfenced_output_under_a_banner():
+    text = "import pkg\nprint(pkg.value())\n\n---- Output ----\n\nsum 2\n3\n\nThanks."
+    assert read(text).reproducer.shown == ["sum 2\n3"]
+
+
 def test_values_in_a_table():
     report = read("| input | got | want |\n|---|---|---|\n| 1 | `1 kB` | `1 kB` |\n| 2 | `2 kB` | `2 MB` |")
     assert (report.actual, report.expected) == (["2 kB"], ["2 MB"])

@@ -31,6 +31,7 @@ _ACTUAL = re.compile(
 )
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
+_OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _ACTS = re.compile(r"\bimport |\w\(")
 _HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 _OTHER_LANGUAGES = {
@@ -202,6 +203,10 @@ def _unfenced(lines: list[str]) -> list[Block]:
                 and not re.match(r"\s*[\w.]+(Error|Exception)\b", lines[stop - 1])
                 and lines[stop].strip()
             ):
+                stop += 1
+        elif line.strip() and _OUTPUT_BANNER.fullmatch("\n".join(lines[max(at - 2, 0) : at]).strip()):
+            kind = "output"
+            while stop < len(lines) and lines[stop].strip():
                 stop += 1
         elif _is_announced_value(line, lines[max(at - 2, 0) : at]):
             kind = "output"
