@@ -129,7 +129,7 @@ class Trials:
     def on_pythons(self, version: Version, reporters: str | None) -> Iterator[Release]:
         """Yield a release on the default Python and on the reporter's; or else on the newest that has it."""
         own = self.environment
-        others = [] if own.python or own.container else self._other_pythons
+        others = [f"3.{minor}" for minor in reversed(self._other_minors)]
         stated = [name for name in others if reporters and reporters.split(".")[:2] == name.split(".")]
         is_had = False
         for python in dict.fromkeys([own.python, *stated, *others]):
@@ -145,21 +145,21 @@ class Trials:
         own, releases = self.environment, self.releases()
         yield releases
         newest = max((version for version in self._versions if not version.is_prerelease), default=None)
-        if own.python or own.container or newest in (None, releases[-1].version):
+        if newest in (None, releases[-1].version):
             return
-        for minor in sorted(interpreter.installed()):
+        for minor in self._other_minors:
             if minor > self._default_minor:
                 with suppress(UsageError):
                     yield self.releases(own.but(python=f"3.{minor}"))
 
     def in_its_day(self, release: Release) -> Iterator[Release]:
         """Yield a release on the installed Python that is nearest its age, if that is older than the default."""
-        own, released = self.environment, release.build.released
-        if own.python or own.container or not released:
+        released = release.build.released
+        if not (released and self._other_minors):
             return
         # Python 3.8 came out late in 2019, and another has come each year since.
         current = datetime.fromisoformat(released).year - 2012
-        minors = sorted(interpreter.installed() | {self._default_minor})
+        minors = sorted([*self._other_minors, self._default_minor])
         minor = max((each for each in minors if each <= current), default=minors[0])
         if minor < self._default_minor:
             with suppress(UsageError):
@@ -174,10 +174,11 @@ class Trials:
         return self._workspace.local_executor(self.environment).python().version[1]
 
     @cached_property
-    def _other_pythons(self) -> list[str]:
-        return [
-            f"3.{minor}" for minor in sorted(interpreter.installed() - {self._default_minor}, reverse=True)
-        ]
+    def _other_minors(self) -> list[int]:
+        """The installed Pythons beside the default, oldest first; none if the user chose a Python or an image."""
+        if self.environment.python or self.environment.container:
+            return []
+        return sorted(interpreter.installed() - {self._default_minor})
 
     def _patience(self, reading: Reproducer) -> float | None:
         """Return a shorter limit once a script has both hung and ended, or a few hangs would use up the budget."""
