@@ -40,6 +40,20 @@ def _import_of(name: str, attributes: List[str], module: types.ModuleType) -> Op
     return None
 
 
+def _object_for(name: str, attributes: List[str], package: types.ModuleType) -> Optional[str]:
+    """Return a statement that binds a name to a new object with these attributes, as in `fake = Faker()`."""
+    for own, value in list(vars(package).items()):
+        if not isinstance(value, type) or own.startswith("_"):
+            continue
+        try:
+            made = value()
+            if all(hasattr(made, each) for each in attributes):
+                return f"import {package.__name__}; {name} = {package.__name__}.{own}()"
+        except (Exception, SystemExit):  # it needs arguments
+            continue
+    return None
+
+
 def show(package: str, wanted: Dict[str, List[str]]) -> None:
     """`wanted` gives each unbound name with the attributes that the script takes from it."""
     warnings.simplefilter("ignore")
@@ -47,7 +61,11 @@ def show(package: str, wanted: Dict[str, List[str]]) -> None:
         for name in list(wanted):
             statement = _import_of(name, wanted[name], module)
             if statement:
-                print(statement)
+                print(f"{name}: {statement}")
                 del wanted[name]
         if not wanted:
             return
+    for name, attributes in wanted.items():
+        statement = _object_for(name, attributes, importlib.import_module(package)) if attributes else None
+        if statement:
+            print(f"{name}: {statement}")

@@ -173,6 +173,88 @@ def test_the_runs_choose_the_reading(triage, text):
     assert (result["verdict"], result["fixed_in"], result["missing"]) == ("fixed", "1.1", [])
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import pkg\ngrammar = '''\n%import x\n!y\n'''\nif '%' in grammar and '!' in grammar:\n    pkg.value()",
+        "import pkg\nprint(1)\n# pkg.value()",
+        "import pkg\nunit = 1\ndef test_it():\n    pkg.value()",
+        "from pkg import valeu, value\nvalue()",
+        ">>> import pkg\nx = pkg.value()",
+        "import pkg\npkg.value()\n>>> Traceback (most recent call last):\n>>> File 'a.py', line 2",
+    ],
+)
+def test_code_as_people_paste_it(triage, code):
+    assert triage(fenced(code) + ERROR, RAISES, GOOD)["fixed_in"] == "1.1"
+
+
+def test_an_object_that_the_reporter_never_made(triage):
+    engine = "class Engine:\n    def get(self):\n        return value()\n"
+    assert triage(fenced("p.get()") + ERROR, RAISES + engine, GOOD + engine)["fixed_in"] == "1.1"
+
+
+WRONG, RIGHT = returns("'1 hour and 60 minutes'"), returns("'2 hours'")
+DROPS = fenced("import pkg\nwords = pkg.value()")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}### What did you expect?\n`2 hours`\n### What happened?\n'1 hour and 60 minutes'",
+        f"# It should round up\n{PRINTS}```\n1 hour and 60 minutes\n```",
+        f"{PRINTS}| | text |\n|-|-|\n| expected | `2 hours` |\n| actual | `1 hour and 60 minutes` |",
+        f"{PRINTS}For two hours we see 1 hour and 60 minutes, which is odd.",
+        f"{PRINTS}### Expected\nIt rounds up. Instead, it returns `1 hour and 60 minutes`.",
+        f'{DROPS}That gives me, to my surprise, "1 hour and 60 minutes".',
+        f"pkg 1.0\n{DROPS}The text ought to read `2 hours` there.",
+        "pkg 1.0\n" + fenced("import pkg\nif True:\n    print(pkg.value())  # 1 hour and 60 minutes"),
+        f"pkg 1.0\n{PRINTS}On my laptop: `1 hour and 60 minutes`",
+        fenced("import pkg\npkg.value()\n'1 hour and 60 minutes'\nprint('done')"),
+        fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
+        "value(*[])\n'1 hour and 60 minutes'",
+    ],
+)
+def test_a_wrong_value_is_found_wherever_it_stands(triage, text):
+    result = triage(text, WRONG, RIGHT)
+    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Somewhere: `1 hour and 60 minutes`",
+        "It would be right to say `1 hour and 60 minutes`.",
+        "With pkg 1.0, `1 hour and 60 minutes` is correct.",
+        "For me it gives 1 hour and 60 minutes, but on the server `3 hour and 0 minutes`.",
+    ],
+)
+def test_a_value_that_may_be_the_right_one_is_no_symptom(triage, words):
+    assert triage(PRINTS + words, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+def test_the_last_words_of_a_crash_are_no_symptom_in_a_clean_error(triage):
+    text = f"It ends in a segfault:\n```\nwhat(): no such unit for this value\n```\n{PRINTS}"
+    assert triage(text, CRASHES, WORDY)["fixed_in"] == "1.1"
+
+
+def test_a_release_that_is_too_old_for_the_code_does_not_show_a_named_error(triage):
+    assert triage(f"This raises an AttributeError.\n{PRINTS}", "", GOOD)["verdict"] == "inconclusive"
+
+
+def test_an_old_release_gets_pkg_resources(triage, project):
+    project.release("80", {"pkg_resources/__init__.py": ""}, name="setuptools")
+    assert triage(PRINTS + ERROR, f"import pkg_resources\n{RAISES}", GOOD)["fixed_in"] == "1.1"
+
+
+def test_without_a_version_the_search_goes_on_on_the_oldest_python(triage, project):
+    oldest = min(interpreter.installed())
+    if oldest == sys.version_info[1]:
+        pytest.skip("there is no older Python")
+    project.release("1.0", RAISES, **{"requires-python": f"<3.{oldest + 1}"})
+    project.release("1.1", GOOD)
+    assert triage(f"{PRINTS}KeyError: 'no such unit'")["fixed_in"] == "1.1"
+
+
 def test_a_value_on_the_way_to_a_crash_is_no_symptom(triage):
     text = "It segfaults.\n```\n>>> import pkg\n>>> pkg.value() > 0\nTrue\n>>> pkg.value()\n```\n"
     assert triage(text, GOOD, GOOD)["verdict"] == "inconclusive"

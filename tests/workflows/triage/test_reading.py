@@ -8,7 +8,7 @@ import pytest
 from world import DATA
 
 from wheelhound.workflows.triage.reading import read
-from wheelhound.workflows.triage.reading.scripts import without_module
+from wheelhound.workflows.triage.reading.rewrites import without_module
 from wheelhound.workflows.triage.symptoms import count
 
 REPORTS = DATA / "issues"

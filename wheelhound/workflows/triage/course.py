@@ -135,7 +135,8 @@ class Course:
             is_cut_short = self._shows(bridge) != "bug"
             if not is_cut_short:
                 bad, newer = bridge, [r for r in beyond if r is not bridge]
-        if not newer or self._listed(newer[-1], "newer" if is_cut_short else "newest") == "bug":
+        is_newest = newer and not is_cut_short and newer[-1].version >= self._trials.releases()[-1].version
+        if not newer or self._listed(newer[-1], "newest" if is_newest else "newer") == "bug":
             return None, bad, not is_cut_short
         # The newest may fail for a reason of its own, such as an API that has gone.
         for release in [newer[-1], *([good] if good and good.version > bad.version else []), *strides(newer)]:

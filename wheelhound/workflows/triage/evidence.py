@@ -13,10 +13,6 @@ from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, tokens
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _DIES = re.compile(r"(?i)crash|abort")
-_FAILS = re.compile(
-    r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b"
-    r"|\bdoes ?n[o']t work|报错|出错|失败|异常"
-)
 _TELLING_WORDS = 4
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -74,7 +70,9 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
         return False
     if failure.name == "AssertionError" and reading.is_supplied and not failure.frames:
         return False
-    return _is_named(failure, report) or _is_quoted(failure, report)
+    # Once a crash is mended, its last words may be the message of a clean error.
+    is_crash = report.error and report.error[0] == "crash"
+    return _is_named(failure, report) or (_is_quoted(failure, report) and not is_crash)
 
 
 def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
@@ -92,9 +90,13 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
         comments = "\n".join(each.partition("#")[2] for each in near)
         if quotes.APPROVAL.search(comments) and node.lineno <= line <= (node.end_lineno or 0):
             return False
-        if quotes.says(_FAILS, comments):
+        if quotes.says(quotes.FAILS, comments):
             marked.append(node)
-    if not marked and quotes.says(_FAILS, report.complaint) and not quoted_values(report, reading, False):
+    if (
+        not marked
+        and quotes.says(quotes.FAILS, report.complaint)
+        and not quoted_values(report, reading, False)
+    ):
         marked = body[-1:]
     return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
 
@@ -152,12 +154,12 @@ def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> 
     return bool(values) and (outcome.status != "pass" or not all(in_own_words))
 
 
-def prints_expected(report: Report, reading: Reproducer, printed: str) -> bool:
+def prints_expected(expected: list[str], reading: Reproducer, printed: str) -> bool:
     """Tell whether an expected value was printed, and more often than the script itself spells it."""
-    spelt = tokens(reading.code)
+    spelt = tokens(ast.unparse(ast.parse(reading.code)))  # without its comments
     return any(
         count(value, printed) > (spelt.count(tokens(value)[0]) if len(tokens(value)) == 1 else 0)
-        for value in report.expected
+        for value in expected
     )
 
 
@@ -173,16 +175,19 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     )
 
 
+def is_about_types(report: Report) -> bool:
+    return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
+
+
 def wrong_values(report: Report, reading: Reproducer, printed: str, with_comments: bool) -> Prints | None:
-    """Return the symptom, if the output has values that the reporter saw, or lacks those that they expected."""
-    with_types = bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
+    """Return the symptom, if the output has values that the reporter saw and did not wish for."""
+    with_types = is_about_types(report)
     groups = quoted_values(report, reading, with_comments)
     seen = [value for group in groups if all(count(v, printed, with_types) for v in group) for value in group]
     wished = [tokens(value, with_types) for value in report.expected]
     wrong = {v: count(v, printed, with_types) for v in seen if tokens(v, with_types) not in wished}
     right = {value: count(value, printed, with_types) for value in report.expected if tokens(value)}
-    lacks_value = right and printed.strip() and not prints_expected(report, reading, printed)
-    if not wrong and (seen or not (lacks_value or report.wished_errors)):
+    if not wrong:
         return None
     return Prints(
         wrong=wrong,
@@ -190,4 +195,15 @@ def wrong_values(report: Report, reading: Reproducer, printed: str, with_comment
         right_errors=report.wished_errors,
         with_types=with_types,
         is_strict=any(is_comparable(a, b) for a in wrong for b in right),
+    )
+
+
+def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:
+    """Return the symptom, if a run that passed has none of the values, or not the error, that the reporter expected."""
+    with_types = is_about_types(report)
+    right = {value: count(value, printed, with_types) for value in expected if tokens(value)}
+    if not (report.wished_errors or (right and not prints_expected(expected, reading, printed))):
+        return None
+    return Prints(
+        wrong={}, right=right, right_errors=report.wished_errors, with_types=with_types, is_strict=False
     )

@@ -20,7 +20,7 @@ from wheelhound.workflows.triage.reproduction import Search, Start, lacks_someth
 from wheelhound.workflows.triage.symptoms import Shows, count
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_CANDIDATES = 2
+_MOST_CANDIDATES = 3
 
 
 def _abridged(rows: list[VersionRow]) -> list[VersionRow]:
@@ -129,7 +129,7 @@ class Investigation:
             return False
         if report.wished_errors or report.commented:
             return False
-        if evidence.prints_expected(report, reading, printed):
+        if evidence.prints_expected(report.expected, reading, printed):
             # Among more lines, the expected value may be only the reference that the script compares with.
             return bool(seen) or len(printed.strip().split("\n")) <= len(
                 "\n".join(report.expected).split("\n")

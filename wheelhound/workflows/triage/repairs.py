@@ -4,10 +4,11 @@ import ast
 import importlib
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from wheelhound import projects
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage.reading import Report, quotes, scripts
+from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.trials import Release, Trials
 
@@ -25,7 +26,8 @@ _STANDARD_HOMES = (
     "pprint",
     "zoneinfo",
 )
-_IMPORT = re.compile(r"(?m)^(?:from [\w.]+ import|import [\w.]+ as) (\w+)$")
+_BINDING = re.compile(r"(?m)^(\w+): ((?:from|import) .*)$")
+_MOST_UNCOMMENTED = 3
 
 
 def _standard_imports(names: list[str]) -> dict[str, str]:
@@ -48,8 +50,7 @@ def _own_imports(trials: Trials, release: Release, reading: Reproducer, names: l
         f"from _wheelhound.guest import homes\nhomes.show({projects.module_of(package)!r}, {wanted!r})\n"
     )
     answer = trials.run(release, Reproducer(question)).printed or ""
-    found = {statement[1]: statement[0] for statement in _IMPORT.finditer(answer)}
-    return found | projects.symbol_imports(package, names)
+    return dict(_BINDING.findall(answer)) | projects.symbol_imports(package, names)
 
 
 def _with_names(
@@ -60,7 +61,16 @@ def _with_names(
     own, standard = _own_imports(trials, release, reading, names), _standard_imports(names)
     for imports in (standard | own, own | standard):
         if name in imports:
-            yield scripts.with_imports(reading, sorted(imports.values()))
+            yield rewrites.with_imports(reading, sorted(imports.values()))
+
+
+def _uncommented(report: Report, reading: Reproducer) -> Iterator[Reproducer | None]:
+    """Yield it with each statement that is commented out, if there is an error to look for, or it is said to fail."""
+    lines = reading.code.split("\n")
+    for at, line in enumerate(lines):
+        near = [each for each in lines[max(at - 1, 0) : at + 1] if each.lstrip().startswith("#")]
+        if line in near and (report.error or quotes.says(quotes.FAILS, "\n".join(near))):
+            yield rewrites.uncommented(reading, at)
 
 
 def repairs(
@@ -71,19 +81,25 @@ def repairs(
     if reading.is_supplied:
         return
     if not failure:
-        yield scripts.called(reading)
-        yield scripts.drawn(reading)
-        yield scripts.uncaught(reading) if report.error else None
+        yield rewrites.called(reading)
+        yield rewrites.drawn(reading)
+        if not (reading.is_probe or reading.is_guess):
+            yield from islice(filter(None, _uncommented(report, reading)), _MOST_UNCOMMENTED)
+        if not (reading.is_probe or report.error):
+            yield rewrites.showing(reading)
+        yield rewrites.uncaught(reading) if report.error else None
         if not report.error and "filterwarnings" not in reading.code:
-            yield scripts.failing_on(reading, quotes.warnings(report.complaint))
+            yield rewrites.failing_on(reading, quotes.warnings(report.complaint))
     elif failure.name == "ModuleNotFoundError":
         module = "".join(re.findall(r"named '(\w+)", failure.message))
         if projects.distribution(module) not in projects.spellings(report.package or ""):
-            yield scripts.without_module(reading, module)
+            yield rewrites.without_module(reading, module)
+    elif not failure.frames and (absent := re.search(r"cannot import name '(\w+)'", failure.message)):
+        yield rewrites.without_import(reading, absent[1])
     elif failure.name == "NameError":
         for name in re.findall(r"name '(\w+)'", failure.message)[:1]:
             yield from _with_names(trials, release, reading, name)
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
-        yield scripts.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])
+        yield rewrites.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])
     else:
-        yield scripts.on_cpu(reading)
+        yield rewrites.on_cpu(reading)

@@ -1,7 +1,7 @@
 """Find a reading of a report, and a release, on which the reporter's symptom shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -9,11 +9,20 @@ from itertools import pairwise
 from packaging.version import Version
 
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage import evidence
-from wheelhound.workflows.triage.reading import Report, scripts
+from wheelhound.workflows.triage import evidence, recognition
+from wheelhound.workflows.triage.reading import Report, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.repairs import repairs
-from wheelhound.workflows.triage.symptoms import LACKS, Departs, Fails, Passes, Symptom, count, spelling
+from wheelhound.workflows.triage.symptoms import (
+    LACKS,
+    Departs,
+    Fails,
+    Passes,
+    Symptom,
+    count,
+    lacks_the_api,
+    spelling,
+)
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_READINGS = 24
@@ -55,6 +64,21 @@ def lacks_something(outcome: Outcome) -> bool:
     )
 
 
+def _needs_setuptools(outcome: Outcome) -> bool:
+    failure = outcome.failure
+    return bool(failure and failure.on_import and failure.frames and "'pkg_resources'" in failure.message)
+
+
+def _gets_to_the_package(outcome: Outcome) -> bool:
+    """Tell whether a release ran the script to its end, or failed in something that it does have."""
+    failure = outcome.failure
+    if not failure:
+        return outcome.status == "pass"
+    return not (
+        failure.on_import or lacks_something(outcome) or (lacks_the_api(failure) and not failure.frames)
+    )
+
+
 class Search:
     """Used once. `tried` gathers what each reading did on each start."""
 
@@ -92,7 +116,9 @@ class Search:
         if not self._has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
             yield from self._toward_the_edge()
-            yield from self._in_the_gaps() if report.error else ()
+            if report.error or any(evidence.quoted_values(report, r, False) for r in report.readings):
+                yield from self._in_the_gaps()
+                yield from self._before_this_python()
 
     def _on_pythons(self, version: Version) -> Iterator[Release]:
         """Yield a release on each Python worth trying. An old one may fail only because the Python is too new."""
@@ -108,7 +134,7 @@ class Search:
         """Yield releases between the oldest that runs the code and the next that fails. New features have bugs."""
         releases = self._trials.releases()
         for _ in range(len(releases).bit_length()):
-            passes = self._passes(releases)
+            passes = self._places(releases, lambda outcome: outcome.status == "pass")
             high = min((at for at in passes if passes[at]), default=0)
             low = max((at for at in passes if at < high), default=high)
             if high - low > 1:
@@ -118,17 +144,29 @@ class Search:
         """Yield the middle of the widest stretch of releases that was stepped over. Many bugs live for a few."""
         releases = self._trials.releases()
         for _ in range(_MOST_STEPS_BACK):
-            passes = self._passes(releases)
-            gaps = [(high - low, low) for low, high in pairwise(sorted(passes)) if passes[high]]
+            runs = self._places(releases, _gets_to_the_package)
+            gaps = [(high - low, low) for low, high in pairwise(sorted(runs)) if runs[high]]
             width, low = max(gaps, default=(0, 0))
             if width > 1:
                 yield Start(releases[low + width // 2], "older")
 
-    def _passes(self, releases: list[Release]) -> dict[int, bool]:
-        """Return, by their places, whether those that were tried ran any reading to its end."""
+    def _before_this_python(self) -> Iterator[Start]:
+        """Yield ever older releases, on the oldest Python, from where the default one has none that runs."""
+        releases = self._trials.releases()
+        runs = self._places(releases, _gets_to_the_package)
+        oldest = min((at for at in runs if runs[at]), default=None)
+        if oldest is not None:
+            older = [r for r in self._trials.on_oldest_python() if r.version < releases[oldest].version]
+            for release in strides(older)[:_MOST_STEPS_BACK]:
+                yield Start(release, "older")
+                if not any(_gets_to_the_package(outcome) for _, outcome in self.tried[-1][1].values()):
+                    return
+
+    def _places(self, releases: list[Release], does: Callable[[Outcome], bool]) -> dict[int, bool]:
+        """Return, by their places, whether those that were tried did this with any reading."""
         place = {release.build.ref: number for number, release in enumerate(releases)}
         return {
-            place[start.release.build.ref]: any(outcome.status == "pass" for _, outcome in runs.values())
+            place[start.release.build.ref]: any(does(outcome) for _, outcome in runs.values())
             for start, runs in self.tried
             if start.release.build.ref in place
         }
@@ -139,12 +177,17 @@ class Search:
 
     def candidates(self) -> Iterator[Reproduced]:
         """Yield each run that shows a symptom. One that `needs_witness` may turn out to show none."""
-        seen = set()
+        seen, given = set(), []
         for start in self._starts():
             key = start.release.version, start.release.environment.python
             if key not in seen:
                 seen.add(key)
-                if found := self._on(start):
+                found = self._on(start)
+                if any(_needs_setuptools(outcome) for _, outcome in self.tried[-1][1].values()):
+                    self.tried.pop()
+                    found = self._on(Start(start.release.with_setuptools(), start.role))
+                if found and (found.reading, found.symptom) not in given:
+                    given.append((found.reading, found.symptom))
                     yield found
             if self._useless >= self._readings.keys():
                 break
@@ -160,7 +203,7 @@ class Search:
             runs[reading.code] = reading, outcome
             if found := self._by_failure(start, reading, outcome):
                 return found
-            if outcome.status == "untestable":
+            if outcome.status == "untestable" or _needs_setuptools(outcome):
                 return None
             if self._lacks_everywhere(reading, outcome):
                 self._useless.add(reading.code)
@@ -191,12 +234,15 @@ class Search:
             return None  # their release does what they saw without this error, so they may be wishing for it
         line = evidence.failing_line(outcome)
         is_quoted = evidence.is_reported(failure, report, reading)
+        is_only_named = report.error and not report.error[1]
+        if is_only_named and not (start.is_theirs or _gets_to_the_package(outcome)):
+            return None  # any release that is too old for the code raises a TypeError or an AttributeError
         is_called_bad = start.is_theirs and start.release.version not in self._trials.meant_by(
             report.good or ""
         )
         if not (is_quoted or (is_called_bad and evidence.is_announced(failure, line, report, reading))):
             return None
-        shorter = scripts.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
+        shorter = rewrites.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
         symptom = Fails(failure=failure)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         return Reproduced(start, shorter if is_enough else reading, symptom, needs_witness=not is_quoted)
@@ -218,31 +264,62 @@ class Search:
         if has_message or (not is_theirs and self._has_run("reported")):
             return None
         passing = [
-            (reading, outcome) for reading, outcome in runs if outcome.status == "pass" and reading.imports
+            (r, outcome.printed or "") for r, outcome in runs if outcome.status == "pass" and r.imports
         ]
-        if passing:
-            # A part of the code may be only the contrast, whose values are right.
-            reading, outcome = max(passing, key=lambda run: len(run[0].shown))
-            if evidence.passes_wrongly(report, reading):
-                return Reproduced(start, reading, Passes())
-            if prints := evidence.wrong_values(
-                report, reading, outcome.printed or "", with_comments=is_theirs
-            ):
-                # What a session shows on its way to an error or a crash is mostly right.
+        # A part of the code may be only the contrast, whose values are right.
+        most = max((len(reading.shown) for reading, _ in passing), default=0)
+        passing = [(reading, printed) for reading, printed in passing if len(reading.shown) == most]
+        if passing and evidence.passes_wrongly(report, passing[0][0]):
+            return Reproduced(start, passing[0][0], Passes())
+        found = self._by_value(start, passing)
+        if not found and is_theirs and not (report.error or report.is_good_a_guess):
+            found = self._by_claim(start, runs)
+        return found or self._by_lack(start, passing)
+
+    def _by_value(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
+        report = self._report
+        # What a session shows on its way to an error or a crash is mostly right.
+        for reading, printed in passing:
+            is_then = start.is_theirs or start.role == "dated"
+            if prints := evidence.wrong_values(report, reading, printed, with_comments=is_then):
                 is_telling = not report.error and evidence.is_telling(prints, report, reading)
+                is_weak = reading.is_probe and not any(map(recognition.is_distinct, prints.wrong))
+                return Reproduced(start, reading, prints, needs_witness=is_weak or not is_telling)
+        for reading, printed in passing if not report.error else ():
+            if prints := recognition.recognised(report, reading, printed, ("actual",)):
+                is_telling = any(map(recognition.is_distinct, prints.wrong)) and evidence.is_telling(
+                    prints, report, reading
+                )
                 return Reproduced(start, reading, prints, needs_witness=not is_telling)
-        return (
-            self._by_claim(start, runs)
-            if is_theirs and not (report.error or report.is_good_a_guess)
-            else None
+            # Whatever their own release prints, they saw.
+            if start.role == "reported" and (
+                prints := recognition.recognised(report, reading, printed, ("actual", "unsaid"))
+            ):
+                return Reproduced(start, reading, prints, needs_witness=True)
+        return None
+
+    def _by_lack(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
+        if not passing:
+            return None
+        # The value that they expected may be one that the script drops.
+        reading, printed = max(
+            [passing[0], *(run for run in passing if run[0].is_probe)][:2], key=lambda run: len(run[1])
         )
+        expected = (
+            recognition.wished_values(self._report, reading) if start.is_theirs else self._report.expected
+        )
+        prints = evidence.lacking(self._report, reading, printed, expected)
+        return Reproduced(start, reading, prints, needs_witness=True) if prints else None
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         """With no error and no value to go by, the reporter may still have said which release is right."""
         good, trials = self.claimed_good(start.release), self._trials
         if not good:
             return None
+        prints = any(outcome.printed for reading, outcome in runs if not reading.is_probe)
         for reading, outcome in runs:
+            if reading.is_probe and prints:
+                continue  # what the reporter did not look at may differ for other reasons
             if lacks_something(outcome) or evidence.has_pasted_output(self._report, reading, outcome):
                 continue
             first = trials.run(good, reading)

@@ -21,18 +21,18 @@ LACKS = (
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
-_STYLE = re.compile(r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-f]+|…")
+_STYLE = re.compile(r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…")
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _NOISE = re.compile(
-    r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version).*|.{0,20}\d\.\d+\.\d\S*)$"
+    r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*|.{0,20}\d\.\d+\.\d\S*)$"
 )
 
 
 def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
     """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
-    text = _SIZE.sub(r"\1", _NOISE.sub("", text))
+    text = _SIZE.sub(r"\1", _NOISE.sub("", text)).replace("\\n", "\n")  # as a string's repr has it
     text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
     words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
     fractions = (re.fullmatch(r"-?\d+\.\d*(e[+-]?\d+)?", word) for word in words)
@@ -52,7 +52,7 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     wanted = tokens(quote, with_types, digits)
     if not wanted:
         return 0
-    if len(wanted) <= 2:
+    if len(wanted) <= 2 and "\n" not in quote.strip():
         lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
         return sum(
             line[-len(wanted) :] == wanted or line[-len(wanted) - 1 :] == [*wanted, ")"] for line in lines
@@ -68,10 +68,14 @@ def _numbers(text: str) -> list[str]:
     return [word for word in tokens(text) if re.match(r"-?\d", word)]
 
 
+def lacks_the_api(failure: Failure) -> bool:
+    """Tell whether an error reads as if the release had no such function or argument."""
+    return bool(re.search(r"(keyword|positional) argument|no attribute", failure.message))
+
+
 def _is_clean(failure: Failure) -> bool:
-    """Tell whether an error is a proper refusal. An API that a release lacks is none."""
-    is_missing = re.search(r"(keyword|positional) argument|no attribute", failure.message)
-    is_other = is_missing or failure.on_import or failure.name in (*LACKS, *_INTERNAL)
+    """Tell whether an error is a proper refusal."""
+    is_other = lacks_the_api(failure) or failure.on_import or failure.name in (*LACKS, *_INTERNAL)
     return failure.kind == "exception" and not is_other
 
 

@@ -73,6 +73,10 @@ class Release:
     def version(self) -> Version:
         return Version(self.build.ref)
 
+    def with_setuptools(self) -> "Release":
+        """Return it with `pkg_resources`, which every venv once had, so that old releases do not ask for it."""
+        return Release(self.build, self.environment.but(with_=[*self.environment.with_, "setuptools<81"]))
+
 
 def _key(release: Release, reading: Reproducer) -> tuple[str, ...]:
     return release.build.ref, release.environment.model_dump_json(), reading.code
@@ -151,6 +155,14 @@ class Trials:
             if minor > self._default_minor:
                 with suppress(UsageError):
                     yield self.releases(own.but(python=f"3.{minor}"))
+
+    def on_oldest_python(self) -> list[Release]:
+        """Return the releases of the oldest installed Python, if that is older than the default."""
+        for minor in self._other_minors[:1]:
+            if minor < self._default_minor:
+                with suppress(UsageError):
+                    return self.releases(self.environment.but(python=f"3.{minor}"))
+        return []
 
     def in_its_day(self, release: Release) -> Iterator[Release]:
         """Yield a release on the installed Python that is nearest its age, if that is older than the default."""

@@ -9,6 +9,7 @@ from wheelhound._core.results import ReportKind
 from wheelhound._core.text import half_width, plain
 from wheelhound.workflows.triage.reading import facts, quotes, versions
 from wheelhound.workflows.triage.reading.blocks import Block, split
+from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reading.snippets import snippets
@@ -18,10 +19,16 @@ MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
+    r"|inconsisten|regress|ignor|broken|not work|strange|missing|invalid|\blos[st]"
     r"|crash|warn|mistake|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|不符|异常|预期|应为|应该|不同"
 )
 # A form's section on what should happen.
-_WISHES = re.compile(r"(?im)^(?:#+ +|\*\*)[^\n]*(?:\bexpect|期望|期待|预期)[^\n]*\n((?:(?!#+ |\*\*).*\n?)*)")
+_WISHES = re.compile(
+    r"(?im)^(?:##+ +|(?<=\n)# +|\*\*)(?![^\n]*(?:actual|实际))[^\n]*(?:\bexpect|期望|期待|预期)[^\n]*\n"
+    r"((?:(?!#+ |\*\*).*\n?)*)"
+)
+# There too, people go on to what happens.
+_TURN = re.compile(r"(?i)(?:\bbut\b|\binstead\b(?! of)|\bhowever|\bcurrently|但|实际).*")
 _BOILERPLATE = re.compile(
     r"(?m)^[ \t]*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$"
 )
@@ -42,6 +49,7 @@ class Report:
     actual: list[str]  # values that were seen, and that belong to no code in particular
     commented: list[str]
     expected: list[str]
+    passages: list[Passage]  # where a value may stand that no rule took
     environment: dict[str, str]
     needs: list[str]  # what its machine has that a plain Linux one may lack
     log: str  # all but the code
@@ -77,6 +85,7 @@ def read(text: str, package: str | None = None) -> Report:
     parts = snippets(blocks)
     scripts = readings(blocks, parts, _customary(blocks, package))
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
+    prose = quotes.with_exception_names(prose)
     log = "\n".join(block.text for block in blocks if block.kind != "code")
     package = package or facts.package(log, scripts[0].imports if scripts else [])
     good, bad, is_good_a_guess = versions.claims(blocks, package)
@@ -87,9 +96,11 @@ def read(text: str, package: str | None = None) -> Report:
     comments = "\n".join(
         found for part in parts if not part.is_contrast for found in re.findall("#(.*)", part.code)
     )
-    said = f"{_WISHES.sub('', prose)}\n{comments}"
-    seen, wished = quotes.in_sentences(_WISHES.sub("", prose))[0], quotes.in_sentences(prose)[1]
-    wished += [value for section in _WISHES.finditer(prose) for value in quotes.in_sentences(section[1])[0]]
+    happens = _WISHES.sub(lambda section: "".join(f"{turn}\n" for turn in _TURN.findall(section[1])), prose)
+    said = f"{happens}\n{comments}"
+    seen, wished = quotes.in_sentences(happens)[0], quotes.in_sentences(prose)[1]
+    for section in _WISHES.finditer(prose):
+        wished += quotes.in_sentences(_TURN.sub("", section[1]))[0]
     tabled = quotes.in_tables(prose)
     seen, wished = seen + tabled[0], wished + tabled[1]
     approved = "\n".join(block.text for block in blocks if block.is_approved)
@@ -107,6 +118,7 @@ def read(text: str, package: str | None = None) -> Report:
         actual=outputs["actual"] + seen,
         commented=[value for part in parts if not part.is_contrast for value in part.commented],
         expected=outputs["expected"] + wished + [value for part in parts for value in part.expected],
+        passages=passages(blocks),
         environment=facts.environment(half_width(log)),
         needs=facts.needs(half_width(text)),
         log=log,

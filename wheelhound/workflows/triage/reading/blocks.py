@@ -27,13 +27,15 @@ _EXPECTED = re.compile(
 )
 _ACTUAL = re.compile(
     r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
-    r"|(not|n't) (work|correct)|current|实际|报错|错误|不正常|不正确|但"
+    r"|(not|n't) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
+    r"|what happened|current|实际|报错|错误|不正常|不正确|但"
 )
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
+_LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
 _ACTS = re.compile(r"\bimport |\w\(")
-_HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
+HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 _OTHER_LANGUAGES = {
     "c",
     "cpp",
@@ -91,7 +93,8 @@ class Block:
         # "This should work:" over a traceback is a complaint.
         wish = _EXPECTED_ERROR if "Traceback (most recent call last)" in self.text else _EXPECTED
         roles = {"expected": wish, "actual": _ACTUAL}
-        for words in (OPEN_QUESTION.sub("", self.label), self.heading):
+        is_title = self.label.startswith("# ") and not self.heading
+        for words in ("" if is_title else OPEN_QUESTION.sub("", self.label), self.heading):
             cues = [(m.end(), role) for role, cue in roles.items() for m in cue.finditer(words)]
             if cues:
                 return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
@@ -117,11 +120,25 @@ def _is_step(node: ast.stmt) -> bool:
     return isinstance(node, ast.For | ast.With | ast.Try)
 
 
+def _is_session(lines: list[str]) -> bool:
+    """Tell whether prompts mark what was typed. Below a script, people mark its output with them."""
+    typed = [line[prompt.end() :] for line in lines if (prompt := PYTHON_PROMPT.match(line))]
+    if not typed or not _STATEMENT.match(lines[0]):
+        return bool(typed)
+    return bool(_STATEMENT.match(typed[0]) or _is_call(typed[0]) or re.fullmatch(r"[a-z_][\w.]*", typed[0]))
+
+
+def _is_call(line: str) -> bool:
+    """Tell whether a line is a function's call with arguments, and nothing else."""
+    looks_so = re.fullmatch(r"[a-z_]\w*\(.+\)\s*(#.*)?", line, re.ASCII)
+    return bool(looks_so and not is_repr(line) and isinstance(parse(line), ast.Module))
+
+
 def _kind(text: str, language: str) -> Kind:
     lines = [line for line in text.split("\n") if line.strip()]
     if language in _OTHER_LANGUAGES and not re.search(r"(?m)^(import|from) \w|Error\b|Traceback", text):
         return "other"
-    if any(PYTHON_PROMPT.match(line) for line in lines) and not re.match(r"-{20}|Traceback", text.strip()):
+    if _is_session(lines) and not re.match(r"-{20}|Traceback", text.strip()):
         return "session"
     if (
         lines
@@ -212,9 +229,14 @@ def _unfenced(lines: list[str]) -> list[Block]:
             kind = "output"
             while stop < len(lines) and re.match(r" +\S|\[", lines[stop]):
                 stop += 1
-        elif _STATEMENT.match(line) and (
-            line.isascii() or isinstance(parse(line.strip()), ast.Module) or _is_miskeyed(line)
-        ):
+        elif (value := _LONE_VALUE.fullmatch(line)) and not _is_code(value[1] or ""):
+            blocks.append(Block("output", value[1] or value[2]))
+            at = stop
+            continue
+        elif (
+            _STATEMENT.match(line)
+            or (_is_call(line) and not _ANNOUNCES.search("\n".join(lines[max(at - 2, 0) : at])))
+        ) and (line.isascii() or isinstance(parse(line.strip()), ast.Module) or _is_miskeyed(line)):
             while stop < len(lines) and _continues(lines[max(at, stop - 50) : stop], lines[stop]):
                 stop += 1
             is_sentence = stop == at + 1 and not isinstance(parse(line.strip()), ast.Module)
@@ -222,6 +244,12 @@ def _unfenced(lines: list[str]) -> list[Block]:
         blocks.append(Block(kind, "\n".join(lines[at:stop])))
         at = stop
     return blocks
+
+
+def _is_code(span: str) -> bool:
+    """Tell whether a span on a line of its own is a step or a name, and so no output."""
+    is_name = re.fullmatch(r"[A-Za-z_][\w-]*([./][\w./-]+)+|[\w-]+ ?[=>]=.*|v?\d+\.\d+\.\w+", span)
+    return bool(span and (is_name or _is_call(span) or _kind(span, "") != "output"))
 
 
 def _is_announced_value(line: str, before: list[str]) -> bool:
@@ -237,6 +265,7 @@ def _is_miskeyed(line: str) -> bool:
 def _with_fences(text: str) -> str:
     """Mend how people mark code up: single backticks around many lines, and bold lines in a session."""
     text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
+    text = re.sub(r"(?m)^>>>?(?=[A-Za-z_][\w.]*\(.*\)$)", ">>> ", text)
     return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)
 
 
@@ -285,5 +314,7 @@ def split(text: str) -> list[Block]:
         block.lead = before.text if before.kind == "prose" else ""
         if block.kind == "code" and _NAMES_OUTPUT.fullmatch(block.label) and not _ACTS.search(block.text):
             block.kind = "output"  # such as TOML, which has assignments too
-        block.heading = "".join([(before.heading,), *_HEADING.findall(block.lead)][-1])
+        # The title is about the whole report: "Parsing should work" makes no block a wish.
+        lead = re.sub(r"\A\s*# .*", "", block.lead) if before is blocks[0] else block.lead
+        block.heading = "".join([(before.heading,), *HEADING.findall(lead)][-1])
     return blocks

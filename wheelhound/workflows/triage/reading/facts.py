@@ -12,7 +12,7 @@ _GAP = r"[ `*'\"]*(?:versions?|版本号?)?[ `*'\":=|(-]*v?"
 _FACTS = {
     "os": r"(win(?:dows)?[ -]?(?:11|10|7|server \d{4})|windows|ubuntu[ -]?\d\d\.\d\d|centos(?: ?\d)?|debian(?: \d+)?"
     r"|mac ?os(?: [\d.]*\d)?|ubuntu|linux|darwin)",
-    "python": rf"python{_GAP}([23]\.\d{{1,2}}(?:\.\d{{1,2}})?)",
+    "python": rf"c?python{_GAP}([23]\.\d{{1,2}}(?:\.\d{{1,2}})?)",
     "cuda": rf"cuda{_GAP}(\d{{1,2}}\.\d)",
     "cudnn": rf"cudnn{_GAP}(\d\.\d{{1,2}}(?:\.\d{{1,2}})?)",
     "gpu": r"((?:rtx|gtx) ?a?\d{3,4}(?: ?ti)?|[avhp][18]00|a10|a30|a40|l40s?|h20|p40|t4)(?![a-z0-9])",

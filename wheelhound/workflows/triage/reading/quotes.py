@@ -13,7 +13,14 @@ CRASH = re.compile(
     r"(?i)seg(mentation)?[ -]?fault|core dumped|\b(SIG(SEGV|ABRT|FPE|BUS)|SEGV|FPE)\b|floating point exception"
     r"|AddressSanitizer|FatalError|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
 )
-HANG = re.compile(r"(?i)\bhangs\b|never (returns|finishes)|infinite loop|deadlock|卡死|卡住|死循环")
+HANG = re.compile(
+    r"(?i)\bhangs?\b|\b(is|keeps) hanging|\bfreezes|never (returns|finishes|terminates|ends|completes)"
+    r"|(runs|loops) forever|(infinite|endless) loop|deadlock|卡死|卡住|死循环"
+)
+FAILS = re.compile(
+    r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b"
+    r"|\bdoes ?n[o']t work|报错|出错|失败|异常"
+)
 _DENIED = re.compile(
     r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to"
     r"|no longer|previously|formerly|back in \S+|correctly|rightly|应该|应当|没有|未|不再|不会|正确|期望|预期)"
@@ -25,8 +32,10 @@ _NOT_RAISED = re.compile(
 ANY_ERROR = "Exception"
 _WISHES_AN_ERROR = re.compile(
     r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (an? )?(\w+ )?(error|exception)"
+    r"|\bshould (error|fail)\b|\bno (error|exception) (is|was|gets) (raised|thrown)"
     r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
-    r"|(does ?n[o']t|fails to) (raise|throw) (an? |any )?(error|exception)[^\n]{0,3}$|(?<!不)应该?(报错|抛出?异常)",
+    r"|(does ?n[o']t|fails to) (raise|throw) ((an? |any )?(error|exception)[^\n]{0,3}$|anything)"
+    r"|(?<!不)应该?(报错|抛出?异常)",
     re.MULTILINE,
 )
 _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
@@ -45,12 +54,18 @@ _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
 _INLINE_REFUSED = re.compile(
     rf"(?i:{_WISH})[^\n]{{1,40}}?(?:\bnot|而不是) ?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 )
-_LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
+LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_IN_COMMENT = re.compile(
     r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
 )
 _REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b| +#")
 APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
+
+
+def with_exception_names(prose: str) -> str:
+    """Return the text with "Key Error" and "index error" spelt as Python does. A "type error" may be a checker's."""
+    spaced = r"\b((?i:value|key|index|attribute|runtime|assertion|overflow|recursion)|Type) [Ee]rror\b"
+    return re.sub(spaced, lambda found: f"{found[1].capitalize()}Error", prose)
 
 
 def is_denied(text: str, at: int) -> bool:
@@ -151,9 +166,9 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
         return [], [], []
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
-    values = [value.strip()] if _LOOKS_LIKE_A_VALUE.match(value.strip()) else []
+    values = [value.strip()] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
     wish = remark[0].strip(" :!).") if remark else ""
-    expected = [wish] if _LOOKS_LIKE_A_VALUE.match(wish) else []
+    expected = [wish] if LOOKS_LIKE_A_VALUE.match(wish) else []
     return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
 
 

@@ -8,24 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, Block, is_repr, parse
-from wheelhound.workflows.triage.reading.quotes import in_comment, is_about_versions
+from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, Block, parse
+from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
+from wheelhound.workflows.triage.reading.quotes import is_about_versions
+from wheelhound.workflows.triage.reading.scripts import printing
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
 _CONTINUATION = re.compile(r"\s*\.\.\.+:?(?: |$)")
-_AROUND_A_VALUE = re.compile(
-    r"^Out ?\[\d+\]: ?|(?<=\S) +# [^'\"]*$|(?<=\S)  +# .*| +<-+ .*"
-)  # the reporter's remarks too
 _NO_VALUE = re.compile(r"CPU times:|Wall time:|.{1,40} per loop|\s*# ")
-_MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
+_UNPROMPTED = re.compile(r"(import|assert) |from [\w.]+ import |print\(|[A-Za-z_]\w* = \S")
 _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
 )
 _ARROW = re.compile(r" +<--+ .*")
 _MARKED = re.compile(r"(?i)(#|<-+) .*\b(wrong|incorrect|bug|should|not \w* ?correct)")
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
-_MOST_LINES = 3000
-_MOST_REPAIRS = 60
 
 
 @dataclass
@@ -43,10 +40,8 @@ class Snippet:
 def _echoed(statement: str) -> str:
     """Return a statement that prints its value, as a session would."""
     tree = parse(statement)
-    last = tree.body[-1] if isinstance(tree, ast.Module) and tree.body else None
-    if not isinstance(last, ast.Expr) or re.match(r"p?print\(|.*\.(info|print\w*|show)\(", ast.unparse(last)):
-        return statement
-    return "\n".join([*statement.split("\n")[: last.lineno - 1], f"print(repr({ast.unparse(last)}))"])
+    last = tree.body[-1:] if isinstance(tree, ast.Module) else []
+    return printing(statement, [node for node in last if isinstance(node, ast.Expr)])
 
 
 def _without_contrasts(steps: list[_Step]) -> list[_Step]:
@@ -58,7 +53,17 @@ def _without_contrasts(steps: list[_Step]) -> list[_Step]:
     return [step for at, step in enumerate(steps) if at not in raising or at > marked[0]]
 
 
-def _session(text: str) -> tuple[str, list[str]]:
+def _is_typed(line: str, step: _Step) -> bool:
+    """Tell whether a line without a prompt is code. It is if the step before it shows nothing, or is not whole."""
+    typed, output = step
+    tree = parse("\n".join(typed).strip())
+    if output or isinstance(tree, SyntaxError):
+        return not output and line[0] in " \t)]}"
+    is_silent = not tree.body or not isinstance(tree.body[-1], ast.Expr | ast.For | ast.With)
+    return is_silent and bool(_UNPROMPTED.match(line))
+
+
+def _session(text: str) -> tuple[str, Outputs]:
     """The code, which prints each value that the session showed; and what it showed."""
     steps: list[_Step] = []
     for line in text.split("\n"):
@@ -67,80 +72,18 @@ def _session(text: str) -> tuple[str, list[str]]:
         elif steps and not steps[-1][1] and (more := _CONTINUATION.match(line)):
             steps[-1][0].append(line[more.end() :])
         elif steps and line.strip() and not _NO_VALUE.match(line):
-            steps[-1][1].append(line)
+            steps[-1][0 if _is_typed(line, steps[-1]) else 1].append(line)
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
-    code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], []
+    code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], Outputs()
     for lines, output in _without_contrasts(steps):
-        typed = (_ARROW.sub("", _MAGIC.sub(r"\1", line)) for line in lines)
+        typed = (_ARROW.sub("", MAGIC.sub(r"\1", line)) for line in lines)
         statement = textwrap.dedent("\n".join(typed)).rstrip()
         if re.fullmatch(r"(quit|exit)\(\)", statement):
             break
         code.append(_echoed(statement) if output else statement)
         if output and "version" not in statement:
-            shown.append("\n".join(_AROUND_A_VALUE.sub("", line) for line in output).strip())
+            shown.add_pasted(output)
     return "\n".join(code), shown
-
-
-def _is_pasted(node: ast.stmt, line: str) -> bool:
-    if isinstance(node, ast.AnnAssign):  # `ValueError: bad` and `dtype: int64` parse
-        return node.value is None
-    if not isinstance(node, ast.Expr):
-        return False
-    names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)} - {"nan", "inf"}
-    is_docstring = isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
-    has_call = any(isinstance(inner, ast.Call) for inner in ast.walk(node))
-    return is_repr(line) or not (names or is_docstring or has_call)
-
-
-def _clean(text: str) -> tuple[str, list[str]] | None:
-    """Code without the traceback, output and magics that were pasted among it; and those."""
-    text, *traceback = re.split(
-        r"(?m)^(?=[ \t]*Traceback \(most recent|-{20,}$)", textwrap.dedent(text), maxsplit=1
-    )
-    lines = [
-        _MAGIC.sub(r"\1", line)
-        for line in text.split("\n")[:_MOST_LINES]
-        if not re.match(r"\s*(!|%(?!time|prun))\S", line)
-    ]
-    pasted: list[str] = []
-    for _ in range(_MOST_REPAIRS):
-        tree = parse("\n".join(lines))
-        if isinstance(tree, ast.Module):
-            for node in reversed(tree.body):
-                if _is_pasted(node, lines[node.lineno - 1]) and node.col_offset == 0:
-                    pasted.append("\n".join(lines[node.lineno - 1 : node.end_lineno]))
-                    del lines[node.lineno - 1 : node.end_lineno]
-            code = "\n".join(lines).strip("\n").rstrip()
-            return (code, pasted + traceback) if code else None
-        if not lines or not tree.lineno:
-            return None
-        at = min(tree.lineno, len(lines)) - 1
-        if half_width(lines[at]) != lines[at]:
-            lines[at] = half_width(lines[at])
-        else:
-            pasted.append(lines.pop(at))
-    return None
-
-
-def _with_comments(snippet: Snippet) -> Snippet:
-    """Take the values in the comments beside and below each expression, and have those expressions print."""
-    lines = snippet.code.split("\n")
-    for node in reversed(ast.parse(snippet.code).body):
-        if not isinstance(node, ast.Expr) or node.col_offset:
-            continue
-        end = node.end_lineno or node.lineno
-        beside = lines[end - 1].encode()[node.end_col_offset :].decode().partition("#")[2]
-        below = []
-        for line in lines[end:]:
-            if not line.startswith("#"):
-                break
-            below.append(line[1:])
-        seen, bare, expected = in_comment(beside or "\n".join(below))
-        if seen or bare or expected:
-            lines[node.lineno - 1 : end] = [_echoed("\n".join(lines[node.lineno - 1 : end]))]
-            snippet.shown[:0], snippet.commented[:0], snippet.expected[:0] = seen, bare, expected
-    snippet.code = "\n".join(lines)
-    return snippet
 
 
 def _in_sentences(prose: str) -> Iterator[Snippet]:
@@ -157,16 +100,22 @@ def _in_sentences(prose: str) -> Iterator[Snippet]:
 
 
 def _of_block(block: Block) -> Snippet | None:
-    text, shown = block.text, list[str]()
+    text, given = block.text, Outputs()
     if block.kind == "shell":
         _, inline, printed = transcript(text)
-        text, shown = inline or "", [printed] if printed else []
+        text, given = inline or "", Outputs([printed] if printed else [])
     elif block.kind == "session":
-        text, shown = _session(text)
-    code, pasted = _clean(text) or ("", [])
+        text, given = _session(text)
+    code, among = separated(text)
     if not code:
         return None
-    return _with_comments(Snippet(code, block.role == "expected", shown=shown + pasted[-1:]))
+    return Snippet(
+        code,
+        is_contrast=block.role == "expected",
+        shown=given.shown + among.shown,
+        commented=among.commented,
+        expected=given.expected + among.expected,
+    )
 
 
 def snippets(blocks: list[Block]) -> list[Snippet]:

@@ -206,6 +206,8 @@ def hints(blocks: list[Block], package: str | None) -> list[str]:
     """Return the numbers that are no other package's version. The index will tell which of them can be one."""
     names = _names(package)
     texts = [half_width(block.text) for block in blocks if block.kind not in ("code", "session")]
+    printed = (block.text for block in blocks if "__version__" in block.text)
+    texts += [number for text in printed for number in re.findall(r"(?m)^\(?'?(\d+\.\d+\.\w+)", text)]
     lines = [line[:500] for text in texts for line in text.split("\n")]
     own = [(not named, found[1]) for line in lines for found, named in _own_versions(line, names)]
     # A number of two parts with no name before it is more likely a result.

@@ -1,0 +1,103 @@
+"""Take the outputs that a reporter put among their code, pasted or in comments, and have the code print them."""
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass, field
+
+from wheelhound._core.text import half_width
+from wheelhound.workflows.triage.reading.blocks import is_repr, parse
+from wheelhound.workflows.triage.reading.quotes import in_comment
+from wheelhound.workflows.triage.reading.scripts import printing, steps
+
+MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
+_PASTED = "#\N{INVISIBLE SEPARATOR}"  # keeps a line's place while the rest is parsed
+_BEFORE_A_VALUE = re.compile(r"^\s*(?:Out ?\[\d+\]:|>{1,3}|[-=]+>) ?")
+_REMARK = re.compile(r"(?<=\S) +#( [^'\"]*| .*\b(?:expect|should).*)$|(?<=\S)  +#( .*)| +<-+( .*)")
+_TRACEBACK = re.compile(r"(?m)^(?=[ \t>]*Traceback \(most recent|-{20,}$)")
+_MOST_LINES, _MOST_REPAIRS = 3000, 60
+
+
+@dataclass
+class Outputs:
+    shown: list[str] = field(default_factory=list)
+    commented: list[str] = field(default_factory=list)  # bare, so they may be wished for or seen
+    expected: list[str] = field(default_factory=list)
+
+    def add_pasted(self, lines: list[str]) -> None:
+        """Take one statement's output, apart from the reporter's remarks on it."""
+        remarks = ("".join(found.groups("")) for found in map(_REMARK.search, lines) if found)
+        self.expected += [value for remark in remarks for value in in_comment(remark)[2]]
+        self.shown.append("\n".join(_REMARK.sub("", _BEFORE_A_VALUE.sub("", line)) for line in lines).strip())
+
+
+def _is_pasted(node: ast.stmt, before: ast.stmt | None, line: str) -> bool:
+    if isinstance(node, ast.AnnAssign):  # `ValueError: bad` and `dtype: int64` parse
+        return node.value is None
+    if not isinstance(node, ast.Expr):
+        return False
+    if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
+        return isinstance(before, ast.Expr) and before.end_lineno == node.lineno - 1
+    names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)} - {"nan", "inf"}
+    return is_repr(line) or not (names or any(isinstance(inner, ast.Call) for inner in ast.walk(node)))
+
+
+def _marked(lines: list[str]) -> list[str]:
+    """Return lines that parse, because those that are no code have become marked comments; or none."""
+    for _ in range(_MOST_REPAIRS):
+        tree = parse("\n".join(lines))
+        if isinstance(tree, ast.Module):
+            for before, node in zip([None, *tree.body], tree.body, strict=False):
+                if node.col_offset == 0 and _is_pasted(node, before, lines[node.lineno - 1]):
+                    own = slice(node.lineno - 1, node.end_lineno)
+                    lines[own] = [_PASTED + line for line in lines[own]]
+            return lines
+        at = min(tree.lineno or 0, len(lines)) - 1
+        if at < 0:
+            break
+        # Only a line that does not parse is touched: a string may have any text.
+        if (mended := MAGIC.sub(r"\1", half_width(lines[at]))) != lines[at]:
+            lines[at] = mended
+        elif not lines[at].strip() or lines[at].startswith(_PASTED) or re.match(r"\s*[!%]\S", lines[at]):
+            del lines[at]
+        else:
+            lines[at] = _PASTED + lines[at]
+    return []
+
+
+def _comments_below(lines: list[str], end: int) -> list[str]:
+    below = []
+    for line in lines[end:]:
+        if not line.lstrip().startswith("#"):
+            break
+        below.append(line.lstrip())
+    return below
+
+
+def separated(text: str) -> tuple[str, Outputs]:
+    """Return a block's code, with each statement printing that has an output; and those outputs."""
+    text, *traceback = _TRACEBACK.split(textwrap.dedent(text), maxsplit=1)
+    lines, outputs = _marked(text.split("\n")[:_MOST_LINES]), Outputs()
+    last_pasted = [line.removeprefix(_PASTED) for line in lines if line.startswith(_PASTED)][-1:]
+    printed, has_pasted = list[ast.Expr | ast.Assign](), False
+    for node in steps(ast.parse("\n".join(lines))):
+        end = node.end_lineno or node.lineno
+        below = _comments_below(lines, end)
+        pasted = [line.removeprefix(_PASTED) for line in below if line.startswith(_PASTED)]
+        if pasted and isinstance(node, ast.Expr):
+            outputs.add_pasted(pasted)
+            printed.append(node)
+            has_pasted = True
+            continue
+        beside = lines[end - 1].encode()[node.end_col_offset :].decode().partition("#")[2]
+        # What stands below an assignment is more likely about the next line.
+        comment = beside or "\n".join(line[1:] for line in below if isinstance(node, ast.Expr))
+        seen, bare, expected = in_comment(comment)
+        if seen or expected or (bare and isinstance(node, ast.Expr)):
+            outputs.shown += seen
+            outputs.commented += bare
+            outputs.expected += expected
+            printed.append(node)
+    outputs.shown += traceback or ([] if has_pasted else last_pasted)
+    code = [line for line in printing("\n".join(lines), printed).split("\n") if not line.startswith(_PASTED)]
+    return "\n".join(code).strip("\n").rstrip(), outputs

@@ -1,0 +1,87 @@
+"""Cut what a reporter writes into passages: on what happens, on what should, and those that do not say."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from wheelhound.workflows.triage.reading.blocks import HEADING, Block
+
+Role = Literal["actual", "expected", "unsaid"]
+_CUE = re.compile(
+    r"(?i)(?P<actual>(?:\bnot|n't) (?:\w+ ){0,2}(?:expect|correct|right)\w*|\bunexpected\w*|\bincorrect\w*"
+    r"|\bwrong\w*|\bactual\w*|\bobserved|\bcurrent(?:ly)?\b|\bnow\b|\bgot\b|\b(?:I|we) (?:\w+ )?(?:get|see)\b"
+    r"|\bbut\b|\bhowever|\binstead\b(?! of)|\bwhat happened|\bnot (?=[`'\"])|实际|但|却|错误|不正确|而不是)"
+    r"|(?P<expected>\bexpect\w*|\bshould\b|\bwould\b|\bought\b|\bcorrect\w*|\bwant\w*|\bdesired|\binstead of"
+    r"|\brather than|\bused to|\bprevious\w*|\bbefore\b|\bworkaround|\bworks\b|\bfine\b|期望|期待|预期|应该?|正确|正常)"
+)
+# These say what happens, unless they follow a wish: "it should print".
+_TELLS = re.compile(
+    r"(?i)\b(returns|returned|gives|prints|outputs?|yields|produces|results? (in|is)|becomes|renders)\b|输出|返回|得到"
+)
+_PRAISED = re.compile(r"(?i)\b(is|are|was|looks) (correct|right|fine|ok|expected)\b|\bas expected|[✓✅]")
+_SPAN = re.compile(r"`([^`\n]{1,400})`")
+_QUOTED = re.compile(r"""(?<!\w)"([^"\n]{1,200})"|(?<!\w)'([^'\n]{1,200})'(?!\w)""")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) +|(?<=[。！？])")
+_MOST_LINES = 500
+
+
+@dataclass(frozen=True)
+class Passage:
+    role: Role
+    text: str
+
+    @property
+    def spans(self) -> list[str]:
+        """What it sets apart, as code or in quotes."""
+        return _SPAN.findall(self.text) or [a or b for a, b in _QUOTED.findall(self.text)]
+
+
+def _masked(text: str) -> str:
+    """Blank what is set apart: a value may have any word, and full stops."""
+    for pattern in (_SPAN, _QUOTED):
+        text = pattern.sub(lambda found: found[0][0].ljust(len(found[0]), "_"), text)
+    return text
+
+
+def _role(cue: re.Match[str]) -> Role:
+    return "actual" if cue["actual"] else "expected"
+
+
+def _in_line(line: str, usual: Role) -> Iterator[Passage]:
+    masked = _masked(line)
+    ends = [found.end() for found in _SENTENCE_END.finditer(masked)]
+    for start, end in zip([0, *ends], [*ends, len(line)], strict=True):
+        cues = list(_CUE.finditer(masked, start, end))
+        cuts = [start, *(cue.start() for cue in cues), end]
+        first = usual
+        if usual == "unsaid" and _TELLS.search(masked, start, cuts[1]):
+            first = "actual"
+        for role, left, right in zip([first, *map(_role, cues)], cuts, cuts[1:], strict=False):
+            # The praise is a cue itself, so it stands at the start of the next passage.
+            is_praised = _PRAISED.search(masked, left, min(right + len("expected"), end))
+            if line[left:right].strip():
+                yield Passage("expected" if is_praised else role, line[left:right])
+
+
+def _of_heading(heading: str) -> Role:
+    roles = {_role(cue) for cue in _CUE.finditer(heading)}
+    return roles.pop() if len(roles) == 1 else "unsaid"
+
+
+def passages(blocks: list[Block]) -> list[Passage]:
+    """Return those of the prose, and of the comments in code that is no contrast."""
+    found: list[Passage] = []
+    section: Role = "unsaid"
+    for block in blocks:
+        if block.kind in ("code", "session") and block.role == "actual":
+            comments = re.findall(r"(?m)(?:^|\s)# ?(.*)", block.text)[:_MOST_LINES]
+            found += [passage for comment in comments for passage in _in_line(comment, "unsaid")]
+        announced: Role | None = None  # by a line that ends in a colon, for the next
+        for line in block.text.split("\n")[:_MOST_LINES] if block.kind == "prose" else ():
+            if heading := HEADING.fullmatch(line):
+                section, announced = _of_heading("".join(heading.groups(""))), None
+            elif own := list(_in_line(line, announced or section)):
+                found += own
+                announced = own[-1].role if line.rstrip(" *").endswith(":") else None
+    return found

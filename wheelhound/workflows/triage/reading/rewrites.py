@@ -1,0 +1,157 @@
+"""Changes of a script that may make it run, or bring a symptom out. Each gives None if it changes nothing."""
+
+import ast
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from wheelhound.workflows.triage.reading.blocks import parse
+from wheelhound.workflows.triage.reading.scripts import Reproducer, modules, names, printing, script, steps
+
+_CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
+
+
+def _changed(reading: Reproducer, code: str, is_guess: bool = False) -> Reproducer | None:
+    found = script(code, {}) if code != reading.code else None
+    return found and replace(
+        found, argv=reading.argv, shown=reading.shown, is_guess=is_guess or reading.is_guess
+    )
+
+
+def _rewritten(reading: Reproducer, change: Callable[[ast.stmt], list[ast.stmt]]) -> str:
+    """Return the code with each statement, at any depth, replaced by what `change` gives for it."""
+    tree = ast.parse(reading.code)
+    before = ast.dump(tree)
+
+    def visit(node: ast.AST) -> None:
+        for part in ("body", "orelse", "finalbody"):
+            if isinstance(body := getattr(node, part, None), list) and body:
+                kept = [new for old in body for new in change(old)]
+                for statement in kept:
+                    visit(statement)
+                setattr(node, part, kept or [ast.Pass()])
+
+    visit(tree)
+    return reading.code if ast.dump(tree) == before else ast.unparse(tree) + "\n"
+
+
+def without_module(reading: Reproducer, module: str) -> Reproducer | None:
+    """Return it without all that rests on a module, such as plotting or a comparison with another library."""
+    tainted = set[str]()
+
+    def change(node: ast.stmt) -> list[ast.stmt]:
+        if hasattr(node, "body"):
+            return [node]
+        used, bound = names(node)
+        if modules(node) == [module] or used & tainted:
+            tainted.update(bound)
+            return []
+        tainted.difference_update(bound)
+        return [node]
+
+    return _changed(reading, _rewritten(reading, change), is_guess=True)
+
+
+def uncaught(reading: Reproducer) -> Reproducer | None:
+    """Return it without what catches its errors: a check may pass because of the bug."""
+
+    def change(node: ast.stmt) -> list[ast.stmt]:
+        is_check = isinstance(node, ast.With) and _CATCHERS.search(ast.unparse(node.items[0]))
+        if isinstance(node, ast.With | ast.Try) and (is_check or isinstance(node, ast.Try)):
+            return node.body
+        return [node]
+
+    return _changed(reading, _rewritten(reading, change), is_guess=True)
+
+
+def called(reading: Reproducer) -> Reproducer | None:
+    """Return it with the tests run that it only defines."""
+    tree, lines = ast.parse(reading.code), []
+    used = names(tree)[0]
+    for node in tree.body:
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef) or node.name in used:
+            continue
+        if not (reading.never_called or node.name.lower().startswith(("test", "main", "repro"))):
+            continue
+        if isinstance(node, ast.FunctionDef) and not node.args.args:
+            lines.append(f"{node.name}()")
+        elif isinstance(node, ast.ClassDef) and any("TestCase" in ast.unparse(base) for base in node.bases):
+            lines += [
+                "import unittest",
+                f"unittest.defaultTestLoader.loadTestsFromTestCase({node.name}).debug()",
+            ]
+    return _changed(reading, reading.code + "".join(f"{line}\n" for line in lines))
+
+
+def showing(reading: Reproducer) -> Reproducer | None:
+    """Return it printing the results that it drops: bare expressions, and what it assigns and never uses."""
+    tree = ast.parse(reading.code)
+    used = names(tree)[0]
+    dropped = [
+        node
+        for node in steps(tree)
+        if not isinstance(node.value, ast.Constant)
+        and (
+            isinstance(node, ast.Expr) or (isinstance(to := node.targets[0], ast.Name) and to.id not in used)
+        )
+    ]
+    # A last expression is shown anyway, if nothing else is.
+    if dropped == tree.body[-1:] and isinstance(dropped[0], ast.Expr) and "print" not in used:
+        return None
+    found = _changed(reading, printing(reading.code, dropped))
+    return found and replace(found, is_probe=True)
+
+
+def uncommented(reading: Reproducer, at: int) -> Reproducer | None:
+    """Return it with the statement that is commented out on a line, counted from 0."""
+    lines = reading.code.split("\n")
+    lines[at] = re.sub(r"^(\s*)# ?", r"\1", lines[at])
+    tree = parse(lines[at].strip())
+    if isinstance(tree, ast.Module) and any(isinstance(n, ast.Call | ast.Assign) for n in ast.walk(tree)):
+        return _changed(reading, "\n".join(lines), is_guess=True)
+    return None
+
+
+def without_import(reading: Reproducer, name: str) -> Reproducer | None:
+    """Return it without the import of a name. It may be mistyped, or of no use."""
+
+    def change(node: ast.stmt) -> list[ast.stmt]:
+        if not isinstance(node, ast.ImportFrom):
+            return [node]
+        kept = [alias for alias in node.names if alias.name != name]
+        return [
+            ast.ImportFrom(node.module, kept, node.level)
+            if kept
+            else ast.Import([ast.alias(node.module or "")])
+        ]
+
+    return _changed(reading, _rewritten(reading, change), is_guess=True)
+
+
+def with_imports(reading: Reproducer, statements: list[str]) -> Reproducer | None:
+    """Return it with imports that its writer left out."""
+    makes_an_object = any("=" in statement for statement in statements)
+    return _changed(reading, "\n".join([*statements, reading.code]), is_guess=makes_an_object)
+
+
+def drawn(reading: Reproducer) -> Reproducer | None:
+    """Return it with its figures drawn, which showing them does not do without a screen."""
+    return _changed(reading, re.sub(r"\b(plt|pyplot)\.show\(\)", r"\1.gcf().canvas.draw()", reading.code))
+
+
+def on_cpu(reading: Reproducer) -> Reproducer | None:
+    code = re.sub(r"""(["'])(?:gpu|cuda)(?::\d)?\1""", r"\1cpu\1", reading.code)
+    return _changed(reading, re.sub(r"CUDAPlace\(\d?\)", "CPUPlace()", code), is_guess=True)
+
+
+def failing_on(reading: Reproducer, warnings: Collection[str]) -> Reproducer | None:
+    """Return it with the warnings that begin with these words made errors."""
+    lines = [f"warnings.filterwarnings('error', {re.escape(words)!r})\n" for words in warnings]
+    found = _changed(reading, "".join(["import warnings\n", *lines, reading.code])) if lines else None
+    return found and replace(found, is_probe=True)
+
+
+def up_to(reading: Reproducer, line: int) -> Reproducer:
+    """Return it without what follows the statement at this line. That may fail too, and would hide a fix."""
+    ends = [node.end_lineno or 0 for node in ast.parse(reading.code).body if node.lineno <= line]
+    return replace(reading, code="\n".join(reading.code.split("\n")[: max(ends)]) + "\n") if ends else reading

@@ -1,0 +1,93 @@
+"""Look for a run's results in the reporter's own words. It finds the values that no rule took from the report."""
+
+import ast
+import re
+
+from wheelhound.workflows.triage.evidence import is_about_types, is_comparable
+from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reading.passages import Passage, Role
+from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import Prints, count, tokens
+
+_MOST_LINES = 200
+_FEWEST_WORDS = 3  # a sentence may have fewer by chance
+
+
+def _joined(text: str, with_types: bool) -> str:
+    return f" {' '.join(tokens(text, with_types))} "
+
+
+def is_distinct(value: str) -> bool:
+    """Tell whether a value is too long to be met by chance."""
+    return len(tokens(value)) >= _FEWEST_WORDS or bool(re.search(r"\d[\d.]{4}", value))
+
+
+class _Run:
+    """What a reading printed."""
+
+    def __init__(self, reading: Reproducer, printed: str, with_types: bool) -> None:
+        self._with_types = with_types
+        self._code = _joined(ast.unparse(ast.parse(reading.code)), with_types)  # without its comments
+        self._lines = list(dict.fromkeys(printed.split("\n")[-_MOST_LINES:]))
+        self._words = "\n".join(_joined(line, with_types) for line in printed.split("\n")[-_MOST_LINES:])
+
+    def is_input(self, value: str) -> bool:
+        return not tokens(value, self._with_types) or _joined(value, self._with_types) in self._code
+
+    def _is_result(self, value: str) -> bool:
+        """Tell whether a value is all that was printed at some point, but for a label or a type around it."""
+        own = r"\s+".join(map(re.escape, tokens(value, self._with_types)))
+        before = r"(?:^|[:=(\]])" if not is_distinct(value) else ""
+        return bool(re.search(rf"(?m){before} +{own} (?:[)>] )*$", self._words))
+
+    def results_in(self, passage: Passage) -> list[str]:
+        """Return what the passage sets apart and the run printed, and the printed lines that it has anywhere."""
+        words = _joined(passage.text, self._with_types)
+        lines = [
+            line for line in self._lines if is_distinct(line) and _joined(line, self._with_types) in words
+        ]
+        found = [span for span in passage.spans if self._is_result(span)] + lines
+        return [value for value in found if not self.is_input(value)]
+
+
+def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[Role, ...]) -> Prints | None:
+    """Return the symptom, if a passage in one of these roles has a result of the run."""
+    with_types = is_about_types(report)
+    run = _Run(reading, printed, with_types)
+    wishes = [passage for passage in report.passages if passage.role == "expected"]
+    wished = [*report.expected, *(value for passage in wishes for value in run.results_in(passage))]
+    right = {_joined(value, with_types) for value in wished}
+    said = [passage for passage in report.passages if passage.role in roles]
+    seen = [v for passage in said for v in run.results_in(passage) if _joined(v, with_types) not in right]
+    wrong = {value: n for value in seen if (n := count(value, printed, with_types))}
+    # Of "it gives A, but for floats B", a release that is free of the bug prints A.
+    complaints = (span for passage in said if passage.role == "actual" for span in passage.spans)
+    unseen = [span for span in complaints if not (run.is_input(span) or count(span, printed, with_types))]
+    if not wrong or any(
+        LOOKS_LIKE_A_VALUE.match(span) or any(is_comparable(span, value) for value in wrong)
+        for span in unseen
+        if not re.fullmatch(r"[\w.]+\(\)|\d+\.\d+\.\w+", span)
+    ):
+        return None
+    expected = {value: count(value, printed, with_types) for value in wished_values(report, reading)}
+    return Prints(
+        wrong=wrong,
+        right=expected,
+        right_errors=report.wished_errors,
+        with_types=with_types,
+        is_strict=any(is_comparable(a, b) for a in wrong for b in expected if len(tokens(a)) > 1),
+    )
+
+
+def wished_values(report: Report, reading: Reproducer) -> list[str]:
+    """Return the expected values, with all else that a wish sets apart and that the code does not have."""
+    run = _Run(reading, "", is_about_types(report))
+    spans = (span for passage in report.passages if passage.role == "expected" for span in passage.spans)
+    loose = [span for span in spans if LOOKS_LIKE_A_VALUE.match(span) or is_distinct(span)]
+    loose = [
+        span
+        for span in loose
+        if not (run.is_input(span) or re.fullmatch(r"[\w.]+\(\)|[A-Za-z_][\w.]*\.\w+", span))
+    ]
+    return [value for value in [*report.expected, *loose] if tokens(value)]
