@@ -211,6 +211,7 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         f"pkg 1.0\n{PRINTS}On my laptop: `1 hour and 60 minutes`",
         fenced("import pkg\npkg.value()\n'1 hour and 60 minutes'\nprint('done')"),
         fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
+        fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'"),
         "value(*[])\n'1 hour and 60 minutes'",
     ],
 )
@@ -230,6 +231,20 @@ def test_a_wrong_value_is_found_wherever_it_stands(triage, text):
 )
 def test_a_value_that_may_be_the_right_one_is_no_symptom(triage, words):
     assert triage(PRINTS + words, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+def test_the_comments_of_a_documented_example_may_be_the_right_values(triage):
+    text = "The example from the docs is off.\n" + fenced("import pkg\npkg.value()  # '2 hours'")
+    assert triage(text, RIGHT, WRONG)["verdict"] == "inconclusive"
+
+
+def test_a_value_that_looks_like_a_timing(triage):
+    text = f"{PRINTS}```\n5 seconds\n```"
+    assert triage(text, returns("'5 seconds'"), returns("'6 seconds'"))["fixed_in"] == "1.1"
+
+
+def test_an_error_that_is_only_mentioned_is_not_disproved(triage):
+    assert triage(f"pkg 1.0\nWhere is my KeyError gone\n{PRINTS}", GOOD)["verdict"] == "inconclusive"
 
 
 def test_the_last_words_of_a_crash_are_no_symptom_in_a_clean_error(triage):

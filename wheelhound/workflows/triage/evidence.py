@@ -138,6 +138,18 @@ def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> l
     return list(filter(None, groups))
 
 
+def is_told_by_comments(report: Report, printed: str) -> bool:
+    """Tell whether a run prints all the bare values in comments, and those are all that the report has to show.
+
+    An example from the docs has the right values there.
+    """
+    has_more = report.actual or any(reading.shown for reading in report.readings)
+    is_example = re.search(
+        r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log
+    )
+    return not (has_more or is_example) and all(count(value, printed) for value in report.commented)
+
+
 def is_comparable(value: str, other: str) -> bool:
     """Tell whether two values are written alike, so that one may stand in the other's place."""
     a, b = (

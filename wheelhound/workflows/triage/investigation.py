@@ -14,10 +14,10 @@ from wheelhound._core.results import Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
-from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reproduction import Search, Start, lacks_something
-from wheelhound.workflows.triage.symptoms import Shows, count
+from wheelhound.workflows.triage.symptoms import Shows, count, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 3
@@ -124,7 +124,9 @@ class Investigation:
         if any(count(value, other.printed or "") for other in others for value in seen):
             return False
         if report.error:
-            return bool(reading.imports) and report.error[0] not in outcome.text
+            name = report.error[0]
+            is_plain = name in ("crash", "hang") or quotes.is_said_to_happen(name, report.complaint)
+            return is_plain and bool(reading.imports) and name not in outcome.text
         if not self._search.is_steady(release, reading):
             return False
         if report.wished_errors or report.commented:
@@ -137,4 +139,5 @@ class Investigation:
         if seen:
             return any(evidence.is_comparable(value, line) for value in seen for line in printed.split("\n"))
         good = None if report.is_good_a_guess else self._search.claimed_good(release)
-        return bool(good and printed.strip() and self._trials.run(good, reading).printed == printed)
+        theirs = self._trials.run(good, reading).printed if good else None
+        return bool(theirs and printed.strip() and spelling(theirs) == spelling(printed))

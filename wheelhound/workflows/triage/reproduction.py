@@ -116,12 +116,13 @@ class Search:
         if not self._has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
             yield from self._toward_the_edge()
-            if report.error or any(evidence.quoted_values(report, r, False) for r in report.readings):
+            if report.error or any(evidence.quoted_values(report, r, True) for r in report.readings):
                 yield from self._in_the_gaps()
                 yield from self._before_this_python()
 
     def _on_pythons(self, version: Version) -> Iterator[Release]:
         """Yield a release on each Python worth trying. An old one may fail only because the Python is too new."""
+        yield from self._beside_the_good_one(version)
         yield from self._trials.on_pythons(version, self._report.environment.get("python"))
         tries = [(start, o) for start, runs in self.tried for _, o in runs.values()]
         tries = [(start, o) for start, o in tries if start.release.version == version]
@@ -129,6 +130,17 @@ class Search:
             o.status != "pass" for _, o in tries
         ):
             yield from self._trials.in_its_day(tries[0][0].release)
+
+    def _beside_the_good_one(self, version: Version) -> Iterator[Release]:
+        """Yield a release on an older Python, if it takes that to run the one that the reporter calls good."""
+        trials = self._trials
+        for meant in trials.meant_by(self._report.good or "")[:1]:
+            for good in trials.on_pythons(meant, None) if meant < version else ():
+                if good.environment != trials.environment:
+                    yield from trials.beside(good, version)
+                elif (failure := trials.run(good, self._report.readings[0]).failure) and failure.on_import:
+                    for older in trials.in_its_day(good) if failure.frames else ():
+                        yield from trials.beside(older, version)
 
     def _toward_the_edge(self) -> Iterator[Start]:
         """Yield releases between the oldest that runs the code and the next that fails. New features have bugs."""
@@ -153,7 +165,9 @@ class Search:
     def _before_this_python(self) -> Iterator[Start]:
         """Yield ever older releases, on the oldest Python, from where the default one has none that runs."""
         releases = self._trials.releases()
-        runs = self._places(releases, _gets_to_the_package)
+        runs = self._places(releases, lambda outcome: outcome.status == "pass")
+        if not any(runs.values()):
+            runs = self._places(releases, _gets_to_the_package)
         oldest = min((at for at in runs if runs[at]), default=None)
         if oldest is not None:
             older = [r for r in self._trials.on_oldest_python() if r.version < releases[oldest].version]
@@ -280,7 +294,9 @@ class Search:
         report = self._report
         # What a session shows on its way to an error or a crash is mostly right.
         for reading, printed in passing:
-            is_then = start.is_theirs or start.role == "dated"
+            is_then = (
+                start.is_theirs or start.role == "dated" or evidence.is_told_by_comments(report, printed)
+            )
             if prints := evidence.wrong_values(report, reading, printed, with_comments=is_then):
                 is_telling = not report.error and evidence.is_telling(prints, report, reading)
                 is_weak = reading.is_probe and not any(map(recognition.is_distinct, prints.wrong))

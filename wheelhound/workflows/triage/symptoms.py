@@ -5,6 +5,7 @@ from typing import Literal
 
 from wheelhound._core.model import Failure, Outcome, Record
 from wheelhound._core.signatures import reads_alike, same
+from wheelhound.bisect.search.labels import printed_lines
 from wheelhound.workflows.triage.reading.quotes import ANY_ERROR
 
 Shows = Literal["bug", "fine", "other"]
@@ -21,7 +22,10 @@ LACKS = (
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
-_STYLE = re.compile(r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…")
+_STYLE = re.compile(
+    r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…"
+    r"|\x1b\[[\d;]*m|[\x00-\x08]"
+)
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
@@ -43,7 +47,8 @@ def tokens(text: str, with_types: bool = True, digits: int | None = None) -> lis
 
 
 def spelling(text: str) -> list[str]:
-    """Return the tokens of an output that is compared with another run's, where `'1'` is not `1`."""
+    """Return the tokens of an output that is compared with another run's, where `'1'` is not `1` and timings vary."""
+    text = "\n".join(printed_lines(text))
     return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
 
 

@@ -1,5 +1,6 @@
 """Run readings of a report on releases, each on a Python that has it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -17,7 +18,6 @@ from wheelhound._core.results import Result
 from wheelhound._core.text import digest, shortened, tail
 from wheelhound.bisect.orchestrator import bisect_suite
 from wheelhound.bisect.question import ALL_PARTS, Question
-from wheelhound.bisect.search.labels import printed_lines
 from wheelhound.builds import interpreter
 from wheelhound.builds.timeline import Point
 from wheelhound.runners.runner import Runner
@@ -45,8 +45,12 @@ class ReproducerSuite(CommandSuite):
     ) -> list[Outcome]:
         (outcome,) = super()._outcomes(shell, reader, None, variables)
         if outcome.printed:
-            lines = printed_lines(outcome.printed, shell.version if self.prints_version else None)
-            outcome = outcome.but(printed="\n".join(line for line in lines if "<build>" not in line))
+            own = re.compile(rf"(?<![\w.]){re.escape(shell.version or '')}(?!\.?\w)")
+            lines = outcome.printed.splitlines()
+            kept = (
+                line for line in lines if not (self.prints_version and shell.version and own.search(line))
+            )
+            outcome = outcome.but(printed="\n".join(kept))
         if not self.symptom or outcome.status == "fault":
             return [outcome]
         shows = self.symptom.shows(outcome)
@@ -155,6 +159,11 @@ class Trials:
             if minor > self._default_minor:
                 with suppress(UsageError):
                     yield self.releases(own.but(python=f"3.{minor}"))
+
+    def beside(self, other: Release, version: Version) -> Iterator[Release]:
+        """Yield a release on another's Python, if that has it."""
+        with suppress(UsageError):
+            yield self._on(other.environment.python, version)
 
     def on_oldest_python(self) -> list[Release]:
         """Return the releases of the oldest installed Python, if that is older than the default."""

@@ -34,6 +34,7 @@ _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0
 _NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
+_ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _ACTS = re.compile(r"\bimport |\w\(")
 HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 _OTHER_LANGUAGES = {
@@ -94,7 +95,8 @@ class Block:
         wish = _EXPECTED_ERROR if "Traceback (most recent call last)" in self.text else _EXPECTED
         roles = {"expected": wish, "actual": _ACTUAL}
         is_title = self.label.startswith("# ") and not self.heading
-        for words in ("" if is_title else OPEN_QUESTION.sub("", self.label), self.heading):
+        label = "" if is_title else OPEN_QUESTION.sub("", self.label)
+        for words in (_ASIDE.sub("", label), self.heading):
             cues = [(m.end(), role) for role, cue in roles.items() for m in cue.finditer(words)]
             if cues:
                 return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
@@ -152,6 +154,8 @@ def _kind(text: str, language: str) -> Kind:
         and not _STATEMENT.match(lines[0])
     ):
         return "output"
+    if is_repr(text) and isinstance(tree := parse(text), ast.Module) and len(tree.body) == 1:
+        return "code" if re.search(r"\)\s*[-+*/.@\[]", text) else "output"
     before_traceback = re.split(r"(?m)^[ \t]*(?:Traceback \(most|-{20}|File \")", text)[0]
     if any(_STATEMENT.match(line) for line in before_traceback.split("\n")) and not re.match(
         r"\s*\w+ +: ", text
@@ -177,7 +181,9 @@ def _kind(text: str, language: str) -> Kind:
 def is_repr(text: str) -> bool:
     return bool(
         re.match(
-            r"\s*(array|[Tt]ensor|matrix|masked_array|\w*Index|Timestamp|np\.(float|int)\d+|Decimal)\(", text
+            r"\s*(array|[Tt]ensor|matrix|masked_array|\w*Index|Timestamp|Decimal"
+            r"|np\.(u?int|float|complex|datetime|timedelta)\d+|datetime\.(date|time|datetime|timedelta))\(",
+            text,
         )
     )
 

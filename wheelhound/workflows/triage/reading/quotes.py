@@ -100,6 +100,13 @@ def error(shown: str, prose: str) -> tuple[str, str] | None:
     return (min(said)[1], "") if said else None
 
 
+def is_said_to_happen(name: str, text: str) -> bool:
+    """Tell whether an exception is pasted, or stands in a sentence that complains. It may be only mentioned."""
+    happens = r"rais|throw|thrown|\bg[eo]t|\bgiv|fail|crash|occur|result|\bend|\bsee|caus|with |lead|trigger|[报出抛]"
+    lines = [line for line in text.split("\n") if name in line]
+    return any(re.search(rf"(?i)^\W*[\w.]*{name}|{happens}", line) for line in lines)
+
+
 def raised(text: str) -> list[str]:
     """Return the types of the exceptions that an output has."""
     return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
@@ -174,6 +181,11 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
 
 def is_about_versions(block: Block) -> bool:
     """Tell whether a block is a form's filler, or a list of what is installed."""
-    is_filler = re.fullmatch(r"(?i)\W*(none|n/?a|no response|implicit|no error\w*|无)?\W*", block.text)
-    asks = re.search(r"(?i)^(?:#|\*\*|<summary>).*(version|environment|system|版本|环境)", block.label)
-    return bool(is_filler or asks or len(re.findall(r"\d\.\d+\.\d", block.text)) > 3)
+    is_filler = re.fullmatch(
+        r"(?i)[\s.…_*-]*|\W*(none|n/?a|no response|implicit|no error\w*|无)\W*", block.text
+    )
+    asks = re.search(
+        r"(?i)^(?:#|\*\*|<summary>).*(version|environment|system|platform|diagnos|版本|环境)", block.label
+    )
+    is_frozen = re.search(r"(?m)^[\w.-]+==\d+\.\d", block.text)
+    return bool(is_filler or asks or is_frozen or len(re.findall(r"\d\.\d+\.\d", block.text)) > 3)
