@@ -247,6 +247,12 @@ def test_an_error_that_is_only_mentioned_is_not_disproved(triage):
     assert triage(f"pkg 1.0\nWhere is my KeyError gone\n{PRINTS}", GOOD)["verdict"] == "inconclusive"
 
 
+def test_a_submodule_that_the_newest_release_lacks(triage):
+    sources = [{"pkg/__init__.py": "", "pkg/old.py": source} for source in (RAISES, GOOD)]
+    text = fenced("import pkg.old\npkg.old.value()") + "KeyError: 'no such unit'"
+    assert triage(text, *sources, "")["fixed_in"] == "1.1"
+
+
 def test_the_last_words_of_a_crash_are_no_symptom_in_a_clean_error(triage):
     text = f"It ends in a segfault:\n```\nwhat(): no such unit for this value\n```\n{PRINTS}"
     assert triage(text, CRASHES, WORDY)["fixed_in"] == "1.1"

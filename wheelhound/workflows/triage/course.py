@@ -8,7 +8,8 @@ from wheelhound._core.model import Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage.reading import Report
-from wheelhound.workflows.triage.reproduction import Reproduced, Search, Start, strides
+from wheelhound.workflows.triage.reproduction import Reproduced, Search
+from wheelhound.workflows.triage.starts import Start, strides
 from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows
 from wheelhound.workflows.triage.trials import Release, Trials
 

@@ -25,8 +25,10 @@ def _words(text: str) -> list[str]:
 
 
 def failing_line(outcome: Outcome) -> int | None:
-    """Return the script's line at the top of a traceback."""
+    """Return the script's line at the top of a traceback; or, of one that was too long to keep, its last there."""
     found = re.search(rf'File "[^"]*{SCRIPT}", line (\d+),? in <module>', outcome.text)
+    if not found and outcome.failure:
+        found = re.search(rf"{SCRIPT}:(\d+)", outcome.failure.site)
     return int(found[1]) if found else None
 
 

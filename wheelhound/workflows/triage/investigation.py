@@ -16,8 +16,9 @@ from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.reproduction import Search, Start, lacks_something
-from wheelhound.workflows.triage.symptoms import Shows, count, spelling
+from wheelhound.workflows.triage.reproduction import Search
+from wheelhound.workflows.triage.starts import Start
+from wheelhound.workflows.triage.symptoms import Shows, count, lacks_something, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 3

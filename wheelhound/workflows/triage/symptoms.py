@@ -73,14 +73,32 @@ def _numbers(text: str) -> list[str]:
     return [word for word in tokens(text) if re.match(r"-?\d", word)]
 
 
-def lacks_the_api(failure: Failure) -> bool:
+def _lacks_the_api(failure: Failure) -> bool:
     """Tell whether an error reads as if the release had no such function or argument."""
     return bool(re.search(r"(keyword|positional) argument|no attribute", failure.message))
 
 
+def lacks_something(outcome: Outcome) -> bool:
+    """Tell whether the script failed for want of a name, a module or a file."""
+    failure = outcome.failure
+    return bool(
+        failure and failure.name in LACKS and (not failure.frames or failure.name == "FileNotFoundError")
+    )
+
+
+def gets_to_the_package(outcome: Outcome) -> bool:
+    """Tell whether a release ran the script to its end, or failed in something that it does have."""
+    failure = outcome.failure
+    if not failure:
+        return outcome.status == "pass"
+    return not (
+        failure.on_import or lacks_something(outcome) or (_lacks_the_api(failure) and not failure.frames)
+    )
+
+
 def _is_clean(failure: Failure) -> bool:
     """Tell whether an error is a proper refusal."""
-    is_other = lacks_the_api(failure) or failure.on_import or failure.name in (*LACKS, *_INTERNAL)
+    is_other = _lacks_the_api(failure) or failure.on_import or failure.name in (*LACKS, *_INTERNAL)
     return failure.kind == "exception" and not is_other
 
 

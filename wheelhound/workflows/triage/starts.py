@@ -1,0 +1,138 @@
+"""The releases on which to look for a report's symptom, the likeliest first."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+from packaging.version import Version
+
+from wheelhound._core.model import Outcome
+from wheelhound.workflows.triage import evidence
+from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import gets_to_the_package
+from wheelhound.workflows.triage.trials import Release, Trials
+
+_MOST_STEPS_BACK = 7
+
+
+@dataclass(frozen=True)
+class Start:
+    """A release to try, and why: `reported`, `nearest` to that, `hinted` at, `dated`, `newest` or `older`."""
+
+    release: Release
+    role: str
+
+    @property
+    def is_theirs(self) -> bool:
+        """Whether it is the reporter's release, or as near as can be had."""
+        return self.role in ("reported", "nearest", "hinted")
+
+
+def strides(releases: list[Release]) -> list[Release]:
+    """Return the last of these, and ever earlier ones down to the first."""
+    backs = [2**power for power in range(len(releases).bit_length())]
+    return [releases[-back] for back in dict.fromkeys([*backs, len(releases)]) if releases]
+
+
+class Starts:
+    """Iterated once. Which release comes next depends on `tried`, where the caller puts what each reading did."""
+
+    def __init__(self, trials: Trials, report: Report, written: datetime | None) -> None:
+        self._trials, self._report, self._written = trials, report, written
+        self.tried: list[tuple[Start, dict[str, tuple[Reproducer, Outcome]]]] = []
+
+    def __iter__(self) -> Iterator[Start]:
+        trials, report = self._trials, self._report
+        good = trials.meant_by(report.good or "")
+        claimed = trials.meant_by(report.bad or "")
+        hinted = [v for hint in report.hints for v in trials.meant_by(hint)[:1] if v not in good]
+        for version in claimed or [*hinted[:2], *good[:1]]:
+            role = "hinted"
+            if claimed:
+                is_plain = re.fullmatch(r"[\d.]+", report.bad or "")
+                role = "reported" if is_plain or version == Version(report.bad or "") else "nearest"
+            yield from (Start(release, role) for release in self._on_pythons(version))
+        if not any(self.has_run(role) for role in ("reported", "nearest")):
+            yield from (Start(release, "nearest") for release in trials.around(report.bad or ""))
+        if self._written and not self.has_run("reported"):
+            yield from (Start(release, "dated") for release in trials.releases(until=self._written)[-1:])
+        newest, *older = strides(trials.releases())
+        yield Start(newest, "newest")
+        if not self.has_run("reported"):
+            yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
+            yield from self._toward_the_edge()
+            if report.error or any(evidence.quoted_values(report, r, True) for r in report.readings):
+                yield from self._in_the_gaps()
+                yield from self._before_this_python()
+
+    def _on_pythons(self, version: Version) -> Iterator[Release]:
+        """Yield a release on each Python worth trying. An old one may fail only because the Python is too new."""
+        yield from self._beside_the_good_one(version)
+        yield from self._trials.on_pythons(version, self._report.environment.get("python"))
+        tries = [(start, o) for start, runs in self.tried for _, o in runs.values()]
+        tries = [(start, o) for start, o in tries if start.release.version == version]
+        if any(o.failure and o.failure.frames for _, o in tries) and all(
+            o.status != "pass" for _, o in tries
+        ):
+            yield from self._trials.in_its_day(tries[0][0].release)
+
+    def _beside_the_good_one(self, version: Version) -> Iterator[Release]:
+        """Yield a release on an older Python, if it takes that to run the one that the reporter calls good."""
+        trials = self._trials
+        for meant in trials.meant_by(self._report.good or "")[:1]:
+            for good in trials.on_pythons(meant, None) if meant < version else ():
+                if good.environment != trials.environment:
+                    yield from trials.beside(good, version)
+                elif (failure := trials.run(good, self._report.readings[0]).failure) and failure.on_import:
+                    for older in trials.in_its_day(good) if failure.frames else ():
+                        yield from trials.beside(older, version)
+
+    def _toward_the_edge(self) -> Iterator[Start]:
+        """Yield releases between the oldest that runs the code and the next that fails. New features have bugs."""
+        releases = self._trials.releases()
+        for _ in range(len(releases).bit_length()):
+            passes = self._places(releases, lambda outcome: outcome.status == "pass")
+            high = min((at for at in passes if passes[at]), default=0)
+            low = max((at for at in passes if at < high), default=high)
+            if high - low > 1:
+                yield Start(releases[(low + high) // 2], "older")
+
+    def _in_the_gaps(self) -> Iterator[Start]:
+        """Yield the middle of the widest stretch of releases that was stepped over. Many bugs live for a few."""
+        releases = self._trials.releases()
+        for _ in range(_MOST_STEPS_BACK):
+            runs = self._places(releases, gets_to_the_package)
+            gaps = [(high - low, low) for low, high in pairwise(sorted(runs)) if runs[high]]
+            width, low = max(gaps, default=(0, 0))
+            if width > 1:
+                yield Start(releases[low + width // 2], "older")
+
+    def _before_this_python(self) -> Iterator[Start]:
+        """Yield ever older releases, on the oldest Python, from where the default one has none that runs."""
+        releases = self._trials.releases()
+        runs = self._places(releases, lambda outcome: outcome.status == "pass")
+        if not any(runs.values()):
+            runs = self._places(releases, gets_to_the_package)
+        oldest = min((at for at in runs if runs[at]), default=None)
+        if oldest is not None:
+            older = [r for r in self._trials.on_oldest_python() if r.version < releases[oldest].version]
+            for release in strides(older)[:_MOST_STEPS_BACK]:
+                yield Start(release, "older")
+                if not any(gets_to_the_package(outcome) for _, outcome in self.tried[-1][1].values()):
+                    return
+
+    def _places(self, releases: list[Release], does: Callable[[Outcome], bool]) -> dict[int, bool]:
+        """Return, by their places, whether those that were tried did this with any reading."""
+        place = {release.build.ref: number for number, release in enumerate(releases)}
+        return {
+            place[start.release.build.ref]: any(does(outcome) for _, outcome in runs.values())
+            for start, runs in self.tried
+            if start.release.build.ref in place
+        }
+
+    def has_run(self, role: str) -> bool:
+        outcomes = (o for start, runs in self.tried if start.role == role for _, o in runs.values())
+        return any(o.status == "pass" or (o.failure and not o.failure.on_import) for o in outcomes)
