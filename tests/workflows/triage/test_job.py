@@ -233,6 +233,93 @@ def test_a_value_that_may_be_the_right_one_is_no_symptom(triage, words):
     assert triage(PRINTS + words, WRONG, RIGHT)["verdict"] == "inconclusive"
 
 
+CONTROL = fenced("import pkg\nprint(1 + 2, 'hours')\nprint(pkg.value())")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (f"{CONTROL}The first gives `3 hours`.", "inconclusive"),
+        (f"{PRINTS}I didn't expect `1 hour and 60 minutes`.", "fixed"),
+        (
+            f"{DROPS}Expected `2 hours`, got `1 hour and 60 minutes`. So our check fails with an AssertionError.",
+            "fixed",
+        ),
+        (f"{PRINTS}I expected whole hours. Our parser then rejects it with a ValueError.", "inconclusive"),
+        (
+            fenced("import pkg\nprint(pkg.value())\n# pkg.value(1)")
+            + "Arguments give a TypeError. I expected `2 hours`.",
+            "fixed",
+        ),
+        (
+            fenced("import pkg\nassert pkg.value() == '1 hour and 60 minutes'  # wrong! should be 2 hours"),
+            "fixed",
+        ),
+        (
+            fenced("import pkg\nassert pkg.value() == '1 hour and 60 minutes'") + "It holds, alas.",
+            "inconclusive",
+        ),
+        (f"That gives the correct result elsewhere.\n{PRINTS}```\n1 hour and 60 minutes\n```", "fixed"),
+        ("`value(*[])` returns `1 hour and 60 minutes`.", "fixed"),
+    ],
+)
+def test_what_stands_beside_the_symptom_is_not_taken_for_it(triage, text, verdict):
+    assert triage(f"pkg 1.0\n\n{text}", WRONG, RIGHT)["verdict"] == verdict
+
+
+def test_the_expected_value_outweighs_one_that_was_given_for_contrast(triage):
+    text = f"{CONTROL}With pkg 1.0 the first gives `3 hours`. The second should be `2 hours`."
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_without_a_version_one_sentence_does_not_make_a_regression(triage):
+    assert triage(f"{PRINTS}My calculator prints `2 hours`.", WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+def test_a_short_value_without_backticks(triage):
+    text = f"pkg 1.0\n{PRINTS}return {{}}, though one has changed"
+    assert triage(text, returns("{}"), returns("{1: 2}"))["fixed_in"] == "1.1"
+
+
+def test_the_same_time_in_another_format_is_no_fix(triage):
+    times = [returns(repr(f"2013-03-29{between}23:00")) for between in "T "]
+    assert triage(f"pkg 1.0\n{PRINTS}```\n2013-03-29T23:00\n```", *times)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize("version", ["pkg 1.0", ""])
+def test_a_pasted_error_may_be_the_one_that_is_missed(triage, version):
+    text = (
+        f"{version}\n{PRINTS}This is silently accepted. Its sibling says:\n```\nKeyError: 'no such unit'\n```"
+    )
+    assert triage(text, GOOD, RAISES)["verdict"] == "inconclusive"
+
+
+def test_an_error_in_a_pasted_source_line_is_no_symptom(triage):
+    text = f"{PRINTS}```\nTraceback (most recent call last):\n    raise KeyError(unit + 1)\nTypeError: bad sum\n```"
+    assert triage(text, RAISES, RAISES)["verdict"] == "inconclusive"
+
+
+def test_the_error_of_an_object_that_we_made_needs_a_release_without_it(triage):
+    source = RAISES + "class Engine:\n    def get(self):\n        return value()\n"
+    assert triage(fenced("p.get()") + ERROR, source, source)["verdict"] == "inconclusive"
+
+
+def test_a_bug_of_one_release_among_many(triage):
+    sources = [RAISES if minor == 19 else GOOD for minor in range(24)]
+    assert triage(f"{PRINTS}KeyError: 'no such unit'", *sources)["fixed_in"] == "1.20"
+
+
+def test_older_pythons_find_a_good_release_and_are_not_blamed_on_the_package(triage, project):
+    oldest = min(interpreter.installed())
+    if oldest == sys.version_info[1]:
+        pytest.skip("there is no older Python")
+    project.release("1.0", GOOD, **{"requires-python": f"<3.{oldest + 1}"})
+    project.release("1.1", RAISES)
+    assert triage(PRINTS + ERROR.replace("1.0", "1.1"))["pin"] == "1.0"
+    code = f"import pkg, sys\nif sys.version_info[1] == {oldest}:\n    len(1)"
+    assert triage(f"{fenced(code)}It sometimes raises a TypeError.")["verdict"] == "inconclusive"
+
+
 def test_the_comments_of_a_documented_example_may_be_the_right_values(triage):
     text = "The example from the docs is off.\n" + fenced("import pkg\npkg.value()  # '2 hours'")
     assert triage(text, RIGHT, WRONG)["verdict"] == "inconclusive"
@@ -286,7 +373,9 @@ def test_a_remark_beside_a_sessions_value(triage):
     assert triage(text, GOOD, BAD)["verdict"] == "regression"
 
 
-@pytest.mark.parametrize("runs", ["$ python t.py --all\n2\n$ python t.py\n0", "$ main --all\n2"])
+@pytest.mark.parametrize(
+    "runs", ["$ python t.py --all\n2\n$ python t.py\n0", "$ main --all\n2", "$ ./bug --all\n2"]
+)
 def test_a_script_gets_the_arguments_of_its_transcript(triage, runs):
     code = "import pkg, sys\ndef main():\n    print(pkg.value() * len(sys.argv[1:]))\nmain()"
     text = f"It works in 1.0, and is wrong in 1.1.\n{fenced(code)}```\n{runs}\n```\n"

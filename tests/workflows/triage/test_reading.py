@@ -85,6 +85,8 @@ def test_any_mix_of_reports_yields_code_that_parses_or_none(seed):
         ("It fails in sympy v.1.6.2.", ("sympy", None, "1.6.2")),
         ("I'm on click 8.1.2. I don't know if it works in 8.1.4.", ("click", None, "8.1.2")),
         ("It fails in `flask==2.0.0`, but works in `flask<2.0.0`.", ("flask", None, "2.0.0")),
+        ("paddle 3.1没有此问题，paddle3.2存在此问题", ("paddlepaddle", "3.1", "3.2")),
+        ("paddle 3.1 正确结果应该是1.4907", ("paddlepaddle", "3.1", None)),
         ("paddlepaddle>=2.6.0 报错", ("paddlepaddle", None, "2.6.0")),
     ],
 )
@@ -107,6 +109,7 @@ def test_versions_in_forms_labels_and_sentences(name, expected):
     [
         ">>>pkg.value()\n2",
         ">> pkg.value()\n2",
+        "(ins)>>> pkg.value()\n2",
         "python\n>>> pkg.value()\n2",
         ">>> pkg.value()\n2\n```</div>",
         ">>> pkg.value()\n2\n# That was the wrong one.",
@@ -119,7 +122,14 @@ def test_a_session_as_people_type_it(block):
 
 @pytest.mark.parametrize(
     ("block", "is_code"),
-    [("y=pkg.value(1)", True), ("Point(1).moved(2)", True), ("Point(x=1)", False), ("y=array([1])", False)],
+    [
+        ("(pkg.value() / 2) == 1", True),
+        ("sqrt(2)/2", False),
+        ("y=pkg.value(1)", True),
+        ("Point(1).moved(2)", True),
+        ("Point(x=1)", False),
+        ("y=array([1])", False),
+    ],
 )
 def test_a_block_without_a_language(block, is_code):
     assert bool(read(f"```\n{block}\n```", "pkg").reproducer) == is_code
@@ -180,6 +190,12 @@ def test_a_field_under_the_packages_name(line, bad):
 )
 def test_where_code_begins_and_ends(text, code):
     assert read(text, "pkg").reproducer.code == code
+
+
+def test_a_print_statement():
+    assert read("```\nimport pkg\nprint pkg.value()  # hm\n```").reproducer.code.endswith(
+        "print(pkg.value())  # hm\n"
+    )
 
 
 def test_unfenced_output_under_a_banner():

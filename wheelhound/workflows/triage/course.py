@@ -10,7 +10,7 @@ from wheelhound.runners import machine
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
-from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows
+from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, tokens
 from wheelhound.workflows.triage.trials import Release, Trials
 
 
@@ -70,7 +70,12 @@ class Course:
         is_claim_wrong = good and self._listed(good, "claimed_good") == "bug"
         mended, last_bad, is_there_still = self._later(good)
         earlier = self._earlier(good)
+        if not (earlier or mended or found.needs_witness) and (pair := self._on_older_pythons()):
+            earlier, bad = pair
+            result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
         if found.needs_witness and not (mended or earlier):
+            return False
+        if self._is_doubtful(bool(mended), earlier):
             return False
         if mended and any(self._shows(release) == "fine" for release in self._complained_of()):
             return False  # it is what an earlier release did, and the report is about what took its place
@@ -104,6 +109,26 @@ class Course:
         if self._is_only_on_gpu():
             result.verdict = "device_specific"
         return True
+
+    def _is_doubtful(self, is_mended: bool, earlier: Release | None) -> bool:
+        """Tell whether the other runs suggest that what was taken for the symptom is something else."""
+        start, reading, symptom = self._found.start, self._found.reading, self._found.symptom
+        newest = self._trials.releases()[-1]
+        if start.role == "older" and not is_mended and self._shows(newest) == "fine":
+            return True  # it takes an old Python, which the reporter did not name
+        if not isinstance(symptom, Prints) or not symptom.wrong or reading.shown or is_mended:
+            return False
+        own = self._trials.run(self._bad, reading).printed or ""
+        if earlier:
+            # Only a sentence's wording says that the newest release is the wrong one, and it may mean the reverse.
+            other = self._trials.run(earlier, reading).printed or ""
+            return start.role == "newest" and not (symptom.gained(other) or self._report.good)
+        # If another line has changed since, that may be the one which the report is about.
+        now = self._trials.run(newest, reading)
+        has_changed = symptom.shows(now) == "bug" and tokens(now.printed or "", False, 5) != tokens(
+            own, False, 5
+        )
+        return has_changed and self._search.is_steady(self._bad, reading)
 
     def _complained_of(self) -> list[Release]:
         """Return the later releases that the reporter has the problem on, or may have."""
@@ -163,6 +188,23 @@ class Course:
         if older and last_run is not older[0]:
             self._listed(older[0], "older")
             self._result.notes.append(notes.OLDER_UNTESTABLE)
+        return None
+
+    def _on_older_pythons(self) -> tuple[Release, Release] | None:
+        """Return an earlier release that is free of the bug and one that has it, on a Python that has both."""
+        bad = self._bad
+        had = {release.version for release in self._trials.releases(bad.environment)}
+        for releases in self._trials.on_older_pythons(bad):
+            older = [release for release in releases if release.version <= bad.version]
+            new = [release for release in older[:-1] if release.version not in had]
+            # The last one must show the bug, or the Python might be what makes the difference.
+            if not (new and self._trials.has_time_to_spare() and self._shows(older[-1]) == "bug"):
+                continue
+            had |= {release.version for release in new}
+            for release in strides(new):
+                if self._shows(release) == "fine":
+                    self._listed(release, "older")
+                    return release, older[-1]
         return None
 
     def _changed(self, good: Release, bad: Release, kind: str) -> Finding | None:

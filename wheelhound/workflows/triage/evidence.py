@@ -15,7 +15,8 @@ _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _DIES = re.compile(r"(?i)crash|abort")
 _TELLING_WORDS = 4
 _PASSES_WRONGLY = re.compile(
-    r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
+    r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
+    r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
     r"|pass(es|ing) (test|check)[^.\n]{0,30}(show|demonstrat|confirm)|断言[^。\n]{0,10}通过[^。\n]{0,10}(说明|证明)"
 )
 
@@ -58,6 +59,19 @@ def _is_quoted(failure: Failure, report: Report) -> bool:
     own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
     shared = difflib.SequenceMatcher(None, own, said, autojunk=False).find_longest_match().size
     return failure.name not in _NAMES_ITS_SUBJECT and shared >= max(_TELLING_WORDS, 0.7 * len(own))
+
+
+def has_its_words(failure: Failure, report: Report) -> bool:
+    """Tell whether the report gives a message for this exception, and does not only name it."""
+    return bool(re.search(rf"{re.escape(failure.name)}: +\S", report.complaint)) or _is_quoted(
+        failure, report
+    )
+
+
+def has_values(report: Report) -> bool:
+    """Tell whether the reporter speaks of a value that they saw or expected, in any words."""
+    said = (passage for passage in report.passages if passage.role == "expected")
+    return bool(report.actual or report.expected or any(re.match(r"(?i)expected \w", p.text) for p in said))
 
 
 def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
@@ -116,11 +130,16 @@ def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
 
 def passes_wrongly(report: Report, reading: Reproducer) -> bool:
     """Tell whether the reporter says that their check passes because of the bug."""
-    return (
-        "assert" in reading.code
-        and not reading.is_supplied
-        and bool(_PASSES_WRONGLY.search(report.complaint))
+    if reading.is_supplied or "assert" not in reading.code:
+        return False
+    checks = re.findall(r"(?m)^\s*assert (.*?) +#(.*)", reading.code)
+    # assert size == "1000 kB"  # should be 1 MB
+    wishes_otherwise = any(
+        re.search(r"""== *['"\d]""", check) and not set(tokens(value)) <= set(tokens(check))
+        for check, comment in checks
+        for value in quotes.in_comment(comment)[2]
     )
+    return wishes_otherwise or bool(_PASSES_WRONGLY.search(report.complaint))
 
 
 def _literals(reading: Reproducer) -> list[list[str]]:

@@ -21,7 +21,7 @@ from wheelhound.workflows.triage.starts import Start
 from wheelhound.workflows.triage.symptoms import Shows, count, lacks_something, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_CANDIDATES = 3
+_MOST_CANDIDATES = 5
 
 
 def _abridged(rows: list[VersionRow]) -> list[VersionRow]:
@@ -36,6 +36,10 @@ def _abridged(rows: list[VersionRow]) -> list[VersionRow]:
         first, *rest = group
         kept += [first, *rest[-1:]]
     return kept
+
+
+def _cannot_load(outcome: Outcome) -> bool:
+    return bool(outcome.failure and outcome.failure.on_import and outcome.failure.frames)
 
 
 class Investigation:
@@ -82,7 +86,8 @@ class Investigation:
         theirs = [(start, runs) for start, runs in tries if start.role == "reported"]
         # On one of the Pythons, the code may not even parse.
         theirs.sort(key=lambda tried: not all(lacks_something(outcome) for _, outcome in tried[1]))
-        start, runs = (theirs or tries)[-1 if theirs else 0]
+        loading = [tried for tried in tries if not all(_cannot_load(outcome) for _, outcome in tried[1])]
+        start, runs = theirs[-1] if theirs else (loading or tries)[0]
         result.notes += about_version(start, report)
         outcomes = [outcome for _, outcome in runs]
         ran = [(reading, o) for reading, o in runs if not (lacks_something(o) or reading.never_called)]
@@ -127,7 +132,13 @@ class Investigation:
         if report.error:
             name = report.error[0]
             is_plain = name in ("crash", "hang") or quotes.is_said_to_happen(name, report.complaint)
-            return is_plain and bool(reading.imports) and name not in outcome.text
+            if not (is_plain and reading.imports) or name in outcome.text:
+                return False
+            if quotes.is_accepted(report.complaint):
+                return False  # the error may be the one that they miss
+            # A name alone may be that of what a wrong value leads to, further on.
+            if report.error[1] or not evidence.has_values(report):
+                return True
         if not self._search.is_steady(release, reading):
             return False
         if report.wished_errors or report.commented:

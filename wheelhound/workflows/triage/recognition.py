@@ -41,6 +41,13 @@ class _Run:
         before = r"(?:^|[:=(\]])" if not is_distinct(value) else ""
         return bool(re.search(rf"(?m){before} +{own} (?:[)>] )*$", self._words))
 
+    def whole_in(self, passage: Passage) -> list[str]:
+        """Return the output, if it is one line and a complaint has it, however short: "it returns None"."""
+        lines = [line for line in self._lines if line.strip()]
+        if len(lines) != 1 or passage.role != "actual" or self.is_input(lines[0]):
+            return []
+        return lines if _joined(lines[0], self._with_types) in _joined(passage.text, self._with_types) else []
+
     def results_in(self, passage: Passage) -> list[str]:
         """Return what the passage sets apart and the run printed, and the printed lines that it has anywhere."""
         words = _joined(passage.text, self._with_types)
@@ -59,7 +66,10 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
     wished = [*report.expected, *(value for passage in wishes for value in run.results_in(passage))]
     right = {_joined(value, with_types) for value in wished}
     said = [passage for passage in report.passages if passage.role in roles]
-    seen = [v for passage in said for v in run.results_in(passage) if _joined(v, with_types) not in right]
+    seen = [value for passage in said for value in run.results_in(passage)]
+    if "unsaid" in roles:
+        seen += [value for passage in said for value in run.whole_in(passage)]
+    seen = [value for value in seen if _joined(value, with_types) not in right]
     wrong = {value: n for value in seen if (n := count(value, printed, with_types))}
     # Of "it gives A, but for floats B", a release that is free of the bug prints A.
     complaints = (span for passage in said if passage.role == "actual" for span in passage.spans)

@@ -8,6 +8,7 @@ from itertools import islice
 
 from wheelhound import projects
 from wheelhound._core.model import Outcome
+from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.trials import Release, Trials
@@ -85,7 +86,7 @@ def repairs(
         yield rewrites.drawn(reading)
         if not (reading.is_probe or reading.is_guess):
             yield from islice(filter(None, _uncommented(report, reading)), _MOST_UNCOMMENTED)
-        if not (reading.is_probe or report.error):
+        if not reading.is_probe and (not report.error or evidence.has_values(report)):
             yield rewrites.showing(reading)
         yield rewrites.uncaught(reading) if report.error else None
         if not report.error and "filterwarnings" not in reading.code:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import evidence, recognition
-from wheelhound.workflows.triage.reading import Report, rewrites
+from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.repairs import repairs
 from wheelhound.workflows.triage.starts import Start, Starts
@@ -63,17 +63,20 @@ class Search:
             key = start.release.version, start.release.environment.python
             if key not in seen:
                 seen.add(key)
-                found = self._on(start)
-                if any(_needs_setuptools(outcome) for _, outcome in self.tried[-1][1].values()):
-                    self.tried.pop()
-                    found = self._on(Start(start.release.with_setuptools(), start.role))
-                if found and (found.reading, found.symptom) not in given:
-                    given.append((found.reading, found.symptom))
-                    yield found
+                for found in self._on(start):
+                    if (found.reading, found.symptom) not in given:
+                        given.append((found.reading, found.symptom))
+                        yield found
             if self._useless >= self._readings.keys():
                 break
 
-    def _on(self, start: Start) -> Reproduced | None:
+    def _on(self, start: Start) -> Iterator[Reproduced]:
+        yield from self._by_readings(start)
+        if any(_needs_setuptools(outcome) for _, outcome in self.tried[-1][1].values()):
+            self.tried.pop()
+            yield from self._by_readings(Start(start.release.with_setuptools(), start.role))
+
+    def _by_readings(self, start: Start) -> Iterator[Reproduced]:
         runs: dict[str, tuple[Reproducer, Outcome]] = {}
         self.tried.append((start, runs))
         while waiting := [
@@ -83,15 +86,16 @@ class Search:
             outcome = self._trials.run(start.release, reading)
             runs[reading.code] = reading, outcome
             if found := self._by_failure(start, reading, outcome):
-                return found
+                yield found
+                continue
             if outcome.status == "untestable" or _needs_setuptools(outcome):
-                return None
+                return
             if self._lacks_everywhere(reading, outcome):
                 self._useless.add(reading.code)
             for other in filter(None, repairs(self._trials, start.release, self._report, reading, outcome)):
                 if len(self._readings) < _MOST_READINGS:
                     self._readings.setdefault(other.code, other)
-        return self._by_output(start, list(runs.values()))
+        yield from filter(None, self._by_output(start, list(runs.values())))
 
     def _lacks_everywhere(self, reading: Reproducer, outcome: Outcome) -> bool:
         """Tell whether the script lacks something that no release would give it."""
@@ -111,14 +115,21 @@ class Search:
         if not (failure and reading.imports):  # without the package, it is only a contrast
             return None
         if evidence.is_own_check(failure, report, reading):
+            if not start.is_theirs and any(r is reading for r, _ in self._passes_as_reported()):
+                return None  # it holds where they have the bug, so it may record the bug
             return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)
         if not start.is_theirs and self._is_as_they_saw():
             return None  # their release does what they saw without this error, so they may be wishing for it
         line = evidence.failing_line(outcome)
         is_quoted = evidence.is_reported(failure, report, reading)
-        is_only_named = report.error and not report.error[1]
-        if is_only_named and not (start.is_theirs or gets_to_the_package(outcome)):
-            return None  # any release that is too old for the code raises a TypeError or an AttributeError
+        is_only_named = report.error and not (report.error[1] and evidence.has_its_words(failure, report))
+        if is_only_named and not start.is_theirs:
+            if report.error and report.error[1] and failure.kind == "exception":
+                return None  # they pasted another error
+            if not gets_to_the_package(outcome):
+                return (
+                    None  # any release that is too old for the code raises a TypeError or an AttributeError
+                )
         is_called_bad = start.is_theirs and start.release.version not in self._trials.meant_by(
             report.good or ""
         )
@@ -127,24 +138,29 @@ class Search:
         shorter = rewrites.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
         symptom = Fails(failure=failure)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
-        return Reproduced(start, shorter if is_enough else reading, symptom, needs_witness=not is_quoted)
+        # An error that our own change brought out may be the right answer to that change.
+        is_ours = reading.has_stand_in or (reading.is_guess and is_only_named and evidence.has_values(report))
+        return Reproduced(start, shorter if is_enough else reading, symptom, bool(is_ours or not is_quoted))
+
+    def _passes_as_reported(self) -> list[tuple[Reproducer, Outcome]]:
+        runs = (run for start, runs in self.tried if start.role == "reported" for run in runs.values())
+        return [(reading, outcome) for reading, outcome in runs if outcome.status == "pass"]
 
     def _is_as_they_saw(self) -> bool:
-        """Tell whether the reported release ran to the end, and printed values that the reporter saw."""
-        runs = (run for start, runs in self.tried if start.role == "reported" for run in runs.values())
-        return any(
-            outcome.status == "pass" and count(value, outcome.printed or "")
-            for reading, outcome in runs
+        """Tell whether what the reporter saw is a run to the end: they say so, or their release prints their values."""
+        return quotes.is_accepted(self._report.complaint) or any(
+            count(value, outcome.printed or "")
+            for reading, outcome in self._passes_as_reported()
             for group in evidence.quoted_values(self._report, reading, False)
             for value in group
         )
 
-    def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
+    def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Iterator[Reproduced | None]:
         report, is_theirs = self._report, start.is_theirs
         # Where the reported version gives other values, those that another release gives may be the right ones.
         has_message = report.error and report.error[1]  # a type alone may be only mentioned
         if has_message or (not is_theirs and self._starts.has_run("reported")):
-            return None
+            return
         passing = [
             (r, outcome.printed or "") for r, outcome in runs if outcome.status == "pass" and r.imports
         ]
@@ -152,11 +168,11 @@ class Search:
         most = max((len(reading.shown) for reading, _ in passing), default=0)
         passing = [(reading, printed) for reading, printed in passing if len(reading.shown) == most]
         if passing and evidence.passes_wrongly(report, passing[0][0]):
-            return Reproduced(start, passing[0][0], Passes())
-        found = self._by_value(start, passing)
-        if not found and is_theirs and not (report.error or report.is_good_a_guess):
-            found = self._by_claim(start, runs)
-        return found or self._by_lack(start, passing)
+            yield Reproduced(start, passing[0][0], Passes())
+        yield self._by_value(start, passing)
+        if is_theirs and not (report.error or report.is_good_a_guess):
+            yield self._by_claim(start, runs)
+        yield self._by_lack(start, passing)
 
     def _by_value(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
         report = self._report

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 
 from packaging.version import Version
 
@@ -15,7 +15,7 @@ from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import gets_to_the_package
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_STEPS_BACK = 7
+_MOST_STEPS_BACK, _MOST_IN_GAPS = 7, 32
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,13 @@ class Starts:
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
             yield from self._toward_the_edge()
             if report.error or any(evidence.quoted_values(report, r, True) for r in report.readings):
-                yield from self._in_the_gaps()
+                yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)
                 yield from self._before_this_python()
+                # A short value is met by chance in so many releases.
+                if report.error or any(reading.shown for reading in report.readings):
+                    for releases in (trials.releases(), trials.on_oldest_python()):
+                        gaps = islice(self._in_the_gaps(releases), _MOST_IN_GAPS)
+                        yield from takewhile(lambda _: trials.has_time_to_spare(), gaps)
 
     def _on_pythons(self, version: Version) -> Iterator[Release]:
         """Yield a release on each Python worth trying. An old one may fail only because the Python is too new."""
@@ -100,15 +105,15 @@ class Starts:
             if high - low > 1:
                 yield Start(releases[(low + high) // 2], "older")
 
-    def _in_the_gaps(self) -> Iterator[Start]:
+    def _in_the_gaps(self, releases: list[Release]) -> Iterator[Start]:
         """Yield the middle of the widest stretch of releases that was stepped over. Many bugs live for a few."""
-        releases = self._trials.releases()
-        for _ in range(_MOST_STEPS_BACK):
+        for _ in releases:
             runs = self._places(releases, gets_to_the_package)
             gaps = [(high - low, low) for low, high in pairwise(sorted(runs)) if runs[high]]
             width, low = max(gaps, default=(0, 0))
-            if width > 1:
-                yield Start(releases[low + width // 2], "older")
+            if width <= 1:
+                return
+            yield Start(releases[low + width // 2], "older")
 
     def _before_this_python(self) -> Iterator[Start]:
         """Yield ever older releases, on the oldest Python, from where the default one has none that runs."""

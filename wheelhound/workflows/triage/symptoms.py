@@ -70,7 +70,8 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
 
 
 def _numbers(text: str) -> list[str]:
-    return [word for word in tokens(text) if re.match(r"-?\d", word)]
+    """Return the numbers of an output, with those that touch a letter: a time may follow a T or a space."""
+    return re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?", " ".join(tokens(text, with_types=False)))
 
 
 def _lacks_the_api(failure: Failure) -> bool:
@@ -136,6 +137,10 @@ class Prints(Record):
             return _is_clean(failure) and failure.name != "NotImplementedError"
         return failure.name in self.right_errors
 
+    def gained(self, printed: str) -> list[str]:
+        """Return the expected values that an output has more often than the one with the bug."""
+        return [value for value, n in self.right.items() if count(value, printed, self.with_types) > n]
+
     def shows(self, outcome: Outcome) -> Shows:
         if outcome.status != "pass":
             return "fine" if outcome.failure and self._is_wished_for(outcome.failure) else "other"
@@ -144,16 +149,19 @@ class Prints(Record):
         def is_kept(digits: int | None) -> bool:
             return all(count(value, printed, self.with_types, digits) >= n for value, n in self.wrong.items())
 
+        gained = self.gained(printed)
         if self.wrong and is_kept(None):
-            return "bug"
-        if any(count(value, printed, self.with_types) > n for value, n in self.right.items()):
+            # If the expected value has come as well, the one that stayed was there for contrast.
+            return "fine" if any(len(tokens(value)) > 1 for value in gained) else "bug"
+        if gained:
             return "fine"
         if not self.wrong:
             return "bug"
         # The same numbers in another dress are no fix, unless the report is about that.
         is_restyled = not self.with_types and all(
-            len(own := _numbers(value)) > 2 and count(" ".join(own), " ".join(_numbers(printed)))
-            for value in self.wrong
+            count(value, printed, with_types=False) >= n
+            or (len(own := _numbers(value)) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= n)
+            for value, n in self.wrong.items()
         )
         return "other" if self.is_strict or is_kept(5) or is_restyled or not printed.strip() else "fine"
 

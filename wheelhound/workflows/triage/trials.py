@@ -1,6 +1,7 @@
 """Run readings of a report on releases, each on a Python that has it."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -100,6 +101,11 @@ class Trials:
         )
         self._outcomes: dict[tuple[str, ...], Outcome] = {}
         self._runs = Counter[tuple[str, ...]]()
+        self._started = time.monotonic()
+
+    def has_time_to_spare(self) -> bool:
+        """Tell whether most of the budget is left. Following a symptom takes that, once one is found."""
+        return time.monotonic() - self._started < self._workspace.config.triage.budget / 4
 
     def releases(
         self, environment: Environment | None = None, until: datetime | None = None
@@ -159,6 +165,18 @@ class Trials:
             if minor > self._default_minor:
                 with suppress(UsageError):
                     yield self.releases(own.but(python=f"3.{minor}"))
+
+    def on_older_pythons(self, release: Release) -> Iterator[list[Release]]:
+        """Yield the releases of each installed Python that is older than a release's, the newest Python first."""
+        own = (
+            self._workspace.local_executor(release.environment).python().version[1]
+            if self._other_minors
+            else 0
+        )
+        for minor in reversed(self._other_minors):
+            if minor < own:
+                with suppress(UsageError):
+                    yield self.releases(release.environment.but(python=f"3.{minor}"))
 
     def beside(self, other: Release, version: Version) -> Iterator[Release]:
         """Yield a release on another's Python, if that has it."""

@@ -149,6 +149,7 @@ def _missing(report: Report, prose: str, comments: str) -> list[str]:
         *report.actual,
         *report.commented,
         *report.expected,
+        *(span for passage in report.passages if passage.role != "unsaid" for span in passage.spans),
         *(t for each in report.readings for t in each.shown),
     ]
     faults = list(faults_in(report.log, report.package))

@@ -67,7 +67,10 @@ _AROUND_PRAISE = (
     r"this|that|it|which|is|['’]s|one|all|as|just|exactly|so far|so|looks|what|I|would|the|result|output|behaviou?r"
     r"|and|of course|这个?|是|的|结果|输出"
 )
-_APPROVES = re.compile(rf"(?i)(?=.*(?:{_PRAISE}))(?:[ ,，]*(?>{_PRAISE}|{_AROUND_PRAISE}))+")
+_APPROVES = re.compile(
+    rf"(?i)(?=.*(?:{_PRAISE}))(?:[ ,，]*(?>{_PRAISE}|{_AROUND_PRAISE}))+"
+    r"|that(?: is|['’]s) what (?!.*(?:not|n['’]t|\bbut\b)).*(?:expect\w*|should \w+)"
+)
 _MOST_BLOCKS = 500
 
 
@@ -116,7 +119,9 @@ def parse(code: str) -> ast.Module | SyntaxError:
 def _is_step(node: ast.stmt) -> bool:
     """Tell whether a statement is one that no value prints as: `Point(x=1)` and `x=1` may be output."""
     if isinstance(node, ast.Expr):
-        return isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute)
+        is_operation = isinstance(node.value, ast.Compare | ast.BinOp | ast.Attribute | ast.Subscript)
+        calls = ast.walk(node.value) if is_operation else [node.value]
+        return any(isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) for call in calls)
     if isinstance(node, ast.Assign):
         return isinstance(node.value, ast.Call) and not is_repr(ast.unparse(node.value))
     return isinstance(node, ast.For | ast.With | ast.Try)
@@ -162,7 +167,12 @@ def _kind(text: str, language: str) -> Kind:
     ):
         return "code"
     tree = parse(textwrap.dedent(text))
-    if not language and isinstance(tree, ast.Module) and any(map(_is_step, tree.body)) and not is_repr(text):
+    if (
+        language in ("", "python", "py")
+        and isinstance(tree, ast.Module)
+        and any(map(_is_step, tree.body))
+        and not is_repr(text)
+    ):
         return "code"
     if language in ("python", "py") and isinstance(tree, ast.Module):
         # A lone call is code, unless it is how an array prints.
@@ -278,6 +288,7 @@ def _with_fences(text: str) -> str:
 def _inside_a_fence(lines: list[str]) -> str:
     """Return a block's text, without its language on a line of its own, and with its prompts as Python prints them."""
     text = textwrap.dedent("\n".join(lines)).strip("\n").rstrip()
+    text = re.sub(r"(?m)^\(\w+\) ?(?=>>>)", "", text)  # an editing mode, or a venv
     text = re.sub(r"\A[Pp]ython\n(?!Python \d)", "", text)
     return re.sub(
         r"(?m)^(?:>>>(?=[A-Za-z_])|>> (?=[A-Za-z_][\w.]*(?:[(\[]| = |$)|import |from ))", ">>> ", text

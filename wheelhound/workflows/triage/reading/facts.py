@@ -27,12 +27,12 @@ _SYSTEMS = {
     "lin": "Linux",
 }
 _NEEDS = {
-    "GPU": r"cuda(?!\w* (?:version|available|used to build\w*): *(?:n/a|none|false))|gpu(?!s?:? *(?:n/a|none))"
+    "GPU": r"cuda(?!\w*(?: version| available| used to build\w*)?: *(?:n/a|none|false))|gpu(?!s?:? *(?:n/a|none))"
     r"|显卡|nvidia|" + _FACTS["gpu"],
     "Windows": r"windows|win(?:32|64|1[01]|_amd)|[A-Z]:\\\w",
     "macOS": r"mac(?: ?os|book)?(?![a-z])|darwin|os ?x(?![a-z])",
     "ARM": r"arm(?:64|v\d|eabi)|aarch64|apple (?:m\d|silicon)|m[1-4] (?:mac|pro|max|chip)|raspberry|jetson",
-    "NPU": r"npu(?![a-z])|xpu|ascend(?![a-z])|rocm|昇腾|昆仑",
+    "NPU": r"[nx]pu(?![a-z]|\w*: *false)|ascend(?![a-z])|rocm|昇腾|昆仑",
 }
 # In the title, or as a heading of the form.
 _FEATURE = re.compile(

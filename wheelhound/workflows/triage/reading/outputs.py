@@ -11,6 +11,7 @@ from wheelhound.workflows.triage.reading.quotes import in_comment
 from wheelhound.workflows.triage.reading.scripts import printing, steps
 
 MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
+_OLD_PRINT = re.compile(r"^(\s*)print ([^(\s].*?)( +#.*)?$")
 _PASTED = "#\N{INVISIBLE SEPARATOR}"  # keeps a line's place while the rest is parsed
 _BEFORE_A_VALUE = re.compile(r"^\s*(?:Out ?\[\d+\]:|>{1,3}|[-=]+>) ?")
 _REMARK = re.compile(r"(?<=\S) +#( [^'\"]*| .*\b(?:expect|should).*)$|(?<=\S)  +#( .*)| +<-+( .*)")
@@ -56,7 +57,8 @@ def _marked(lines: list[str]) -> list[str]:
         if at < 0:
             break
         # Only a line that does not parse is touched: a string may have any text.
-        if (mended := MAGIC.sub(r"\1", half_width(lines[at]))) != lines[at]:
+        mended = _OLD_PRINT.sub(r"\1print(\2)\3", MAGIC.sub(r"\1", half_width(lines[at])))
+        if mended != lines[at]:
             lines[at] = mended
         elif not lines[at].strip() or lines[at].startswith(_PASTED) or re.match(r"\s*[!%]\S", lines[at]):
             del lines[at]

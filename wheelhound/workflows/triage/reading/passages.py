@@ -9,21 +9,27 @@ from wheelhound.workflows.triage.reading.blocks import HEADING, Block
 
 Role = Literal["actual", "expected", "unsaid"]
 _CUE = re.compile(
-    r"(?i)(?P<actual>(?:\bnot|n't) (?:\w+ ){0,2}(?:expect|correct|right)\w*|\bunexpected\w*|\bincorrect\w*"
+    r"(?i)(?P<actual>(?:\bnot|n't) (?:\w+ ){0,2}(?:expect|correct|right|want)\w*|不应该?|\bunexpected\w*|\bincorrect\w*"
     r"|\bwrong\w*|\bactual\w*|\bobserved|\bcurrent(?:ly)?\b|\bnow\b|\bgot\b|\b(?:I|we) (?:\w+ )?(?:get|see)\b"
     r"|\bbut\b|\bhowever|\binstead\b(?! of)|\bwhat happened|\bnot (?=[`'\"])|实际|但|却|错误|不正确|而不是)"
     r"|(?P<expected>\bexpect\w*|\bshould\b|\bwould\b|\bought\b|\bcorrect\w*|\bwant\w*|\bdesired|\binstead of"
-    r"|\brather than|\bused to|\bprevious\w*|\bbefore\b|\bworkaround|\bworks\b|\bfine\b|期望|期待|预期|应该?|正确|正常)"
+    r"|\brather than|\bused to|\byesterday|\bprevious\w*|\bbefore\b|\bworkaround|\bworks\b|\bfine\b"
+    r"|期望|期待|预期|应该?|正确|正常)"
 )
 # These say what happens, unless they follow a wish: "it should print".
 _TELLS = re.compile(
-    r"(?i)\b(returns|returned|gives|prints|outputs?|yields|produces|results? (in|is)|becomes|renders)\b|输出|返回|得到"
+    r"(?i)\b(returns?|returned|gives|prints|outputs?|yields|produces|results? (in|is)|becomes|renders)\b|输出|返回|得到"
 )
-_PRAISED = re.compile(r"(?i)\b(is|are|was|looks) (correct|right|fine|ok|expected)\b|\bas expected|[✓✅]")
+_PRAISED = re.compile(
+    r"(?i)\b(is|are|was|looks|would be) (the )?(correct|right|fine|ok|expected|better)\b|\bas expected|[✓✅]"
+    r"|\bno problem"
+)
+_BLAMED = re.compile(r"(?i)\b(is|are|looks|seems) (\w+ )?(wrong|incorrect|unexpected)")
 _SPAN = re.compile(r"`([^`\n]{1,400})`")
 _QUOTED = re.compile(r"""(?<!\w)"([^"\n]{1,200})"|(?<!\w)'([^'\n]{1,200})'(?!\w)""")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +|(?<=[。！？])")
-_MOST_LINES = 500
+_WISHES = re.compile(r"(?i)\b(expect|should|want|ought)")
+_MOST_LINES, _VERDICT_LENGTH = 500, 24
 
 
 @dataclass(frozen=True)
@@ -59,9 +65,15 @@ def _in_line(line: str, usual: Role) -> Iterator[Passage]:
             first = "actual"
         for role, left, right in zip([first, *map(_role, cues)], cuts, cuts[1:], strict=False):
             # The praise is a cue itself, so it stands at the start of the next passage.
-            is_praised = _PRAISED.search(masked, left, min(right + len("expected"), end))
+            reach = min(right + _VERDICT_LENGTH, end)
+            if (praise := _PRAISED.search(masked, left, reach)) and praise.start() <= right:
+                role = "expected"
+            elif role == "unsaid" and _BLAMED.search(masked, left, reach):
+                role = "actual"
+            elif masked.startswith("not ", left) and masked[left + 4 : left + 5] in "`'\"":
+                role = "actual" if _WISHES.search(masked, start, left) else "expected"  # "I get A, not B"
             if line[left:right].strip():
-                yield Passage("expected" if is_praised else role, line[left:right])
+                yield Passage(role, line[left:right])
 
 
 def _of_heading(heading: str) -> Role:

@@ -14,7 +14,8 @@ CRASH = re.compile(
     r"|AddressSanitizer|FatalError|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
 )
 HANG = re.compile(
-    r"(?i)\bhangs?\b|\b(is|keeps) hanging|\bfreezes|never (returns|finishes|terminates|ends|completes)"
+    r"(?i)\bhangs?\b(?! (over|off|out|below|down)\b)|\b(is|keeps) hanging|\bfreezes"
+    r"|never (returns|finishes|terminates|ends|completes)"
     r"|(runs|loops) forever|(infinite|endless) loop|deadlock|卡死|卡住|死循环"
 )
 FAILS = re.compile(
@@ -32,14 +33,18 @@ _NOT_RAISED = re.compile(
 ANY_ERROR = "Exception"
 _WISHES_AN_ERROR = re.compile(
     r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (an? )?(\w+ )?(error|exception)"
+    r"|\b(better to|(expected behaviou?r|I would (like|prefer)|I.d (like|prefer))[^.\n]{0,60}) "
+    r"(raise|throw|return) an? (\w+ )?(error|exception)"
     r"|\bshould (error|fail)\b|\bno (error|exception) (is|was|gets) (raised|thrown)"
     r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
     r"|(does ?n[o']t|fails to) (raise|throw) ((an? |any )?(error|exception)[^\n]{0,3}$|anything)"
     r"|(?<!不)应该?(报错|抛出?异常)",
     re.MULTILINE,
 )
+_ACCEPTED = re.compile(r"(?i)silently (accept|allow|pass|succeed)|(accept|allow|pass)\w* silently")
+_NEGATION = re.compile(r"(?i)(?:(?:\bnot|n['’]t|\bnever)(?: \w+)? |不)$")
 _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
-_VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d.]*\d)?(?![\d.]*\d)|\b(?:True|False|None|nan|inf)\b"
+_VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
     r"\bexpect(?:ed|s)?|should (?:be|print|give|return|output|yield)|used to (?:say|print|give|be|return)|instead of"
@@ -48,7 +53,7 @@ _WISH = (
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
 _SEEN = (
     r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
-    r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果"
+    r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果|结果[是为]"
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
 _INLINE_REFUSED = re.compile(
@@ -58,7 +63,10 @@ LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf
 _SEEN_IN_COMMENT = re.compile(
     r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
 )
-_REMARK = re.compile(rf"(?i)[,;]? *(?:<-+|\(|\bbut\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)|, +not\b| +#")
+_REMARK = re.compile(
+    rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)"
+    r"|, +not\b| +#"
+)
 APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
 
 
@@ -107,6 +115,11 @@ def is_said_to_happen(name: str, text: str) -> bool:
     return any(re.search(rf"(?i)^\W*[\w.]*{name}|{happens}", line) for line in lines)
 
 
+def is_accepted(text: str) -> bool:
+    """Tell whether the reporter complains that bad input goes through."""
+    return bool(_ACCEPTED.search(text))
+
+
 def raised(text: str) -> list[str]:
     """Return the types of the exceptions that an output has."""
     return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
@@ -139,12 +152,14 @@ def in_sentences(prose: str) -> tuple[list[str], list[str]]:
     """Return the values that were seen, and those that were expected."""
     seen = [m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start())]
     seen += _INLINE_REFUSED.finditer(prose)
-    seen = [
+    wishes = list(_INLINE_EXPECTED.finditer(prose))
+    refused = [m for m in wishes if _NEGATION.search(prose[max(m.start() - 20, 0) : m.start()])]
+    seen = refused + [
         m
         for m in seen
         if not re.match(r"(?i)\W+(which is (right|correct|fine|what I expect)|as expected)", prose[m.end() :])
     ]
-    return [m[1] or m[2] for m in seen], [m[1] or m[2] for m in _INLINE_EXPECTED.finditer(prose)]
+    return [m[1] or m[2] for m in seen], [m[1] or m[2] for m in wishes if m not in refused]
 
 
 def in_tables(prose: str) -> tuple[list[str], list[str]]:
@@ -174,7 +189,7 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
     values = [value.strip()] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
-    wish = remark[0].strip(" :!).") if remark else ""
+    wish = re.split(f"(?i){_WISH}", remark[0])[-1].strip(" :!).") if remark else ""
     expected = [wish] if LOOKS_LIKE_A_VALUE.match(wish) else []
     return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
 

@@ -133,7 +133,8 @@ def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, 
         for group in _groups(joiner, parts[:_MOST_SNIPPETS]):
             reading = joiner.joined(group)
             # Sentences mention many calls that are no steps.
-            if reading and not (reading.is_guess and not (reading.imports and reading.is_complete)):
+            is_step = any(part.is_subject for part in group) and all(part.in_sentence for part in parts)
+            if reading and (is_step or not reading.is_guess or (reading.imports and reading.is_complete)):
                 found.setdefault(reading.code, reading)
             if len(found) == _MOST_PLAIN:
                 break

@@ -14,7 +14,11 @@ _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
 def _changed(reading: Reproducer, code: str, is_guess: bool = False) -> Reproducer | None:
     found = script(code, {}) if code != reading.code else None
     return found and replace(
-        found, argv=reading.argv, shown=reading.shown, is_guess=is_guess or reading.is_guess
+        found,
+        argv=reading.argv,
+        shown=reading.shown,
+        is_guess=is_guess or reading.is_guess,
+        has_stand_in=reading.has_stand_in,
     )
 
 
@@ -131,7 +135,8 @@ def without_import(reading: Reproducer, name: str) -> Reproducer | None:
 def with_imports(reading: Reproducer, statements: list[str]) -> Reproducer | None:
     """Return it with imports that its writer left out."""
     makes_an_object = any("=" in statement for statement in statements)
-    return _changed(reading, "\n".join([*statements, reading.code]), is_guess=makes_an_object)
+    found = _changed(reading, "\n".join([*statements, reading.code]), is_guess=makes_an_object)
+    return found and replace(found, has_stand_in=found.has_stand_in or makes_an_object)
 
 
 def drawn(reading: Reproducer) -> Reproducer | None:

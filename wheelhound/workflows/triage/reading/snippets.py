@@ -20,6 +20,7 @@ _UNPROMPTED = re.compile(r"(import|assert) |from [\w.]+ import |print\(|[A-Za-z_
 _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
 )
+_DOES = re.compile(r" (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
 _ARROW = re.compile(r" +<--+ .*")
 _MARKED = re.compile(r"(?i)(#|<-+) .*\b(wrong|incorrect|bug|should|not \w* ?correct)")
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
@@ -30,6 +31,7 @@ class Snippet:
     code: str
     is_contrast: bool = False  # it shows what works, or what should happen
     in_sentence: bool = False
+    is_subject: bool = False  # of a sentence that says what it does: "`f(x)` returns 1"
     shown: list[str] = field(default_factory=list)
     commented: list[str] = field(
         default_factory=list
@@ -96,7 +98,8 @@ def _in_sentences(prose: str) -> Iterator[Snippet]:
             tree = parse(span.strip())
             # A mention such as `merge()` or `axis=1` is no step.
             if isinstance(tree, ast.Module) and re.search(r"^(import|from) | = |\w\([^)]", span.strip()):
-                yield Snippet(span.strip(), in_sentence=True)
+                is_subject = bool(_DOES.match(line.partition(f"`{span}`")[2]))
+                yield Snippet(span.strip(), in_sentence=True, is_subject=is_subject)
 
 
 def _of_block(block: Block) -> Snippet | None:
@@ -123,6 +126,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
     found: list[Snippet] = []
     waiting: Snippet | None = None  # for its output
     approved: Snippet | None = None
+    is_only_code = sum(block.kind in ("code", "session") for block in blocks) == 1
     for block in blocks:
         with suppress(RecursionError):
             if block.kind == "prose":
@@ -137,6 +141,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
                 printed = {"shell": transcript(block.text)[2], "output": block.text}.get(block.kind)
                 if printed:
                     waiting.shown.append(printed)
-                    waiting.is_contrast &= waiting is not approved
+                    # The words over the only code may be about anything, and its output is the complaint.
+                    waiting.is_contrast &= waiting is not approved and not is_only_code
                     waiting = None
     return found

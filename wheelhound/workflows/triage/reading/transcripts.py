@@ -36,6 +36,8 @@ def _commands(text: str) -> list[tuple[list[str], str]]:
 
 def _python_run(words: list[str]) -> tuple[list[str] | None, str | None] | None:
     """Return the arguments of a script that this command runs, or the code that it gives to `-c`."""
+    if words and re.fullmatch(r"\./(?!configure)[\w-]+(\.py)?", words[0]):
+        return words[1:], None
     if len(words) < 2 or not re.fullmatch(r"python[\d.]*", words[0]):
         return None
     if words[1] == "-c" and words[2:]:
@@ -58,7 +60,7 @@ def transcript(text: str) -> tuple[list[str] | None, str | None, str]:
         words[-1]: output for words, output in commands if words[:1] == ["cat"] and words[-1].endswith(".py")
     }
     runs = [
-        (run[0], run[1] or listed.get(words[1]), output)
+        (run[0], run[1] or listed.get("".join(words[1:2])), output)
         for words, output in commands
         if (run := _python_run(words))
     ]

@@ -11,7 +11,7 @@ from wheelhound.workflows.triage.reading.blocks import OPEN_QUESTION, Block
 
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
-    r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(\d{1,4}(?:\.\d{1,4}){1,3}"
+    r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(?!0\d|\d\.\d{4})(\d{1,4}(?:\.\d{1,4}){1,3}"
     r"(?:\.?(?:a|b|rc|dev|post)\d{1,10})?)(?!\.?\d|[%a-z]|\.x)"
 )
 _OWNER = re.compile(
@@ -34,14 +34,14 @@ _BAD = re.compile(
     r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
     r"|affected|reproduc\w*|happens|occurs|does it|hangs|until"
     r"|before|after|prior to|^\s*but not"
-    r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有问题|异常|存在|复现"
+    r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有(?:此|该|这个)?问题|异常|存在|复现"
 )
 _GOOD = re.compile(
     r"(?i)no (?:error|problem|issue|crash)s?|(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
     r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"
-    r"|(?<!不)正常|没有?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
+    r"|(?<!不)正常|没有?(?:此|该|这个)?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
     r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
 )
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
