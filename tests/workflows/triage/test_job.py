@@ -212,6 +212,9 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         fenced("import pkg\npkg.value()\n'1 hour and 60 minutes'\nprint('done')"),
         fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
         fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'"),
+        f"{PRINTS}```\noutput:\n1 hour and 60 minutes\n```",
+        fenced("import pkg, other\nprint(pkg.value())\nprint(other.value())")
+        + "```\n1 hour and 60 minutes\n2 hours\n```",
         "value(*[])\n'1 hour and 60 minutes'",
     ],
 )

@@ -212,10 +212,19 @@ def is_about_types(report: Report) -> bool:
     return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
 
 
+def _all_pasted(reading: Reproducer, printed: str, with_types: bool) -> list[str]:
+    """Return the lines that a run printed, if the reporter pasted every one. Its labels do not count."""
+    pasted, fixed = "\n".join(reading.shown), _literals(reading)
+    lines = [line for line in printed.split("\n") if tokens(line, with_types) and tokens(line) not in fixed]
+    return lines if all(count(line, pasted, with_types) for line in lines) else []
+
+
 def wrong_values(report: Report, reading: Reproducer, printed: str, with_comments: bool) -> Prints | None:
     """Return the symptom, if the output has values that the reporter saw and did not wish for."""
     with_types = is_about_types(report)
     groups = quoted_values(report, reading, with_comments)
+    if reading.is_cut:
+        groups.append(_all_pasted(reading, printed, with_types))
     seen = [value for group in groups if all(count(v, printed, with_types) for v in group) for value in group]
     wished = [tokens(value, with_types) for value in report.expected]
     wrong = {v: count(v, printed, with_types) for v in seen if tokens(v, with_types) not in wished}

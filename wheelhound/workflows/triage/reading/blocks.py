@@ -32,6 +32,7 @@ _ACTUAL = re.compile(
 )
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
+_OUTPUT_LABEL = re.compile(r"(?i)(# *)?(output|输出)[:：]? *")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
@@ -313,7 +314,9 @@ def split(text: str) -> list[Block]:
         if line.lstrip().startswith(">"):
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
         if body := _inside_a_fence(inside):
-            found.append(Block(_kind(body, fence[2].lower()), body, language=fence[2].lower()))
+            kind, (label, _, rest) = _kind(body, fence[2].lower()), body.partition("\n")
+            is_labelled = kind == "output" and rest and _OUTPUT_LABEL.fullmatch(label)
+            found.append(Block(kind, rest if is_labelled else body, language=fence[2].lower()))
     merged: list[list[Block]] = []
     for block in found + _unfenced(outside):
         if merged and block.kind == merged[-1][0].kind == "prose":

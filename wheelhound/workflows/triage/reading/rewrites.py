@@ -14,11 +14,13 @@ _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
 def _changed(reading: Reproducer, code: str, is_guess: bool = False) -> Reproducer | None:
     found = script(code, {}) if code != reading.code else None
     return found and replace(
-        found,
-        argv=reading.argv,
-        shown=reading.shown,
+        reading,
+        code=found.code,
+        imports=found.imports,
+        files=found.files,
+        undefined=found.undefined,
+        never_called=found.never_called,
         is_guess=is_guess or reading.is_guess,
-        has_stand_in=reading.has_stand_in,
     )
 
 
@@ -53,7 +55,7 @@ def without_module(reading: Reproducer, module: str) -> Reproducer | None:
         tainted.difference_update(bound)
         return [node]
 
-    return _changed(reading, _rewritten(reading, change), is_guess=True)
+    return _changed(replace(reading, is_cut=True), _rewritten(reading, change), is_guess=True)
 
 
 def uncaught(reading: Reproducer) -> Reproducer | None:
