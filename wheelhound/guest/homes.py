@@ -30,9 +30,12 @@ def _import_of(name: str, attributes: List[str], module: types.ModuleType) -> Op
     home = module.__name__
     package = home.partition(".")[0]
     value = getattr(module, name, None)
-    is_own = str(getattr(value, "__module__", "")).partition(".")[0] == package
+    maker = str(getattr(value, "__module__", ""))
+    is_own = maker.partition(".")[0] == package
     if value is not None and (is_own or home == package) and all(hasattr(value, a) for a in attributes):
-        return f"from {home} import {name}"
+        # A module that only uses it may be missing from other releases.
+        is_borrowed = is_own and "._" not in maker and not maker.startswith(home)
+        return f"from {maker if is_borrowed else home} import {name}"
     # An alias has its letters from its module's name: `so` from seaborn.objects.
     is_alias = re.search(".*".join(name.lower()), home.lower())
     if attributes and is_alias and all(hasattr(module, each) for each in attributes):

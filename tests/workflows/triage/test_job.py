@@ -165,6 +165,9 @@ ERROR = "With pkg 1.0:\n```\nKeyError: 'no such unit'\n```\n"
         "```\n~ $ cat a.py\nimport pkg\npkg.value()\n~ $ pip install pkg\nDone\n~ $ python a.py\n```\n",
         "```\n$ cat a.py\nimport pkg\n$ python a.py\n$ cat b.py\nimport pkg\npkg.value()\n$ python b.py\nError\n```\n",
         "```sh\npython -c '\nimport pkg\npkg.value()\n'\n```\n",
+        "```\npip install pkg\npython << END\nimport pkg\npkg.value()\nEND\n```\n",
+        "```\nbash-5.1# cat a.py\nimport pkg\npkg.value()\nbash-5.1# time python a.py\n```\n",
+        fenced("import pkg\ndatetime.now()\npkg.value()"),
         "先写 import pkg\n再写 x = pkg.value() 就报错\n",
     ],
 )
@@ -213,8 +216,11 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
         fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'"),
         f"{PRINTS}```\noutput:\n1 hour and 60 minutes\n```",
-        fenced("import pkg, other\nprint(pkg.value())\nprint(other.value())")
+        fenced("import pkg\nimport other\nprint(pkg.value())\nprint(other.value())")
         + "```\n1 hour and 60 minutes\n2 hours\n```",
+        "Without it all works great.\n"
+        + fenced("import pkg\npkg.value()\n# '1 hour and 60 minutes'  <-- incorrect"),
+        f"""{PRINTS}### Actual\n2 -> '1 hour and 60 minutes'\n<img width="544">""",
         "value(*[])\n'1 hour and 60 minutes'",
     ],
 )
@@ -326,6 +332,46 @@ def test_older_pythons_find_a_good_release_and_are_not_blamed_on_the_package(tri
 def test_the_comments_of_a_documented_example_may_be_the_right_values(triage):
     text = "The example from the docs is off.\n" + fenced("import pkg\npkg.value()  # '2 hours'")
     assert triage(text, RIGHT, WRONG)["verdict"] == "inconclusive"
+
+
+def test_the_head_of_a_tensor_is_no_symptom(triage):
+    text = "pkg 1.0\n" + fenced("import pkg\nprint(pkg.value())\n# 输出结果：Tensor(shape=[2], [0, 0])")
+    assert triage(text, returns(repr("Tensor(shape=[2],\n  [3, 4])")))["verdict"] == "inconclusive"
+
+
+def test_one_session_under_two_versions(triage):
+    text = "".join(f"pkg 1.{n}\n" + fenced(f"pkg.value()\n\n'{n} hours'") for n in (0, 1))
+    assert triage(text, returns("'0 hours'"), returns("'1 hours'"))["first_bad"] == "1.1"
+
+
+def test_a_value_that_looks_like_a_version(triage):
+    text = "```\n>>> import pkg\n>>> version = pkg.value()\n>>> print(version)\n10.0.0.1\n```"
+    assert triage(text, returns("'10.0.0.1'"), returns("'10.0.1.0'"))["fixed_in"] == "1.1"
+
+
+def test_the_versions_that_a_script_prints_are_no_part_of_its_result(triage):
+    code = fenced("import pkg, platform\nprint(platform.python_version())\nprint(pkg.value())")
+    assert triage(f"{code}```\n3.6.9\n1 hour and 60 minutes\n```", WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("wish", "verdict"),
+    [
+        ("It should raise a ValueError.", "fixed"),
+        ("It should raise a proper error.", "fixed"),
+        ("", "inconclusive"),
+    ],
+)
+def test_another_error_is_a_fix_only_if_it_is_wished_for(triage, wish, verdict):
+    assert triage(PRINTS + ERROR + wish, RAISES, WORDY)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("allow", "verdict"), [(["extra"], "fixed"), ([], "inconclusive")])
+def test_an_optional_dependency_is_installed_only_if_it_is_allowed(triage, project, allow, verdict):
+    Path("wheelhound.toml").write_text(f"[triage]\nallow = {allow}")
+    project.release("1.0", {"extra/__init__.py": ""}, name="extra")
+    sources = [source.replace(":\n", ":\n    import extra\n") for source in (RAISES, GOOD)]
+    assert triage(PRINTS + ERROR, *sources)["verdict"] == verdict
 
 
 def test_a_value_that_looks_like_a_timing(triage):

@@ -42,6 +42,12 @@ def _cannot_load(outcome: Outcome) -> bool:
     return bool(outcome.failure and outcome.failure.on_import and outcome.failure.frames)
 
 
+def _lacks_a_dependency(reading: Reproducer, outcome: Outcome) -> bool:
+    """Tell whether the package asked for a module. One that the script imports may be the reporter's own."""
+    absent = re.search(r"No module named '(\w+)", outcome.summary)
+    return bool(absent and absent[1] not in reading.imports)
+
+
 class Investigation:
     """Used once. `result` is what reading the report gave, and `written` is the report's date."""
 
@@ -98,6 +104,8 @@ class Investigation:
         ]
         if any(faults_in(report.log, report.package)):
             result.verdict, result.missing = "environment", []
+        elif not ran and (absent := [o for reading, o in runs if _lacks_a_dependency(reading, o)]):
+            result.notes.append(notes.cannot_run(reason=absent[0].summary))
         elif not ran:
             result.verdict, result.missing = "needs_info", ["files"]
             if outcomes[0].failure:

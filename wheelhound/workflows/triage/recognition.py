@@ -18,6 +18,18 @@ def _joined(text: str, with_types: bool) -> str:
     return f" {' '.join(tokens(text, with_types))} "
 
 
+def _whole_values(lines: list[str]) -> list[str]:
+    """Join the lines that a bracket spans. A tensor's first line is the same whatever it holds."""
+    joined: list[str] = []
+    for line in lines:
+        last = joined[-1] if joined else ""
+        if sum(map(last.count, "([{")) > sum(map(last.count, ")]}")):
+            joined[-1] += f"\n{line}"
+        else:
+            joined.append(line)
+    return joined
+
+
 def is_distinct(value: str) -> bool:
     """Tell whether a value is too long to be met by chance."""
     return len(tokens(value)) >= _FEWEST_WORDS or bool(re.search(r"\d[\d.]{4}", value))
@@ -29,7 +41,7 @@ class _Run:
     def __init__(self, reading: Reproducer, printed: str, with_types: bool) -> None:
         self._with_types = with_types
         self._code = _joined(ast.unparse(ast.parse(reading.code)), with_types)  # without its comments
-        self._lines = list(dict.fromkeys(printed.split("\n")[-_MOST_LINES:]))
+        self._lines = list(dict.fromkeys(_whole_values(printed.split("\n")[-_MOST_LINES:])))
         self._words = "\n".join(_joined(line, with_types) for line in printed.split("\n")[-_MOST_LINES:])
 
     def is_input(self, value: str) -> bool:

@@ -34,11 +34,6 @@ class Reproduced:
     needs_witness: bool = False  # one run says too little, so some release must be free of it
 
 
-def _needs_setuptools(outcome: Outcome) -> bool:
-    failure = outcome.failure
-    return bool(failure and failure.on_import and failure.frames and "'pkg_resources'" in failure.message)
-
-
 class Search:
     """Used once. `tried` gathers what each reading did on each start."""
 
@@ -72,9 +67,11 @@ class Search:
 
     def _on(self, start: Start) -> Iterator[Reproduced]:
         yield from self._by_readings(start)
-        if any(_needs_setuptools(outcome) for _, outcome in self.tried[-1][1].values()):
-            self.tried.pop()
-            yield from self._by_readings(Start(start.release.with_setuptools(), start.role))
+        for _, outcome in self.tried[-1][1].values():
+            if supplied := self._trials.with_what_it_lacks(start.release, outcome):
+                self.tried.pop()
+                yield from self._on(Start(supplied, start.role))
+                return
 
     def _by_readings(self, start: Start) -> Iterator[Reproduced]:
         runs: dict[str, tuple[Reproducer, Outcome]] = {}
@@ -88,7 +85,7 @@ class Search:
             if found := self._by_failure(start, reading, outcome):
                 yield found
                 continue
-            if outcome.status == "untestable" or _needs_setuptools(outcome):
+            if outcome.status == "untestable" or self._trials.with_what_it_lacks(start.release, outcome):
                 return
             if self._lacks_everywhere(reading, outcome):
                 self._useless.add(reading.code)
@@ -117,7 +114,9 @@ class Search:
         if evidence.is_own_check(failure, report, reading):
             if not start.is_theirs and any(r is reading for r, _ in self._passes_as_reported()):
                 return None  # it holds where they have the bug, so it may record the bug
-            return Reproduced(start, reading, Fails(failure=failure), needs_witness=reading.is_supplied)
+            return Reproduced(
+                start, reading, Fails(failure=failure, right_errors=[]), needs_witness=reading.is_supplied
+            )
         if not start.is_theirs and self._is_as_they_saw():
             return None  # their release does what they saw without this error, so they may be wishing for it
         line = evidence.failing_line(outcome)
@@ -136,7 +135,7 @@ class Search:
         if not (is_quoted or (is_called_bad and evidence.is_announced(failure, line, report, reading))):
             return None
         shorter = rewrites.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
-        symptom = Fails(failure=failure)
+        symptom = Fails(failure=failure, right_errors=report.wished_errors)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.
         is_ours = reading.has_stand_in or (reading.is_guess and is_only_named and evidence.has_values(report))
@@ -226,7 +225,7 @@ class Search:
             if first.status != "pass" or not reading.imports:
                 continue
             if outcome.failure and not outcome.failure.on_import:
-                return Reproduced(start, reading, Fails(failure=outcome.failure))
+                return Reproduced(start, reading, Fails(failure=outcome.failure, right_errors=[]))
             right, wrong = spelling(first.printed or ""), spelling(outcome.printed or "")
             if outcome.status == "pass" and right != wrong and self.is_steady(good, reading):
                 is_steady = self.is_steady(start.release, reading)

@@ -20,6 +20,13 @@ LACKS = (
     "EOFError",
 )
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
+_SLIPS = (
+    "IndexError",
+    "KeyError",
+    "AttributeError",
+    "UnboundLocalError",
+    "RecursionError",
+)  # seldom on purpose
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(
@@ -30,7 +37,7 @@ _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bn
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _NOISE = re.compile(
-    r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*|.{0,20}\d\.\d+\.\d\S*)$"
+    r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*)$"
 )
 
 
@@ -103,10 +110,17 @@ def _is_clean(failure: Failure) -> bool:
     return failure.kind == "exception" and not is_other
 
 
+def _is_wished_for(failure: Failure, wishes: list[str]) -> bool:
+    if ANY_ERROR in wishes:
+        return _is_clean(failure) and failure.name != "NotImplementedError"
+    return failure.name in wishes
+
+
 class Fails(Record):
     """An error, a crash or a hang."""
 
     failure: Failure
+    right_errors: list[str]  # the reporter would rather see one of these
 
     def shows(self, outcome: Outcome) -> Shows:
         own, failure = self.failure, outcome.failure
@@ -119,8 +133,12 @@ class Fails(Record):
             return "bug"
         if own.kind == failure.kind == "signal":
             return "bug"
-        is_crash = own.kind in ("signal", "hang") or bool(own.frames and own.name in _INTERNAL)
-        return "fine" if is_crash and _is_clean(failure) else "other"
+        is_internal = own.name in _INTERNAL and (own.frames or own.name != "AssertionError")
+        if (own.kind in ("signal", "hang") or is_internal) and _is_clean(failure):
+            return "fine"
+        is_a_slip = failure.name in _SLIPS and failure.name not in self.right_errors
+        is_mended = failure.name != own.name and not is_a_slip and _is_wished_for(failure, self.right_errors)
+        return "fine" if is_mended else "other"
 
 
 class Prints(Record):
@@ -132,18 +150,15 @@ class Prints(Record):
     with_types: bool  # the report is about dtypes
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
 
-    def _is_wished_for(self, failure: Failure) -> bool:
-        if ANY_ERROR in self.right_errors:
-            return _is_clean(failure) and failure.name != "NotImplementedError"
-        return failure.name in self.right_errors
-
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""
         return [value for value, n in self.right.items() if count(value, printed, self.with_types) > n]
 
     def shows(self, outcome: Outcome) -> Shows:
         if outcome.status != "pass":
-            return "fine" if outcome.failure and self._is_wished_for(outcome.failure) else "other"
+            return (
+                "fine" if outcome.failure and _is_wished_for(outcome.failure, self.right_errors) else "other"
+            )
         printed = outcome.printed or ""
 
         def is_kept(digits: int | None) -> bool:

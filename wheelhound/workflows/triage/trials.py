@@ -10,8 +10,10 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from wheelhound import projects
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import UsageError
 from wheelhound._core.model import Build, Failure, Outcome
@@ -28,6 +30,7 @@ from wheelhound.runners.suites.outcomes import OutcomeReader
 from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.triage.evidence import SCRIPT
+from wheelhound.workflows.triage.reading import quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Fails, Symptom
 
@@ -45,13 +48,12 @@ class ReproducerSuite(CommandSuite):
         self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]
     ) -> list[Outcome]:
         (outcome,) = super()._outcomes(shell, reader, None, variables)
-        if outcome.printed:
+        if outcome.printed and self.prints_version:
             own = re.compile(rf"(?<![\w.]){re.escape(shell.version or '')}(?!\.?\w)")
-            lines = outcome.printed.splitlines()
-            kept = (
-                line for line in lines if not (self.prints_version and shell.version and own.search(line))
+            lines = quotes.without_versions(outcome.printed).splitlines()
+            outcome = outcome.but(
+                printed="\n".join(line for line in lines if not (shell.version and own.search(line)))
             )
-            outcome = outcome.but(printed="\n".join(kept))
         if not self.symptom or outcome.status == "fault":
             return [outcome]
         shows = self.symptom.shows(outcome)
@@ -77,10 +79,6 @@ class Release:
     @property
     def version(self) -> Version:
         return Version(self.build.ref)
-
-    def with_setuptools(self) -> "Release":
-        """Return it with `pkg_resources`, which every venv once had, so that old releases do not ask for it."""
-        return Release(self.build, self.environment.but(with_=[*self.environment.with_, "setuptools<81"]))
 
 
 def _key(release: Release, reading: Reproducer) -> tuple[str, ...]:
@@ -204,6 +202,23 @@ class Trials:
             with suppress(UsageError):
                 yield self._on(f"3.{minor}", release.version)
 
+    def with_what_it_lacks(self, release: Release, outcome: Outcome) -> Release | None:
+        """Return a release with the undeclared or optional dependency that a run asked for, if that is allowed."""
+        failure, environment = outcome.failure, release.environment
+        if not failure or failure.name not in ("ModuleNotFoundError", "ImportError"):
+            return None
+        allowed = set(map(canonicalize_name, self._workspace.config.triage.allow))
+        allowed -= projects.spellings(environment.package or "")
+        for module in re.findall(r"(?:named|requires|dependency) '(\w+)'", failure.message):
+            wanted = projects.distribution(module)
+            if module == "pkg_resources":  # every venv once had it, so old releases do not ask for it
+                wanted = "setuptools<81"
+            elif wanted not in allowed:
+                continue
+            if wanted not in environment.with_:
+                return Release(release.build, environment.but(with_=[*environment.with_, wanted]))
+        return None
+
     def _on(self, python: str | None, version: Version) -> Release:
         environment = self.environment.but(python=python)
         return Release(self._workspace.catalogue(environment).releases.build(str(version)), environment)
@@ -241,7 +256,7 @@ class Trials:
             commands=[Command(test=SCRIPT, argv=argv)],
             symptom=symptom,
             timeout=self._patience(reading),
-            prints_version="version" in reading.code,
+            prints_version=quotes.asks_for_a_version(reading.code),
         )
         return self._workspace.runner("triage", environment, suite, self._sandbox)
 

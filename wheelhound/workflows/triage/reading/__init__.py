@@ -1,7 +1,7 @@
 """Read a bug report as people write it, in English or Chinese. No I/O, and nothing is run."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wheelhound import projects
 from wheelhound._core.faults import faults_in
@@ -82,14 +82,15 @@ def read(text: str, package: str | None = None) -> Report:
     """Return what a report says. `package` is the one under test, if known; otherwise it is inferred."""
     text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->", "", plain(text)).replace("\xa0", " ").replace("\u200b", "")
     blocks = split("\n".join(line[:_LONGEST_LINE] for line in text.split("\n", _MOST_LINES)[:_MOST_LINES]))
-    parts = snippets(blocks)
+    results = _without_versions(blocks)
+    parts = snippets(results)
     scripts = readings(blocks, parts, _customary(blocks, package))
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
     prose = quotes.with_exception_names(prose)
     log = "\n".join(block.text for block in blocks if block.kind != "code")
     package = package or facts.package(log, scripts[0].imports if scripts else [])
     good, bad, is_good_a_guess = versions.claims(blocks, package)
-    outputs = {role: _outputs(blocks, role) for role in ("actual", "expected")}
+    outputs = {role: _outputs(results, role) for role in ("actual", "expected")}
     shown = "\n".join(
         [*(text for part in parts if not part.is_contrast for text in part.shown), *outputs["actual"]]
     )
@@ -131,6 +132,22 @@ def read(text: str, package: str | None = None) -> Report:
         report.kind = "bug"
     report.missing = _missing(report, prose, comments)
     return report
+
+
+def _without_versions(blocks: list[Block]) -> list[Block]:
+    """Return them without the versions that the code prints, which no other release would."""
+    if not any(
+        quotes.asks_for_a_version(block.text)
+        for block in blocks
+        if block.kind in ("code", "session", "shell")
+    ):
+        return blocks
+    return [
+        replace(block, text=quotes.without_versions(block.text))
+        if block.kind in ("output", "shell")
+        else block
+        for block in blocks
+    ]
 
 
 def _outputs(blocks: list[Block], role: str) -> list[str]:

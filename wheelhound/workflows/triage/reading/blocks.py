@@ -12,7 +12,7 @@ Kind = Literal["prose", "code", "session", "shell", "output", "other"]
 PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
 SHELL_PROMPT = re.compile(
     r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| [❯$]|%(?= ))"
-    r"|\S{1,80}@\S{1,80}#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
+    r"|\S{1,80}@\S{1,80}#|(?:ba)?sh-[\d.]+#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
 )
 _FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
 _COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
@@ -23,6 +23,7 @@ _STATEMENT = re.compile(
 )
 _EXPECTED = re.compile(
     r"(?i)expect|should(?! reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
+    r"|(not|n't) (arise|happen|occur)\b"
     r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(
@@ -30,9 +31,12 @@ _ACTUAL = re.compile(
     r"|(not|n't) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
     r"|what happened|current|实际|报错|错误|不正常|不正确|但"
 )
+_HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Error|Exception): ")
+_MARKS_A_FAULT = re.compile(r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$")
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
-_OUTPUT_LABEL = re.compile(r"(?i)(# *)?(output|输出)[:：]? *")
+_OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
+_HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
@@ -95,8 +99,10 @@ class Block:
         """Whether the nearest words present it as what should happen, or as what does."""
         if self.is_approved:
             return "expected"
+        if self.kind in ("code", "session") and _MARKS_A_FAULT.search(self.text):
+            return "actual"
         # "This should work:" over a traceback is a complaint.
-        wish = _EXPECTED_ERROR if "Traceback (most recent call last)" in self.text else _EXPECTED
+        wish = _EXPECTED_ERROR if _HAS_AN_ERROR.search(self.text) else _EXPECTED
         roles = {"expected": wish, "actual": _ACTUAL}
         is_title = self.label.startswith("# ") and not self.heading
         label = "" if is_title else OPEN_QUESTION.sub("", self.label)
@@ -290,6 +296,7 @@ def _inside_a_fence(lines: list[str]) -> str:
     """Return a block's text, without its language on a line of its own, and with its prompts as Python prints them."""
     text = textwrap.dedent("\n".join(lines)).strip("\n").rstrip()
     text = re.sub(r"(?m)^\(\w+\) ?(?=>>>)", "", text)  # an editing mode, or a venv
+    text = _HERE_DOCUMENT.sub(r"\2", text)
     text = re.sub(r"\A[Pp]ython\n(?!Python \d)", "", text)
     return re.sub(
         r"(?m)^(?:>>>(?=[A-Za-z_])|>> (?=[A-Za-z_][\w.]*(?:[(\[]| = |$)|import |from ))", ">>> ", text
@@ -314,9 +321,9 @@ def split(text: str) -> list[Block]:
         if line.lstrip().startswith(">"):
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
         if body := _inside_a_fence(inside):
-            kind, (label, _, rest) = _kind(body, fence[2].lower()), body.partition("\n")
-            is_labelled = kind == "output" and rest and _OUTPUT_LABEL.fullmatch(label)
-            found.append(Block(kind, rest if is_labelled else body, language=fence[2].lower()))
+            kind = _kind(body, fence[2].lower())
+            body = _OUTPUT_LABEL.sub("", body) if kind == "output" else body
+            found.append(Block(kind, body, language=fence[2].lower()))
     merged: list[list[Block]] = []
     for block in found + _unfenced(outside):
         if merged and block.kind == merged[-1][0].kind == "prose":

@@ -38,7 +38,9 @@ def _is_pasted(node: ast.stmt, before: ast.stmt | None, line: str) -> bool:
     if not isinstance(node, ast.Expr):
         return False
     if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
-        return isinstance(before, ast.Expr) and before.end_lineno == node.lineno - 1
+        # One in triple quotes, further down, is a remark.
+        is_a_repr = line.startswith("'") and not line.startswith("'''")
+        return isinstance(before, ast.Expr) and (is_a_repr or before.end_lineno == node.lineno - 1)
     names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)} - {"nan", "inf"}
     return is_repr(line) or not (names or any(isinstance(inner, ast.Call) for inner in ast.walk(node)))
 

@@ -27,6 +27,7 @@ _PRAISED = re.compile(
 _BLAMED = re.compile(r"(?i)\b(is|are|looks|seems) (\w+ )?(wrong|incorrect|unexpected)")
 _SPAN = re.compile(r"`([^`\n]{1,400})`")
 _QUOTED = re.compile(r"""(?<!\w)"([^"\n]{1,200})"|(?<!\w)'([^'\n]{1,200})'(?!\w)""")
+_PICTURE = re.compile(r"<img [^<>]*>")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +|(?<=[。！？])")
 _WISHES = re.compile(r"(?i)\b(expect|should|want|ought)")
 _MOST_LINES, _VERDICT_LENGTH = 500, 24
@@ -90,7 +91,8 @@ def passages(blocks: list[Block]) -> list[Passage]:
             comments = re.findall(r"(?m)(?:^|\s)# ?(.*)", block.text)[:_MOST_LINES]
             found += [passage for comment in comments for passage in _in_line(comment, "unsaid")]
         announced: Role | None = None  # by a line that ends in a colon, for the next
-        for line in block.text.split("\n")[:_MOST_LINES] if block.kind == "prose" else ():
+        prose = _PICTURE.sub("", block.text) if block.kind == "prose" else ""
+        for line in prose.split("\n")[:_MOST_LINES]:
             if heading := HEADING.fullmatch(line):
                 section, announced = _of_heading("".join(heading.groups(""))), None
             elif own := list(_in_line(line, announced or section)):

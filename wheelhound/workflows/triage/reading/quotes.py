@@ -38,11 +38,16 @@ _WISHES_AN_ERROR = re.compile(
     r"|\bshould (error|fail)\b|\bno (error|exception) (is|was|gets) (raised|thrown)"
     r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
     r"|(does ?n[o']t|fails to) (raise|throw) ((an? |any )?(error|exception)[^\n]{0,3}$|anything)"
+    r"|\b(uncaught|unhandled|undocumented) (\w+ )?(exception|\w*error)[^.\n]{0,40}\b(invalid|malformed|corrupt)"
     r"|(?<!不)应该?(报错|抛出?异常)",
     re.MULTILINE,
 )
 _ACCEPTED = re.compile(r"(?i)silently (accept|allow|pass|succeed)|(accept|allow|pass)\w* silently")
 _NEGATION = re.compile(r"(?i)(?:(?:\bnot|n['’]t|\bnever)(?: \w+)? |不)$")
+_VERSION_LOOKUP = re.compile(
+    r"""(?m)__version__|version_info|\bVERSION\b|show_versions|\b(get_|python_)?version\((\)|['"][a-z])"""
+    r"|\.version(\.(show|full_version|commit|version)|\)|$)"
+)
 _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
@@ -128,7 +133,7 @@ def raised(text: str) -> list[str]:
 def wished_errors(text: str) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (
-        r"(?i:should(?! ?n[o']t)|expect\w*|correctly|rightly|no longer"
+        r"(?i:should(?! ?n[o']t)|(?<!un)expect\w*|correctly|rightly|no longer|instead of|rather than"
         r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error", text, re.ASCII)
@@ -192,6 +197,16 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     wish = re.split(f"(?i){_WISH}", remark[0])[-1].strip(" :!).") if remark else ""
     expected = [wish] if LOOKS_LIKE_A_VALUE.match(wish) else []
     return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
+
+
+def asks_for_a_version(code: str) -> bool:
+    """Tell whether code looks up what is installed. In other code, 1.2.3 is a value like any other."""
+    return bool(_VERSION_LOOKUP.search(code))
+
+
+def without_versions(output: str) -> str:
+    """Return the output of code that `asks_for_a_version`, without the answers."""
+    return re.sub(r"(?m)^.{0,20}\d\.\d+\.\d\S*$\n?", "", output)
 
 
 def is_about_versions(block: Block) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -139,6 +140,12 @@ def with_imports(reading: Reproducer, statements: list[str]) -> Reproducer | Non
     makes_an_object = any("=" in statement for statement in statements)
     found = _changed(reading, "\n".join([*statements, reading.code]), is_guess=makes_an_object)
     return found and replace(found, has_stand_in=found.has_stand_in or makes_an_object)
+
+
+def with_namesake(reading: Reproducer, module: str) -> Reproducer | None:
+    """Return it with a module's name bound to what the module has under that name, as for `datetime.now()`."""
+    code = re.sub(rf"(?m)^import ({re.escape(module)})$", r"from \1 import \1", reading.code)
+    return _changed(reading, code, is_guess=True) if module in sys.stdlib_module_names else None
 
 
 def drawn(reading: Reproducer) -> Reproducer | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, Block, parse
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
-from wheelhound.workflows.triage.reading.quotes import is_about_versions
+from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
 from wheelhound.workflows.triage.reading.scripts import printing
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
@@ -83,7 +83,7 @@ def _session(text: str) -> tuple[str, Outputs]:
         if re.fullmatch(r"(quit|exit)\(\)", statement):
             break
         code.append(_echoed(statement) if output else statement)
-        if output and "version" not in statement:
+        if output and not asks_for_a_version(statement):
             shown.add_pasted(output)
     return "\n".join(code), shown
 
@@ -121,11 +121,19 @@ def _of_block(block: Block) -> Snippet | None:
     )
 
 
+def _contrast_the_older(*runs: tuple[list[int], Snippet]) -> None:
+    """Of the same code with other outputs under two versions, the older shows what it used to do."""
+    (old, before), (new, after) = sorted(runs, key=lambda run: run[0])
+    if old < new and before.shown != after.shown and not after.is_contrast:
+        before.is_contrast = True
+
+
 def snippets(blocks: list[Block]) -> list[Snippet]:
     """Return them in order. An output goes with the code right before it."""
     found: list[Snippet] = []
     waiting: Snippet | None = None  # for its output
     approved: Snippet | None = None
+    labelled: dict[str, tuple[list[int], Snippet]] = {}
     is_only_code = sum(block.kind in ("code", "session") for block in blocks) == 1
     for block in blocks:
         with suppress(RecursionError):
@@ -133,6 +141,9 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
                 found += _in_sentences(block.text[:20_000])
             elif block.kind in ("code", "session", "shell") and (snippet := _of_block(block)):
                 found.append(snippet)
+                if snippet.shown and (version := re.findall(r"\d+(?:\.\d+)+", block.label)):
+                    own = [int(part) for part in version[-1].split(".")], snippet
+                    _contrast_the_older(own, labelled.setdefault(snippet.code, own))
                 waiting = None if snippet.shown else snippet
             elif waiting and block.is_approved:
                 waiting.is_contrast = True  # unless the output that is complained of follows

@@ -29,7 +29,7 @@ def _commands(text: str) -> list[tuple[list[str], str]]:
             )
         words: list[str] = []
         with suppress(ValueError):
-            words = shlex.split(command, comments=True)
+            words = shlex.split(command.removeprefix("time "), comments=True)
         found.append((words, []))
     return [(words, "\n".join(output).strip()) for words, output in found]
 
