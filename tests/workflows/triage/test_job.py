@@ -216,8 +216,6 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
         fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'"),
         f"{PRINTS}```\noutput:\n1 hour and 60 minutes\n```",
-        fenced("import pkg\nimport other\nprint(pkg.value())\nprint(other.value())")
-        + "```\n1 hour and 60 minutes\n2 hours\n```",
         "Without it all works great.\n"
         + fenced("import pkg\npkg.value()\n# '1 hour and 60 minutes'  <-- incorrect"),
         f"""{PRINTS}### Actual\n2 -> '1 hour and 60 minutes'\n<img width="544">""",
@@ -332,6 +330,15 @@ def test_older_pythons_find_a_good_release_and_are_not_blamed_on_the_package(tri
 def test_the_comments_of_a_documented_example_may_be_the_right_values(triage):
     text = "The example from the docs is off.\n" + fenced("import pkg\npkg.value()  # '2 hours'")
     assert triage(text, RIGHT, WRONG)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("pkg 1.0", "fixed"), ("", "inconclusive")])
+def test_an_output_that_has_another_librarys_too(triage, version, verdict):
+    code = fenced("import pkg\nimport other\nprint(pkg.value())\nprint(other.value())")
+    assert (
+        triage(f"{version}\n{code}```\n1 hour and 60 minutes\n2 hours\n```", WRONG, RIGHT)["verdict"]
+        == verdict
+    )
 
 
 def test_the_head_of_a_tensor_is_no_symptom(triage):

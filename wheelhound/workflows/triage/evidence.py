@@ -219,11 +219,14 @@ def _all_pasted(reading: Reproducer, printed: str, with_types: bool) -> list[str
     return lines if all(count(line, pasted, with_types) for line in lines) else []
 
 
-def wrong_values(report: Report, reading: Reproducer, printed: str, with_comments: bool) -> Prints | None:
+def wrong_values(
+    report: Report, reading: Reproducer, printed: str, with_comments: bool, is_theirs: bool
+) -> Prints | None:
     """Return the symptom, if the output has values that the reporter saw and did not wish for."""
     with_types = is_about_types(report)
     groups = quoted_values(report, reading, with_comments)
-    if reading.is_cut:
+    # A mended release prints what the library that was taken out did, and that is pasted too.
+    if reading.is_cut and is_theirs:
         groups.append(_all_pasted(reading, printed, with_types))
     seen = [value for group in groups if all(count(v, printed, with_types) for v in group) for value in group]
     wished = [tokens(value, with_types) for value in report.expected]

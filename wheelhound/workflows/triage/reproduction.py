@@ -177,10 +177,10 @@ class Search:
         report = self._report
         # What a session shows on its way to an error or a crash is mostly right.
         for reading, printed in passing:
-            # Bare comments are results too where they set two libraries side by side.
-            is_then = start.is_theirs or start.role == "dated" or reading.is_cut
-            is_then = is_then or evidence.is_told_by_comments(report, printed)
-            if prints := evidence.wrong_values(report, reading, printed, with_comments=is_then):
+            is_then = (
+                start.is_theirs or start.role == "dated" or evidence.is_told_by_comments(report, printed)
+            )
+            if prints := evidence.wrong_values(report, reading, printed, is_then, start.is_theirs):
                 is_telling = not report.error and evidence.is_telling(prints, report, reading)
                 is_weak = reading.is_probe and not any(map(recognition.is_distinct, prints.wrong))
                 return Reproduced(start, reading, prints, needs_witness=is_weak or not is_telling)
