@@ -341,6 +341,17 @@ def test_an_output_that_has_another_librarys_too(triage, version, verdict):
     )
 
 
+def test_an_assertion_of_the_right_value_with_both_in_its_comment(triage):
+    code = "import pkg\nassert pkg.value() == '2 hours'  # expected '2 hours', got '1 hour and 60 minutes'"
+    assert triage(fenced(code), WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_change_in_another_line_is_no_fix(triage):
+    code = fenced("import pkg\nprint(999, 'Bytes')\nprint(pkg.value())")
+    text = f"pkg 1.0\n{code}```\n999 Bytes\n1 hour and 60 minutes\n```\nIt should be `999 B`."
+    assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
 def test_the_head_of_a_tensor_is_no_symptom(triage):
     text = "pkg 1.0\n" + fenced("import pkg\nprint(pkg.value())\n# 输出结果：Tensor(shape=[2], [0, 0])")
     assert triage(text, returns(repr("Tensor(shape=[2],\n  [3, 4])")))["verdict"] == "inconclusive"

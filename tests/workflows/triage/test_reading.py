@@ -203,6 +203,44 @@ def test_unfenced_output_under_a_banner():
     assert read(text).reproducer.shown == ["sum 2\n3"]
 
 
+@pytest.mark.parametrize(
+    ("text", "wished"),
+    [
+        ("It raises a KeyError instead of a ValueError.", ["ValueError"]),
+        ("It should raise InvalidVersion instead of AttributeError.", ["InvalidVersion"]),
+        ("No exception is raised.", ["Exception"]),
+        ("I expected `True`. No exception is raised.", []),
+        ("I don't think that it should raise an exception.", []),
+        ("It would be better to return an error.", ["Exception"]),
+    ],
+)
+def test_the_error_that_is_wished_for(text, wished):
+    assert read(text).wished_errors == wished
+
+
+@pytest.mark.parametrize(
+    "words", ["I don't think it should be", "Nobody would expect", "It should not print", "不应该是"]
+)
+def test_a_value_that_is_refused_was_seen(words):
+    report = read(f"{words} `1000.0 kB`.")
+    assert (report.actual, report.expected) == (["1000.0 kB"], [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [("pkg 1.0:", "With 1.1", ["1"]), ("1.0 (wrong)", "1.1 (right)", []), ("Python 3.9", "Python 3.12", [])],
+)
+def test_the_older_of_two_sessions_is_right_only_under_bare_versions(old, new, expected):
+    text = "".join(f"{label}\n```\n>>> pkg.value()\n{n}\n```\n" for label, n in ((old, 1), (new, 2)))
+    assert read(text, "pkg").expected == expected
+
+
+def test_a_session_that_is_repeated_as_the_complaint_is_no_contrast():
+    session = "```\n>>> pkg.value()\n2\n```\n"
+    report = read(f"Made with the previous release:\n{session}To reproduce:\n{session}", "pkg")
+    assert (report.expected, set(report.reproducer.shown)) == ([], {"2"})
+
+
 def test_values_in_a_table():
     report = read("| input | got | want |\n|---|---|---|\n| 1 | `1 kB` | `1 kB` |\n| 2 | `2 kB` | `2 MB` |")
     assert (report.actual, report.expected) == (["2 kB"], ["2 MB"])

@@ -8,7 +8,7 @@ from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, tokens
+from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, is_comparable, tokens
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
@@ -66,6 +66,13 @@ def has_its_words(failure: Failure, report: Report) -> bool:
     return bool(re.search(rf"{re.escape(failure.name)}: +\S", report.complaint)) or _is_quoted(
         failure, report
     )
+
+
+def is_wished_for(failure: Failure, report: Report) -> bool:
+    """Tell whether the report expects or misses this exception, and has no traceback."""
+    is_missed = re.search(rf"\b[Nn]o `?{re.escape(failure.name)}\b", report.complaint)
+    is_expected = any(failure.name in value for value in report.expected)
+    return "Traceback" not in report.log and bool(is_missed or is_expected)
 
 
 def has_values(report: Report) -> bool:
@@ -132,11 +139,11 @@ def passes_wrongly(report: Report, reading: Reproducer) -> bool:
     """Tell whether the reporter says that their check passes because of the bug."""
     if reading.is_supplied or "assert" not in reading.code:
         return False
-    checks = re.findall(r"(?m)^\s*assert (.*?) +#(.*)", reading.code)
+    checks = re.findall(r"""(?m)^\s*assert .*== *(['"\d].*?) +#(.*)""", reading.code)
     # assert size == "1000 kB"  # should be 1 MB
     wishes_otherwise = any(
-        re.search(r"""== *['"\d]""", check) and not set(tokens(value)) <= set(tokens(check))
-        for check, comment in checks
+        tokens(value)[: len(tokens(asserted))] != tokens(asserted)
+        for asserted, comment in checks
         for value in quotes.in_comment(comment)[2]
     )
     return wishes_otherwise or bool(_PASSES_WRONGLY.search(report.complaint))
@@ -169,15 +176,6 @@ def is_told_by_comments(report: Report, printed: str) -> bool:
         r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log
     )
     return not (has_more or is_example) and all(count(value, printed) for value in report.commented)
-
-
-def is_comparable(value: str, other: str) -> bool:
-    """Tell whether two values are written alike, so that one may stand in the other's place."""
-    a, b = (
-        re.sub(r"-?\d[\d.e+-]*|\b(nan|inf|True|False)\b", "#", " ".join(tokens(each)))
-        for each in (value, other)
-    )
-    return a == b
 
 
 def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> bool:

@@ -18,7 +18,7 @@ from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reproduction import Search
 from wheelhound.workflows.triage.starts import Start
-from wheelhound.workflows.triage.symptoms import Shows, count, lacks_something, spelling
+from wheelhound.workflows.triage.symptoms import Shows, count, is_comparable, lacks_something, spelling
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
@@ -157,7 +157,7 @@ class Investigation:
                 "\n".join(report.expected).split("\n")
             )
         if seen:
-            return any(evidence.is_comparable(value, line) for value in seen for line in printed.split("\n"))
+            return any(is_comparable(value, line) for value in seen for line in printed.split("\n"))
         good = None if report.is_good_a_guess else self._search.claimed_good(release)
         theirs = self._trials.run(good, reading).printed if good else None
         return bool(theirs and printed.strip() and spelling(theirs) == spelling(printed))

@@ -3,12 +3,12 @@
 import ast
 import re
 
-from wheelhound.workflows.triage.evidence import is_about_types, is_comparable
+from wheelhound.workflows.triage.evidence import is_about_types
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.passages import Passage, Role
 from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import Prints, count, tokens
+from wheelhound.workflows.triage.symptoms import Prints, count, is_comparable, tokens
 
 _MOST_LINES = 200
 _FEWEST_WORDS = 3  # a sentence may have fewer by chance

@@ -1,5 +1,6 @@
 """A bug as one run showed it, and whether the run of another release shows it too."""
 
+import difflib
 import re
 from typing import Literal
 
@@ -76,6 +77,15 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     )
 
 
+def is_comparable(value: str, other: str) -> bool:
+    """Tell whether two values are written alike, so that one may stand in the other's place."""
+    a, b = (
+        re.sub(r"-?\d[\d.e+-]*|\b(nan|inf|True|False)\b", "#", " ".join(tokens(each)))
+        for each in (value, other)
+    )
+    return a == b
+
+
 def _numbers(text: str) -> list[str]:
     """Return the numbers of an output, with those that touch a letter: a time may follow a T or a space."""
     return re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?", " ".join(tokens(text, with_types=False)))
@@ -150,6 +160,17 @@ class Prints(Record):
     with_types: bool  # the report is about dtypes
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
 
+    def _misses_the_point(self, printed: str) -> bool:
+        """Tell whether an output has changed, though not in the way or the line that an expected value points to."""
+        if "\n" not in printed.strip():
+            return any(is_comparable(value, printed) for value in self.right)
+        lines = [line for value in self.wrong for line in value.split("\n")]
+        for value in self.right if len(lines) > 1 else ():
+            others = [line for line in lines if tokens(line) != tokens(value)]
+            if any(count(line, printed) for line in difflib.get_close_matches(value, others, n=1)):
+                return True
+        return False
+
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""
         return [value for value, n in self.right.items() if count(value, printed, self.with_types) > n]
@@ -167,11 +188,15 @@ class Prints(Record):
         gained = self.gained(printed)
         if self.wrong and is_kept(None):
             # If the expected value has come as well, the one that stayed was there for contrast.
-            return "fine" if any(len(tokens(value)) > 1 for value in gained) else "bug"
+            if any(len(tokens(a)) > 1 and is_comparable(a, b) for a in gained for b in self.wrong):
+                return "fine"
+            return "other" if any(len(tokens(value)) > 1 for value in gained) else "bug"
         if gained:
             return "fine"
         if not self.wrong:
             return "bug"
+        if self._misses_the_point(printed):
+            return "other"
         # The same numbers in another dress are no fix, unless the report is about that.
         is_restyled = not self.with_types and all(
             count(value, printed, with_types=False) >= n

@@ -124,7 +124,8 @@ def read(text: str, package: str | None = None) -> Report:
         needs=facts.needs(half_width(text)),
         log=log,
         complaint=f"{shown}\n{said}",
-        wished_errors=quotes.wished_errors(prose) + quotes.raised(approved),
+        wished_errors=quotes.wished_errors(prose, bool(wished or outputs["expected"]))
+        + quotes.raised(approved),
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]

@@ -42,12 +42,23 @@ _WISHES_AN_ERROR = re.compile(
     r"|(?<!不)应该?(报错|抛出?异常)",
     re.MULTILINE,
 )
-_ACCEPTED = re.compile(r"(?i)silently (accept|allow|pass|succeed)|(accept|allow|pass)\w* silently")
+_ACCEPTED = re.compile(
+    r"(?i)silently (accept|allow|pass|succeed)|(accept|allow|pass)\w* silently"
+    r"|accepted without|\bliked? an (error|exception)"
+)
+_DOUBT = re.compile(
+    r"(?i)((not|n['’]t) think|\bnobody|\bno one|\bonly (for|if|when))\b(?:[^.\n]|\.\d){0,40}$"
+)
+_NO_ERROR = re.compile(r"(?i)no (error|exception)")
 _NEGATION = re.compile(r"(?i)(?:(?:\bnot|n['’]t|\bnever)(?: \w+)? |不)$")
 _VERSION_LOOKUP = re.compile(
     r"""(?m)__version__|version_info|\bVERSION\b|show_versions|\b(get_|python_)?version\((\)|['"][a-z])"""
     r"|\.version(\.(show|full_version|commit|version)|\)|$)"
 )
+_IN_PLACE_OF = re.compile(
+    r"(?:instead of|rather than) (?:\w+ing )?(?:an? |the )?[`\w.]*?([A-Z]\w{1,40}Error)"
+)
+_IN_A_WISH = re.compile(r"(?i)\b(should|expect|would|ought)(?:[^.\n]|\.\w)*$")
 _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
@@ -57,7 +68,8 @@ _WISH = (
 )
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
 _SEEN = (
-    r"\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
+    r"\bshould(?: not|n't| never) (?:be|print|give|return)"
+    r"|\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
     r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果|结果[是为]"
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
@@ -130,20 +142,30 @@ def raised(text: str) -> list[str]:
     return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
 
 
-def wished_errors(text: str) -> list[str]:
+def wished_errors(text: str, expects_a_value: bool) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (
-        r"(?i:should(?! ?n[o']t)|(?<!un)expect\w*|correctly|rightly|no longer|instead of|rather than"
+        r"(?i:should(?! ?n[o']t)|(?<!un)expect\w*|correctly|rightly|no longer"
         r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
     )
-    named = re.finditer(r"[A-Z]\w{1,40}Error", text, re.ASCII)
-    wished = re.compile(rf"{before}(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b)[^.。,，\n]){{0,30}}$")
+    named = re.finditer(r"[A-Z]\w{1,40}Error|Invalid[A-Z]\w{1,40}", text, re.ASCII)
+    wished = re.compile(
+        rf"{before}(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n]){{0,30}}$"
+    )
     names = [
         m[0]
         for m in named
         if wished.search(text[max(m.start() - 60, 0) : m.start()]) or _NOT_RAISED.match(text, m.start())
     ]
-    return names or ([ANY_ERROR] if _WISHES_AN_ERROR.search(text) else [])
+    names += [
+        m[1]
+        for m in _IN_PLACE_OF.finditer(text)
+        if not _IN_A_WISH.search(text[max(m.start() - 80, 0) : m.start()])
+    ]
+    wishes = [m for m in _WISHES_AN_ERROR.finditer(text) if not _is_negated(text, m.start())]
+    # Beside an expected value, "no error is raised" only says how the bug shows.
+    wishes = [m for m in wishes if not (expects_a_value and _NO_ERROR.match(m[0]))]
+    return names or ([ANY_ERROR] if wishes else [])
 
 
 def warnings(text: str) -> list[str]:
@@ -153,12 +175,17 @@ def warnings(text: str) -> list[str]:
     )
 
 
+def _is_negated(text: str, at: int) -> bool:
+    before = text[max(at - 60, 0) : at]
+    return bool(_NEGATION.search(before) or _DOUBT.search(before))
+
+
 def in_sentences(prose: str) -> tuple[list[str], list[str]]:
     """Return the values that were seen, and those that were expected."""
     seen = [m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start())]
     seen += _INLINE_REFUSED.finditer(prose)
     wishes = list(_INLINE_EXPECTED.finditer(prose))
-    refused = [m for m in wishes if _NEGATION.search(prose[max(m.start() - 20, 0) : m.start()])]
+    refused = [m for m in wishes if _is_negated(prose, m.start())]
     seen = refused + [
         m
         for m in seen

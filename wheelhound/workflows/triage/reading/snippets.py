@@ -21,6 +21,7 @@ _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
 )
 _DOES = re.compile(r" (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
+_ONLY_A_VERSION = re.compile(r"(?i)(?!.*python ?3)\W*(?:[a-z][\w-]*\W+){0,3}v?(\d+(?:\.\d+)+)\W*")
 _ARROW = re.compile(r" +<--+ .*")
 _MARKED = re.compile(r"(?i)(#|<-+) .*\b(wrong|incorrect|bug|should|not \w* ?correct)")
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
@@ -133,6 +134,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
     found: list[Snippet] = []
     waiting: Snippet | None = None  # for its output
     approved: Snippet | None = None
+    is_mended = any(re.search(r"(?i)back-?port|fixed in", block.text) for block in blocks)
     labelled: dict[str, tuple[list[int], Snippet]] = {}
     is_only_code = sum(block.kind in ("code", "session") for block in blocks) == 1
     for block in blocks:
@@ -141,8 +143,8 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
                 found += _in_sentences(block.text[:20_000])
             elif block.kind in ("code", "session", "shell") and (snippet := _of_block(block)):
                 found.append(snippet)
-                if snippet.shown and (version := re.findall(r"\d+(?:\.\d+)+", block.label)):
-                    own = [int(part) for part in version[-1].split(".")], snippet
+                if snippet.shown and not is_mended and (version := _ONLY_A_VERSION.fullmatch(block.label)):
+                    own = [int(part) for part in version[1].split(".")], snippet
                     _contrast_the_older(own, labelled.setdefault(snippet.code, own))
                 waiting = None if snippet.shown else snippet
             elif waiting and block.is_approved:
@@ -155,4 +157,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
                     # The words over the only code may be about anything, and its output is the complaint.
                     waiting.is_contrast &= waiting is not approved and not is_only_code
                     waiting = None
+    complaints = [(part.code, part.shown) for part in found if part.shown and not part.is_contrast]
+    for part in found:
+        part.is_contrast &= (part.code, part.shown) not in complaints
     return found
