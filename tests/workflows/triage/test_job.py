@@ -352,6 +352,24 @@ def test_a_change_in_another_line_is_no_fix(triage):
     assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
 
 
+def test_a_sessions_values_count_in_their_order(triage):
+    text = "```\n>>> 1 == 1\nTrue\n>>> 1 == 2\nFalse\n>>> pkg.value()\nTrue\n```"
+    assert triage(text, returns(True), returns(False))["fixed_in"] == "1.1"
+
+
+def test_a_named_tuple_that_is_pasted_below_a_print(triage):
+    text = fenced("print(value())\nResult(size=2)")
+    assert triage(text, returns("'Result(size=2)'"), returns("'Result(size=1)'"))["fixed_in"] == "1.1"
+
+
+def test_a_fix_on_a_newer_python_after_a_release_that_fails_otherwise(triage, project):
+    newest = max(interpreter.installed())
+    if newest == sys.version_info[1]:
+        pytest.skip("there is no newer Python")
+    project.release("1.2", GOOD, **{"requires-python": f">=3.{newest}"})
+    assert triage(PRINTS + ERROR, RAISES, WORDY)["fixed_in"] == "1.2"
+
+
 def test_the_head_of_a_tensor_is_no_symptom(triage):
     text = "pkg 1.0\n" + fenced("import pkg\nprint(pkg.value())\n# 输出结果：Tensor(shape=[2], [0, 0])")
     assert triage(text, returns(repr("Tensor(shape=[2],\n  [3, 4])")))["verdict"] == "inconclusive"

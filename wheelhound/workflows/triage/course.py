@@ -171,7 +171,15 @@ class Course:
             if self._shows(release) == "fine":
                 self._listed(release, "newer")
                 return release, bad, False
-        return None, bad, False
+        return self._past(newer[-1]), bad, False
+
+    def _past(self, last: Release) -> Release | None:
+        """Return the first release without the bug among those that need a newer Python, if the newest is one."""
+        for releases in self._trials.on_newer_pythons():
+            beyond = [release for release in releases if release.version > last.version]
+            if beyond and self._listed(beyond[-1], "newer") == "fine":
+                return next(release for release in beyond if self._shows(release) == "fine")
+        return None
 
     def _earlier(self, good: Release | None) -> Release | None:
         """Return an earlier release that is free of the bug."""

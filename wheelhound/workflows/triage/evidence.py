@@ -8,7 +8,7 @@ from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, is_comparable, tokens
+from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, is_comparable, prints_in_order, tokens
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
@@ -226,7 +226,7 @@ def wrong_values(
     # A mended release prints what the library that was taken out did, and that is pasted too.
     if reading.is_cut and is_theirs:
         groups.append(_all_pasted(reading, printed, with_types))
-    seen = [value for group in groups if all(count(v, printed, with_types) for v in group) for value in group]
+    seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
     wished = [tokens(value, with_types) for value in report.expected]
     wrong = {v: count(v, printed, with_types) for v in seen if tokens(v, with_types) not in wished}
     right = {value: count(value, printed, with_types) for value in report.expected if tokens(value)}

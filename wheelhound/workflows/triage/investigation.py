@@ -18,7 +18,14 @@ from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reproduction import Search
 from wheelhound.workflows.triage.starts import Start
-from wheelhound.workflows.triage.symptoms import Shows, count, is_comparable, lacks_something, spelling
+from wheelhound.workflows.triage.symptoms import (
+    Shows,
+    count,
+    gets_to_the_package,
+    is_comparable,
+    lacks_something,
+    spelling,
+)
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
@@ -77,7 +84,14 @@ class Investigation:
         """Give each release that was tried a row, for the reading that got furthest."""
         tries = [(start, list(runs.values())) for start, runs in self._search.tried if runs]
         if tries:
-            reading = min(tries[0][1], key=lambda run: (lacks_something(run[1]), run[0].never_called))[0]
+            reading = min(
+                tries[0][1],
+                key=lambda run: (
+                    lacks_something(run[1]),
+                    run[0].never_called,
+                    not gets_to_the_package(run[1]),
+                ),
+            )[0]
             self._result.repro, self._result.argv, self._result.versions = reading.code, reading.argv, []
             for start, runs in tries:
                 for outcome in (outcome for each, outcome in runs if each is reading):

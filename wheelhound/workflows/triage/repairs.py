@@ -63,6 +63,11 @@ def _with_names(
     for imports in (standard | own, own | standard):
         if name in imports:
             yield rewrites.with_imports(reading, sorted(imports.values()))
+    if not (own or reading.imports):
+        # The release may be too old to load on this Python, which only an import shows.
+        yield rewrites.with_imports(
+            reading, [f"import {projects.module_of(release.environment.package or '')}"]
+        )
 
 
 def _uncommented(report: Report, reading: Reproducer) -> Iterator[Reproducer | None]:

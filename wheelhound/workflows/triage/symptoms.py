@@ -2,6 +2,8 @@
 
 import difflib
 import re
+from bisect import bisect_left
+from functools import partial
 from typing import Literal
 
 from wheelhound._core.model import Failure, Outcome, Record
@@ -75,6 +77,22 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
         )
     )
+
+
+def prints_in_order(values: list[str], printed: str, with_types: bool) -> bool:
+    """Tell whether each value was printed after the one before it. Any long session has a True and a False."""
+    lines = printed.split("\n")
+
+    def is_within(value: str, end: int) -> bool:
+        return count(value, "\n".join(lines[:end]), with_types) > 0
+
+    for value in values:
+        ends = range(1, len(lines) + 1)
+        at = bisect_left(ends, True, key=partial(is_within, value))
+        if at == len(ends):
+            return False
+        del lines[: at + 1]
+    return True
 
 
 def is_comparable(value: str, other: str) -> bool:

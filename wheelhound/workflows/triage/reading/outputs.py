@@ -41,6 +41,11 @@ def _is_pasted(node: ast.stmt, before: ast.stmt | None, line: str) -> bool:
         # One in triple quotes, further down, is a remark.
         is_a_repr = line.startswith("'") and not line.startswith("'''")
         return isinstance(before, ast.Expr) and (is_a_repr or before.end_lineno == node.lineno - 1)
+    is_after_a_print = (
+        before and before.end_lineno == node.lineno - 1 and ast.unparse(before).startswith("print(")
+    )
+    if is_after_a_print and re.match(r"[A-Z]\w*\(\w+=", line):
+        return True  # how a named tuple or a dataclass prints
     names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)} - {"nan", "inf"}
     return is_repr(line) or not (names or any(isinstance(inner, ast.Call) for inner in ast.walk(node)))
 

@@ -54,6 +54,8 @@ class _Joiner:
         found = scripts.script("\n\n".join(dict.fromkeys(part.code for part in parts)), self._customary)
         if not found:
             return None
+        # A block that is repeated runs once.
+        outputs = dict.fromkeys((part.code, tuple(part.shown)) for part in parts if not part.is_contrast)
         wanted = [*found.files, *(f"{module}.py" for module in found.imports)]
         given = [name for name in wanted if name in self._files]
         writes = "".join(
@@ -65,7 +67,7 @@ class _Joiner:
             code=writes + found.code,
             argv=self._argv
             or arguments_of("\n".join(self._shells), re.findall(r"(?m)^def (\w+)", found.code)),
-            shown=[text for part in parts if not part.is_contrast for text in part.shown],
+            shown=[text for _, shown in outputs for text in shown],
             files=[name for name in found.files if name not in given],
             imports=[module for module in found.imports if f"{module}.py" not in given],
             is_guess=self._is_partial or all(part.in_sentence for part in parts),
