@@ -137,9 +137,9 @@ def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, 
             # Sentences mention many calls that are no steps.
             is_step = any(part.is_subject for part in group) and all(part.in_sentence for part in parts)
             if reading and (is_step or not reading.is_guess or (reading.imports and reading.is_complete)):
-                # That a contrast works is no news.
-                is_guess = reading.is_guess or all(part.is_contrast for part in group)
-                found.setdefault(reading.code, replace(reading, is_guess=is_guess))
+                # That a contrast prints what the reporter saw it print is no news.
+                is_contrast = all(part.is_contrast for part in group) and any(part.shown for part in group)
+                found.setdefault(reading.code, replace(reading, is_guess=reading.is_guess or is_contrast))
             if len(found) == _MOST_PLAIN:
                 break
     return list(found.values())
