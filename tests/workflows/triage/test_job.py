@@ -33,6 +33,24 @@ def triage(project, server):
     return run
 
 
+@pytest.fixture
+def oldest():
+    """The minor version of the oldest installed Python."""
+    minor = min(interpreter.installed())
+    if minor == sys.version_info[1]:
+        pytest.skip("there is no older Python")
+    return minor
+
+
+@pytest.fixture
+def newest():
+    """The minor version of the newest installed Python."""
+    minor = max(interpreter.installed())
+    if minor == sys.version_info[1]:
+        pytest.skip("there is no newer Python")
+    return minor
+
+
 GOOD, BAD = returns(1), returns(2)
 
 
@@ -316,10 +334,7 @@ def test_a_bug_of_one_release_among_many(triage):
     assert triage(f"{PRINTS}KeyError: 'no such unit'", *sources)["fixed_in"] == "1.20"
 
 
-def test_older_pythons_find_a_good_release_and_are_not_blamed_on_the_package(triage, project):
-    oldest = min(interpreter.installed())
-    if oldest == sys.version_info[1]:
-        pytest.skip("there is no older Python")
+def test_older_pythons_find_a_good_release_and_are_not_blamed_on_the_package(triage, project, oldest):
     project.release("1.0", GOOD, **{"requires-python": f"<3.{oldest + 1}"})
     project.release("1.1", RAISES)
     assert triage(PRINTS + ERROR.replace("1.0", "1.1"))["pin"] == "1.0"
@@ -362,10 +377,7 @@ def test_a_named_tuple_that_is_pasted_below_a_print(triage):
     assert triage(text, returns("'Result(size=2)'"), returns("'Result(size=1)'"))["fixed_in"] == "1.1"
 
 
-def test_a_fix_on_a_newer_python_after_a_release_that_fails_otherwise(triage, project):
-    newest = max(interpreter.installed())
-    if newest == sys.version_info[1]:
-        pytest.skip("there is no newer Python")
+def test_a_fix_on_a_newer_python_after_a_release_that_fails_otherwise(triage, project, newest):
     project.release("1.2", GOOD, **{"requires-python": f">=3.{newest}"})
     assert triage(PRINTS + ERROR, RAISES, WORDY)["fixed_in"] == "1.2"
 
@@ -439,10 +451,7 @@ def test_an_old_release_gets_pkg_resources(triage, project):
     assert triage(PRINTS + ERROR, f"import pkg_resources\n{RAISES}", GOOD)["fixed_in"] == "1.1"
 
 
-def test_without_a_version_the_search_goes_on_on_the_oldest_python(triage, project):
-    oldest = min(interpreter.installed())
-    if oldest == sys.version_info[1]:
-        pytest.skip("there is no older Python")
+def test_without_a_version_the_search_goes_on_on_the_oldest_python(triage, project, oldest):
     project.release("1.0", RAISES, **{"requires-python": f"<3.{oldest + 1}"})
     project.release("1.1", GOOD)
     assert triage(f"{PRINTS}KeyError: 'no such unit'")["fixed_in"] == "1.1"
@@ -496,10 +505,7 @@ def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
     assert triage(text, BAD, BAD)["verdict"] == "always_failed"
 
 
-def test_a_release_that_the_python_is_too_new_for_runs_on_one_of_its_day(triage, project):
-    oldest = min(interpreter.installed())
-    if oldest == sys.version_info[1]:
-        pytest.skip("there is no older Python")
+def test_a_release_that_the_python_is_too_new_for_runs_on_one_of_its_day(triage, project, oldest):
     check = f"def value():\n    assert __import__('sys').version_info[1] == {oldest}\n"
     project.release("1.0", RAISES.replace("def value():\n", check), date="2019-01-01")
     project.release("1.1", GOOD)
@@ -518,10 +524,7 @@ def test_a_block_gets_its_imports_from_a_contrast_that_raises(triage):
     assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
 
 
-def test_a_fix_in_a_release_that_needs_a_newer_python(triage, project):
-    newest = max(interpreter.installed())
-    if newest == sys.version_info[1]:
-        pytest.skip("there is no newer Python")
+def test_a_fix_in_a_release_that_needs_a_newer_python(triage, project, newest):
     for version, source in (("1.1", RAISES), ("1.2", GOOD)):
         project.release(version, source, **{"requires-python": f">=3.{newest}"})
     result = triage(PRINTS + ERROR, RAISES)

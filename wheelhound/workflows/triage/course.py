@@ -118,17 +118,14 @@ class Course:
             return True  # it takes an old Python, which the reporter did not name
         if not isinstance(symptom, Prints) or not symptom.wrong or reading.shown or is_mended:
             return False
-        own = self._trials.run(self._bad, reading).printed or ""
         if earlier:
             # Only a sentence's wording says that the newest release is the wrong one, and it may mean the reverse.
             other = self._trials.run(earlier, reading).printed or ""
             return start.role == "newest" and not (symptom.gained(other) or self._report.good)
         # If another line has changed since, that may be the one which the report is about.
-        now = self._trials.run(newest, reading)
-        has_changed = symptom.shows(now) == "bug" and tokens(now.printed or "", False, 5) != tokens(
-            own, False, 5
-        )
-        return has_changed and self._search.is_steady(self._bad, reading)
+        runs = [self._trials.run(release, reading) for release in (self._bad, newest)]
+        then, now = (tokens(run.printed or "", with_types=False, digits=5) for run in runs)
+        return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
 
     def _complained_of(self) -> list[Release]:
         """Return the later releases that the reporter has the problem on, or may have."""

@@ -68,7 +68,7 @@ def has_its_words(failure: Failure, report: Report) -> bool:
     )
 
 
-def is_wished_for(failure: Failure, report: Report) -> bool:
+def is_expected_or_missed(failure: Failure, report: Report) -> bool:
     """Tell whether the report expects or misses this exception, and has no traceback."""
     is_missed = re.search(rf"\b[Nn]o `?{re.escape(failure.name)}\b", report.complaint)
     is_expected = any(failure.name in value for value in report.expected)

@@ -5,6 +5,7 @@ import re
 
 from wheelhound.workflows.triage.evidence import is_about_types
 from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reading.blocks import has_open_bracket
 from wheelhound.workflows.triage.reading.passages import Passage, Role
 from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
 from wheelhound.workflows.triage.reading.scripts import Reproducer
@@ -22,8 +23,7 @@ def _whole_values(lines: list[str]) -> list[str]:
     """Join the lines that a bracket spans. A tensor's first line is the same whatever it holds."""
     joined: list[str] = []
     for line in lines:
-        last = joined[-1] if joined else ""
-        if sum(map(last.count, "([{")) > sum(map(last.count, ")]}")):
+        if joined and has_open_bracket(joined[-1]):
             joined[-1] += f"\n{line}"
         else:
             joined.append(line)

@@ -117,7 +117,9 @@ class Search:
             return Reproduced(
                 start, reading, Fails(failure=failure, right_errors=[]), needs_witness=reading.is_supplied
             )
-        if not start.is_theirs and (evidence.is_wished_for(failure, report) or self._is_as_they_saw()):
+        if not start.is_theirs and (
+            evidence.is_expected_or_missed(failure, report) or self._is_as_they_saw()
+        ):
             return None  # their release does what they saw without this error, so they may be wishing for it
         line = evidence.failing_line(outcome)
         is_quoted = evidence.is_reported(failure, report, reading)

@@ -23,13 +23,8 @@ LACKS = (
     "EOFError",
 )
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
-_SLIPS = (
-    "IndexError",
-    "KeyError",
-    "AttributeError",
-    "UnboundLocalError",
-    "RecursionError",
-)  # seldom on purpose
+# These are seldom raised on purpose.
+_SLIPS = ("IndexError", "KeyError", "AttributeError", "UnboundLocalError", "RecursionError")
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(

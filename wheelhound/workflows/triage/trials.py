@@ -166,13 +166,8 @@ class Trials:
 
     def on_older_pythons(self, release: Release) -> Iterator[list[Release]]:
         """Yield the releases of each installed Python that is older than a release's, the newest Python first."""
-        own = (
-            self._workspace.local_executor(release.environment).python().version[1]
-            if self._other_minors
-            else 0
-        )
         for minor in reversed(self._other_minors):
-            if minor < own:
+            if minor < self._minor_of(release.environment):
                 with suppress(UsageError):
                     yield self.releases(release.environment.but(python=f"3.{minor}"))
 
@@ -223,9 +218,12 @@ class Trials:
         environment = self.environment.but(python=python)
         return Release(self._workspace.catalogue(environment).releases.build(str(version)), environment)
 
+    def _minor_of(self, environment: Environment) -> int:
+        return self._workspace.local_executor(environment).python().version[1]
+
     @cached_property
     def _default_minor(self) -> int:
-        return self._workspace.local_executor(self.environment).python().version[1]
+        return self._minor_of(self.environment)
 
     @cached_property
     def _other_minors(self) -> list[int]:

@@ -205,6 +205,10 @@ def is_repr(text: str) -> bool:
     )
 
 
+def has_open_bracket(text: str) -> bool:
+    return sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
+
+
 def _continues(code: list[str], line: str) -> bool:
     if not line.strip() or line[0] in " \t)]}#%!" or _STATEMENT.match(line):
         return not re.match(r"#{2,6} |!\[", line)
@@ -221,7 +225,7 @@ def _continues(code: list[str], line: str) -> bool:
         )
     # A call that goes on over several lines, or one of those lines.
     recent = "\n".join([*code[-50:], line if re.match(r"[a-zA-Z_][\w.]*\(", line) else ""])
-    return sum(map(recent.count, "([{")) > sum(map(recent.count, ")]}"))
+    return has_open_bracket(recent)
 
 
 def _unfenced(lines: list[str]) -> list[Block]:
