@@ -1,4 +1,5 @@
 import os
+import shutil
 import uuid
 from collections import Counter
 from importlib.metadata import distribution
@@ -10,6 +11,7 @@ from repos import Repo
 from ticks import SUITE, actions, configure, tick
 from world import Project, Server, breaks_at
 
+from wheelhound.builds import interpreter
 from wheelhound.workflows.sample import write_wheel
 
 # Left to `make test`, so that CI stays under 20 minutes on two slow cores.
@@ -87,8 +89,18 @@ def wheelhouse(tmp_path_factory):
     return root
 
 
+@pytest.fixture(scope="session")
+def uv_cache(tmp_path_factory):
+    """A cache that knows the installed Pythons and nothing else. Asking each of them takes a second in all."""
+    folder = tmp_path_factory.mktemp("uv")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UV_CACHE_DIR", str(folder))
+        interpreter.installed()
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def isolated(request, tmp_path, tmp_path_factory, monkeypatch, wheelhouse):
+def isolated(request, tmp_path, tmp_path_factory, monkeypatch, wheelhouse, uv_cache):
     """Each test has its own folders. Only Paddle's tests see the real index."""
     (tmp_path / "cwd").mkdir()
     monkeypatch.chdir(tmp_path / "cwd")
@@ -106,6 +118,8 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch, wheelhouse):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_DEFAULT_INDEX", wheelhouse.as_uri())
+    if "project" in request.fixturenames:
+        shutil.copytree(uv_cache, tmp_path / "uv")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
 

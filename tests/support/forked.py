@@ -12,6 +12,7 @@ _CONTEXT.set_forkserver_preload(
     [
         *("forked", "git", "pypi_simple", "wheelhound.cli", "wheelhound.cli.terminal"),
         *("wheelhound.workflows.compare.job", "wheelhound.workflows.watch.tick"),
+        *("wheelhound.workflows.triage.job", "psutil", "jinja2"),
     ]
 )
 
