@@ -56,6 +56,11 @@ def distribution(module: str) -> str:
     return _DISTRIBUTIONS.get(module, module).lower().replace("_", "-")
 
 
+def is_well_known(module: str) -> bool:
+    """Tell whether a module is that of a widely used package, and so nobody's own file."""
+    return module in _DISTRIBUTIONS or module in common.WELL_KNOWN
+
+
 def module_of(package: str) -> str:
     """Return the name under which a package is imported."""
     modules = [module for module, known in _DISTRIBUTIONS.items() if known == cpu_variant(package)]

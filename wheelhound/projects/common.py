@@ -32,6 +32,21 @@ DISTRIBUTIONS = {
 }
 SYMBOLS = {"sympy": "sympy.abc"}  # where a package keeps names of one letter
 _ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
+WELL_KNOWN = (
+    *_ALIASES.values(),
+    *("scipy", "sympy", "matplotlib", "seaborn", "numba", "dask", "jax", "tensorflow", "keras", "onnx"),
+    *(
+        "torchvision",
+        "transformers",
+        "requests",
+        "httpx",
+        "django",
+        "flask",
+        "fastapi",
+        "sqlalchemy",
+        "pytest",
+    ),
+)
 CUSTOMARY_IMPORTS = {
     **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},
     **{module: f"import {module}" for module in (*_ALIASES.values(), "scipy", "sympy", "click")},

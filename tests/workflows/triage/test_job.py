@@ -286,6 +286,7 @@ CONTROL = fenced("import pkg\nprint(1 + 2, 'hours')\nprint(pkg.value())")
         ),
         (f"That gives the correct result elsewhere.\n{PRINTS}```\n1 hour and 60 minutes\n```", "fixed"),
         ("`value(*[])` returns `1 hour and 60 minutes`.", "fixed"),
+        (f"{PRINTS}I expected whole hours. Here is my terminal:\n```\n1 hour and 60 minutes\n```", "fixed"),
     ],
 )
 def test_what_stands_beside_the_symptom_is_not_taken_for_it(triage, text, verdict):
@@ -299,6 +300,40 @@ def test_the_expected_value_outweighs_one_that_was_given_for_contrast(triage):
 
 def test_without_a_version_one_sentence_does_not_make_a_regression(triage):
     assert triage(f"{PRINTS}My calculator prints `2 hours`.", WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("words", "sources"),
+    [
+        ("It should be `[1, 2]`.", ["[1, 2]", "[2, 1]", "[3]"]),
+        (
+            "I get `about 3 of 4 days`, and expected `about 1 of 4 whole days.`",
+            ["'about 2 of 4 days'", "'about 3 of 4 days'"],
+        ),
+    ],
+)
+def test_a_third_value_is_neither_right_nor_the_bug(triage, words, sources):
+    result = triage(f"With pkg 1.1:\n{PRINTS}{words}", *map(returns, sources))
+    assert result["versions"][0]["shows"] == "bug"
+    assert "other" in [row["shows"] for row in result["versions"]]
+
+
+def test_an_output_with_lines_left_out(triage):
+    text = f"pkg 1.0\n{PRINTS}```\nfirst of the lines\n...\nlast of 9 lines\n```"
+    sources = [returns(repr(f"first of the lines\nmore\nlast of {n} lines")) for n in (9, 3)]
+    assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_a_program_that_got_no_arguments_disproves_nothing(triage):
+    code = fenced("import pkg, sys\nif sys.argv[1:]:\n    pkg.value()")
+    assert triage(f"Give it any flag.\n{code}{ERROR}", RAISES)["verdict"] == "inconclusive"
+    assert triage(f"I run `python tool.py --all`.\n{code}{ERROR}")["verdict"] == "always_failed"
+
+
+@pytest.mark.parametrize(("module", "words"), [("torch", ""), ("extra", "I have extra 2.1.")])
+def test_a_published_package_that_is_absent_is_not_asked_for(triage, module, words):
+    result = triage(fenced(f"from {module} import start\nstart()") + ERROR + words, RAISES)
+    assert result["missing"] == []
 
 
 def test_a_short_value_without_backticks(triage):

@@ -241,8 +241,43 @@ def test_a_session_that_is_repeated_as_the_complaint_is_no_contrast():
     assert (report.expected, set(report.reproducer.shown)) == ([], {"2"})
 
 
-def test_values_in_a_table():
-    report = read("| input | got | want |\n|---|---|---|\n| 1 | `1 kB` | `1 kB` |\n| 2 | `2 kB` | `2 MB` |")
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [("I expected a sum. For example:", ["3"]), ("I expected a sum. This is my terminal:", [])],
+)
+def test_a_wish_reaches_an_output_only_from_the_last_sentence(label, expected):
+    assert read(f"{label}\n```\n3\n```").expected == expected
+
+
+def test_a_command_in_a_list_with_its_output_quoted():
+    reading = read('1. Install it\n2. python -c "import pkg; print(pkg.value())"\n> 2\n3. Wonder').reproducer
+    assert (reading.code, reading.shown) == ("import pkg; print(pkg.value())\n", ["2"])
+
+
+@pytest.mark.parametrize(
+    ("text", "bad"),
+    [
+        ("Broken since 8.0.\n\npkg version: 8.0.1", "8.0.1"),
+        ("pkg.value(1) is wrong in pkg 1.2 for me\n\nThanks.", "1.2"),
+        ("| input | release 1.4.0 | correct |\n|-|-|-|\n| 1 | 2 | 3 |\n\npkg 1.4.0", "1.4.0"),
+    ],
+)
+def test_the_reported_version(text, bad):
+    assert read(text, "pkg").bad == bad
+
+
+@pytest.mark.parametrize("comment", ["[2, 1] - the order is lost", "[2, 1], so they are swapped"])
+def test_a_comments_value_ends_where_its_words_begin(comment):
+    assert read(f"```\nprint(pkg.value())  # {comment}\n```", "pkg").commented == ["[2, 1]"]
+
+
+def test_a_question_whose_title_has_no_question_mark():
+    assert read("# does it run on a phone\n\nHas anyone tried?").kind == "question"
+
+
+@pytest.mark.parametrize("head", ["got | want", "pkg 1.4.0 | correct"])
+def test_values_in_a_table(head):
+    report = read(f"| input | {head} |\n|---|---|---|\n| 1 | `1 kB` | `1 kB` |\n| 2 | `2 kB` | `2 MB` |")
     assert (report.actual, report.expected) == (["2 kB"], ["2 MB"])
 
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from wheelhound import projects
 from wheelhound._core import notes
-from wheelhound._core.model import Outcome
+from wheelhound._core.model import Fault, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage.reading import Report
@@ -81,6 +81,8 @@ class Course:
             return False  # it is what an earlier release did, and the report is about what took its place
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
+        if isinstance(found.symptom, Fails) and found.symptom.failure.name == "MemoryError":
+            result.notes = [note for note in result.notes if note != notes.log_shows(Fault.OUT_OF_MEMORY)]
         if good and is_claim_wrong and not self._report.is_good_a_guess:
             result.notes.append(notes.claim_wrong(version=good.build.ref))
         if earlier and (broke := self._changed(earlier, bad, "regression")):

@@ -8,7 +8,16 @@ from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import LACKS, Prints, count, is_comparable, prints_in_order, tokens
+from wheelhound.workflows.triage.symptoms import (
+    LACKS,
+    Prints,
+    count,
+    is_a_correction,
+    is_comparable,
+    parts,
+    prints_in_order,
+    tokens,
+)
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
@@ -162,7 +171,8 @@ def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> l
     commented = [v for v in report.commented if with_comments and not count(v, "\n".join(reading.shown))]
     loose = [[value] for value in report.actual + commented]
     fixed = _literals(reading)
-    groups = ([v for v in group if tokens(v) and tokens(v) not in fixed] for group in [reading.shown, *loose])
+    pieces = ([part for value in group for part in parts(value)] for group in [reading.shown, *loose])
+    groups = ([v for v in group if tokens(v) and tokens(v) not in fixed] for group in pieces)
     return list(filter(None, groups))
 
 
@@ -237,16 +247,23 @@ def wrong_values(
         right=right,
         right_errors=report.wished_errors,
         with_types=with_types,
-        is_strict=any(is_comparable(a, b) for a in wrong for b in right),
+        is_strict=any(is_a_correction(b, a) for a in wrong for b in right),
     )
 
 
-def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:
+def lacking(
+    report: Report, reading: Reproducer, printed: str, expected: list[str], is_steady: bool
+) -> Prints | None:
     """Return the symptom, if a run that passed has none of the values, or not the error, that the reporter expected."""
     with_types = is_about_types(report)
     right = {value: count(value, printed, with_types) for value in expected if tokens(value)}
     if not (report.wished_errors or (right and not prints_expected(expected, reading, printed))):
         return None
     return Prints(
-        wrong={}, right=right, right_errors=report.wished_errors, with_types=with_types, is_strict=False
+        wrong={},
+        right=right,
+        right_errors=report.wished_errors,
+        with_types=with_types,
+        is_strict=False,
+        output=tokens(printed, with_types, digits=5) if is_steady and not report.wished_errors else None,
     )

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 
 from packaging.version import Version
 
+from wheelhound import projects
 from wheelhound._core import notes
 from wheelhound._core.errors import PartOutOfTime
 from wheelhound._core.faults import faults_in
@@ -29,6 +30,7 @@ from wheelhound.workflows.triage.symptoms import (
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
+_READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")
 
 
 def _abridged(rows: list[VersionRow]) -> list[VersionRow]:
@@ -49,10 +51,13 @@ def _cannot_load(outcome: Outcome) -> bool:
     return bool(outcome.failure and outcome.failure.on_import and outcome.failure.frames)
 
 
-def _lacks_a_dependency(reading: Reproducer, outcome: Outcome) -> bool:
-    """Tell whether the package asked for a module. One that the script imports may be the reporter's own."""
+def _lacks_a_dependency(report: Report, reading: Reproducer, outcome: Outcome) -> bool:
+    """Tell whether a run lacks a published package. A module that only the script names may be the reporter's own."""
     absent = re.search(r"No module named '(\w+)", outcome.summary)
-    return bool(absent and absent[1] not in reading.imports)
+    if not absent:
+        return False
+    has_a_version = re.search(rf"(?i)\b{absent[1]}\W{{1,4}}(version\W{{1,4}})?v?\d+\.\d", report.log)
+    return bool(absent[1] not in reading.imports or projects.is_well_known(absent[1]) or has_a_version)
 
 
 class Investigation:
@@ -118,7 +123,7 @@ class Investigation:
         ]
         if any(faults_in(report.log, report.package)):
             result.verdict, result.missing = "environment", []
-        elif not ran and (absent := [o for reading, o in runs if _lacks_a_dependency(reading, o)]):
+        elif not ran and (absent := [o for reading, o in runs if _lacks_a_dependency(report, reading, o)]):
             result.notes.append(notes.cannot_run(reason=absent[0].summary))
         elif not ran:
             result.verdict, result.missing = "needs_info", ["files"]
@@ -146,6 +151,8 @@ class Investigation:
         report, printed = self._report, outcome.printed or ""
         if (report.bad or "").count(".") < release.build.ref.count("."):
             return False  # 3.0 may stand for a beta, or for any 3.0.x
+        if not reading.argv and _READS_ARGUMENTS.search(reading.code):
+            return False  # they may have given it some
         seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
         # If another release prints what they saw, it may be their version that was misread.
         others = (runs[reading.code][1] for _, runs in self._search.tried if reading.code in runs)

@@ -6,10 +6,11 @@ import re
 from wheelhound.workflows.triage.evidence import is_about_types
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.blocks import has_open_bracket
-from wheelhound.workflows.triage.reading.passages import Passage, Role
+from wheelhound.workflows.triage.reading.passages import Passage
 from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
+from wheelhound.workflows.triage.reading.roles import Role
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import Prints, count, is_comparable, tokens
+from wheelhound.workflows.triage.symptoms import Prints, count, is_a_correction, is_comparable, tokens
 
 _MOST_LINES = 200
 _FEWEST_WORDS = 3  # a sentence may have fewer by chance
@@ -98,7 +99,7 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
         right=expected,
         right_errors=report.wished_errors,
         with_types=with_types,
-        is_strict=any(is_comparable(a, b) for a in wrong for b in expected if len(tokens(a)) > 1),
+        is_strict=any(is_a_correction(b, a) for a in wrong for b in expected if len(tokens(a)) > 1),
     )
 
 

@@ -209,7 +209,8 @@ class Search:
         expected = (
             recognition.wished_values(self._report, reading) if start.is_theirs else self._report.expected
         )
-        prints = evidence.lacking(self._report, reading, printed, expected)
+        is_steady = bool(expected) and self.is_steady(start.release, reading)
+        prints = evidence.lacking(self._report, reading, printed, expected, is_steady)
         return Reproduced(start, reading, prints, needs_witness=True) if prints else None
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:

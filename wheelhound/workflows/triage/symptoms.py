@@ -25,6 +25,7 @@ LACKS = (
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
 # These are seldom raised on purpose.
 _SLIPS = ("IndexError", "KeyError", "AttributeError", "UnboundLocalError", "RecursionError")
+_MOSTLY = 0.75
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(
@@ -34,6 +35,7 @@ _STYLE = re.compile(
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
+_ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
 _NOISE = re.compile(
     r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*)$"
 )
@@ -74,6 +76,11 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     )
 
 
+def parts(value: str) -> list[str]:
+    """Return the stretches of a pasted output between the lines that stand for more."""
+    return [part.strip("\n") for part in _ELISION.split(value) if part.strip()]
+
+
 def prints_in_order(values: list[str], printed: str, with_types: bool) -> bool:
     """Tell whether each value was printed after the one before it. Any long session has a True and a False."""
     lines = printed.split("\n")
@@ -90,13 +97,19 @@ def prints_in_order(values: list[str], printed: str, with_types: bool) -> bool:
     return True
 
 
+def _form(value: str) -> list[str]:
+    words = " ".join(tokens(value)).removesuffix(" .")  # a sentence's full stop may be inside the quotes
+    return re.sub(r"-?\d[\d.e+-]*|\b(nan|inf|True|False)\b", "#", words).split()
+
+
 def is_comparable(value: str, other: str) -> bool:
     """Tell whether two values are written alike, so that one may stand in the other's place."""
-    a, b = (
-        re.sub(r"-?\d[\d.e+-]*|\b(nan|inf|True|False)\b", "#", " ".join(tokens(each)))
-        for each in (value, other)
-    )
-    return a == b
+    return _form(value) == _form(other)
+
+
+def is_a_correction(right: str, wrong: str) -> bool:
+    """Tell whether an expected value is the wrong one with little changed, and so is given exactly."""
+    return difflib.SequenceMatcher(None, _form(right), _form(wrong)).ratio() >= _MOSTLY
 
 
 def _numbers(text: str) -> list[str]:
@@ -172,6 +185,9 @@ class Prints(Record):
     right_errors: list[str]  # raising one of these in their place is right too
     with_types: bool  # the report is about dtypes
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
+    output: list[str] | None = (
+        None  # with no wrong value to go by, all that the run printed, unless that varies
+    )
 
     def _misses_the_point(self, printed: str) -> bool:
         """Tell whether an output has changed, though not in the way or the line that an expected value points to."""
@@ -207,7 +223,7 @@ class Prints(Record):
         if gained:
             return "fine"
         if not self.wrong:
-            return "bug"
+            return "bug" if self.output in (None, tokens(printed, self.with_types, digits=5)) else "other"
         if self._misses_the_point(printed):
             return "other"
         # The same numbers in another dress are no fix, unless the report is about that.

@@ -5,8 +5,11 @@ import re
 import textwrap
 import warnings
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 from typing import Literal
+
+from wheelhound.workflows.triage.reading import roles
+from wheelhound.workflows.triage.reading.roles import Role
 
 Kind = Literal["prose", "code", "session", "shell", "output", "other"]
 PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
@@ -16,30 +19,19 @@ SHELL_PROMPT = re.compile(
 )
 _FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
 _COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
+_LISTED_COMMAND = re.compile(r"""\s*(?:\d+\. |[-*] )?(?:[Rr]un:? )?`?(python[\d.]* -c (['"]).*\2)`?\.?\s*""")
+_QUOTATION = re.compile(r"\A\s*> ?(?!>)")
 _STATEMENT = re.compile(
     r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
     r"|[A-Za-z_][\w.]*(, \w+)* = \S|[a-z_]\w*\.[\w.]+\()",
     re.ASCII,
 )
-_EXPECTED = re.compile(
-    r"(?i)expect|should(?! reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
-    r"|(not|n't) (arise|happen|occur)\b"
-    r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
-)
-_ACTUAL = re.compile(
-    r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
-    r"|(not|n't) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
-    r"|what happened|current|实际|报错|错误|不正常|不正确|但"
-)
-_HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Error|Exception): ")
-_MARKS_A_FAULT = re.compile(r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$")
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
 _OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
-_ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _ACTS = re.compile(r"\bimport |\w\(")
 HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 _OTHER_LANGUAGES = {
@@ -57,25 +49,6 @@ _OTHER_LANGUAGES = {
     "toml",
     "csv",
 }
-_EXPECTED_ERROR = re.compile(
-    r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
-)
-# What a reporter only wonders about: "I have not checked whether it works in 1.2".
-OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")
-_FIRST_SENTENCE = re.compile(r"[\s,.，]*([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
-# A sentence of these words alone approves, if it has one of the first kind. Any other word may be a "not" or an "if".
-_PRAISE = (
-    r"fine|correct(ly)?|right|ok(ay)?|good|expect(ed)?|works|intended|makes sense"
-    r"|正常|正确|没有?问题|符合预期|对的"
-)
-_AROUND_PRAISE = (
-    r"this|that|it|which|is|['’]s|one|all|as|just|exactly|so far|so|looks|what|I|would|the|result|output|behaviou?r"
-    r"|and|of course|这个?|是|的|结果|输出"
-)
-_APPROVES = re.compile(
-    rf"(?i)(?=.*(?:{_PRAISE}))(?:[ ,，]*(?>{_PRAISE}|{_AROUND_PRAISE}))+"
-    r"|that(?: is|['’]s) what (?!.*(?:not|n['’]t|\bbut\b)).*(?:expect\w*|should \w+)"
-)
 _MOST_BLOCKS = 500
 
 
@@ -95,22 +68,15 @@ class Block:
         return self.lead.strip().rpartition("\n")[2][-200:]
 
     @property
-    def role(self) -> str:
+    def role(self) -> Role:
         """Whether the nearest words present it as what should happen, or as what does."""
         if self.is_approved:
             return "expected"
-        if self.kind in ("code", "session") and _MARKS_A_FAULT.search(self.text):
-            return "actual"
-        # "This should work:" over a traceback is a complaint.
-        wish = _EXPECTED_ERROR if _HAS_AN_ERROR.search(self.text) else _EXPECTED
-        roles = {"expected": wish, "actual": _ACTUAL}
         is_title = self.label.startswith("# ") and not self.heading
-        label = "" if is_title else OPEN_QUESTION.sub("", self.label)
-        for words in (_ASIDE.sub("", label), self.heading):
-            cues = [(m.end(), role) for role, cue in roles.items() for m in cue.finditer(words)]
-            if cues:
-                return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
-        return "actual"
+        label = "" if is_title else self.label
+        if self.kind in ("code", "session"):
+            return roles.of_code(self.text, label, self.heading)
+        return roles.of_output(self.text, label, self.heading)
 
 
 def parse(code: str) -> ast.Module | SyntaxError:
@@ -240,6 +206,12 @@ def _unfenced(lines: list[str]) -> list[Block]:
                 lines[stop].strip() or any(map(PYTHON_PROMPT.match, lines[stop + 1 : stop + 2]))
             ):
                 stop += 1
+        elif command := _LISTED_COMMAND.fullmatch(line):
+            quoted = list(takewhile(_QUOTATION.match, islice(lines, stop, None)))
+            output = [_QUOTATION.sub("", each) for each in quoted]
+            blocks.append(Block("shell", "\n".join([command[1], *output])))
+            at = stop + len(quoted)
+            continue
         elif line.strip().startswith("Traceback (most recent call last)"):
             kind = "output"
             while (
@@ -266,7 +238,8 @@ def _unfenced(lines: list[str]) -> list[Block]:
         ) and (line.isascii() or isinstance(parse(line.strip()), ast.Module) or _is_miskeyed(line)):
             while stop < len(lines) and _continues(lines[max(at, stop - 50) : stop], lines[stop]):
                 stop += 1
-            is_sentence = stop == at + 1 and not isinstance(parse(line.strip()), ast.Module)
+            is_alone = not "".join(lines[at + 1 : stop]).strip()
+            is_sentence = is_alone and not isinstance(parse(line.strip()), ast.Module)
             kind = "prose" if is_sentence else "code"
         blocks.append(Block(kind, "\n".join(lines[at:stop])))
         at = stop
@@ -338,10 +311,9 @@ def split(text: str) -> list[Block]:
         replace(group[0], text="\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
     ]
     for before, block in pairwise(blocks):
-        first = _FIRST_SENTENCE.match(block.text) if block.kind == "prose" else None
-        if first and _APPROVES.fullmatch(first[1]) and not re.match(r"(?i)expect|correct|I ", first[1]):
+        if block.kind == "prose" and (approval := roles.approval(block.text)):
             # The sentence says nothing of what follows it.
-            before.is_approved, block.text = True, block.text[first.end() :]
+            before.is_approved, block.text = True, block.text.removeprefix(approval)
         block.lead = before.text if before.kind == "prose" else ""
         if block.kind == "code" and _NAMES_OUTPUT.fullmatch(block.label) and not _ACTS.search(block.text):
             block.kind = "output"  # such as TOML, which has assignments too

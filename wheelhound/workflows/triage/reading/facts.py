@@ -50,6 +50,7 @@ _QUESTION = re.compile(
     r"(?im)\A\W*(qst|question)\b|\A\W*(how (do|can|to|should)|is (it possible|there a)|what('s| is| are))\b"
     r"|\A.*(请问|如何|怎么|怎样)|^#+ .*(ask your question|请提出你的问题)"
 )
+_ASKING_TITLE = re.compile(r"(?i).*[?？]\s*\n|\W*(does|is|are|can|why|will) (?!not\b)[\s\S]*[?？]")
 _SHOWS_SOMETHING = re.compile(r"```|>>>|\bimport \w|Traceback")
 _COMPLAINT = re.compile(r"(?i)\bbug\b|traceback|error|wrong|incorrect|regression|报错|错误|不对|不一致")
 
@@ -63,7 +64,7 @@ def kind(text: str) -> ReportKind:
     )
     if _FEATURE.search(text) or (asks and not (complains and shows)):
         return "feature"
-    if not shows and re.match(r".*[?？]\s*\n", text) and not re.search(r"(?i)\bbug\b|Error: ", text):
+    if not shows and _ASKING_TITLE.match(text) and not re.search(r"(?i)\bbug\b|Error: ", text):
         return "question"
     return "question" if _QUESTION.search(text) and not complains else "bug"
 

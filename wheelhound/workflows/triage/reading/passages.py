@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from wheelhound.workflows.triage.reading.blocks import HEADING, Block
+from wheelhound.workflows.triage.reading.roles import Role
 
-Role = Literal["actual", "expected", "unsaid"]
 _CUE = re.compile(
     r"(?i)(?P<actual>(?:\bnot|n't) (?:\w+ ){0,2}(?:expect|correct|right|want)\w*|不应该?|\bunexpected\w*|\bincorrect\w*"
     r"|\bwrong\w*|\bactual\w*|\bobserved|\bcurrent(?:ly)?\b|\bnow\b|\bgot\b|\b(?:I|we) (?:\w+ )?(?:get|see)\b"
@@ -83,13 +82,15 @@ def _of_heading(heading: str) -> Role:
 
 
 def passages(blocks: list[Block]) -> list[Passage]:
-    """Return those of the prose, and of the comments in code that is no contrast."""
+    """Return those of the prose, of the comments in code that is no contrast, and the outputs of no clear role."""
     found: list[Passage] = []
     section: Role = "unsaid"
     for block in blocks:
         if block.kind in ("code", "session") and block.role == "actual":
             comments = re.findall(r"(?m)(?:^|\s)# ?(.*)", block.text)[:_MOST_LINES]
             found += [passage for comment in comments for passage in _in_line(comment, "unsaid")]
+        if block.kind == "output" and block.role == "unsaid":
+            found.append(Passage("unsaid", block.text))
         announced: Role | None = None  # by a line that ends in a colon, for the next
         prose = _PICTURE.sub("", block.text) if block.kind == "prose" else ""
         for line in prose.split("\n")[:_MOST_LINES]:

@@ -84,6 +84,11 @@ _REMARK = re.compile(
     rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)"
     r"|, +not\b| +#"
 )
+_GLOSSED = re.compile(
+    r"""(.*?[\])}'"]|-?[\d.]+|True|False|None)(?:[,;:]| +[-–—]+| {2,}) *(?:[A-Za-z']+ ){2}[^\])}"]*"""
+)
+_SEEN_COLUMN = re.compile(r"(?i)^(got|actual|result|output|observed|return|current|实际)|\d\.\d+\.\d+$")
+_EXPECTED_COLUMN = re.compile(r"(?i)want|expect|should|correct\b(?!\?)|期望|预期|正确")
 APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
 
 
@@ -199,13 +204,19 @@ def in_tables(prose: str) -> tuple[list[str], list[str]]:
     seen, expected = list[str](), list[str]()
     for table in re.findall(r"(?m)(?:^ *\|.*\n?){3,}", prose):
         head, _, *rows = ([cell.strip(" `*") for cell in row.split("|")] for row in table.strip().split("\n"))
-        got = [at for at, name in enumerate(head) if re.match(r"(?i)got|actual|result|output|实际", name)]
-        want = [at for at, name in enumerate(head) if re.match(r"(?i)want|expect|should|期望|预期", name)]
+        got = [at for at, name in enumerate(head) if _SEEN_COLUMN.search(name)]
+        want = [at for at, name in enumerate(head) if _EXPECTED_COLUMN.match(name)]
         for row in rows if got and want else ():
             if len(row) == len(head) and row[got[0]] != row[want[0]]:
                 seen.append(row[got[0]])
                 expected.append(row[want[0]])
     return seen, expected
+
+
+def _without_gloss(value: str) -> str:
+    """Return a value without the words that a comment goes on with, as in "[1, 2] - the order is lost"."""
+    found = _GLOSSED.fullmatch(value)
+    return found[1] if found else value
 
 
 def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
@@ -220,9 +231,9 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
         return [], [], []
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
-    values = [value.strip()] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
+    values = [_without_gloss(value.strip())] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
     wish = re.split(f"(?i){_WISH}", remark[0])[-1].strip(" :!).") if remark else ""
-    expected = [wish] if LOOKS_LIKE_A_VALUE.match(wish) else []
+    expected = [_without_gloss(wish)] if LOOKS_LIKE_A_VALUE.match(wish) else []
     return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
 
 

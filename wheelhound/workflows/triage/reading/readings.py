@@ -24,6 +24,7 @@ _HERE_DOCUMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _ECHO = re.compile(rf"""(?:echo|printf)(?: -e)? +(['"])(.*)\1 *> *({_FILE})""")
+_MENTIONED_RUN = re.compile(r"`(?:\$ )?(python[\d.]* \S+\.py\b[^`\n]*)`")
 _CAT = re.compile(rf"(?m)^\S* ?cat +({_FILE}) *\n((?:(?![$%] ).*\n?)+)")
 
 
@@ -46,8 +47,10 @@ class _Joiner:
         runs = (
             transcript(block.text)[0] for block in blocks if block.kind == "shell" and block.role == "actual"
         )
-        self._argv = next((argv for argv in runs if argv is not None), [])
-        self._shells = [block.text for block in blocks if block.kind == "shell"]
+        prose = "\n".join(block.text for block in blocks if block.kind == "prose")
+        mentioned = "\n".join(f"$ {command}" for command in _MENTIONED_RUN.findall(prose))
+        self._argv = next((argv for argv in (*runs, transcript(mentioned)[0]) if argv is not None), [])
+        self._shells = [mentioned, *(block.text for block in blocks if block.kind == "shell")]
         self._is_partial = any(sets_variables(text) or has_several_runs(text) for text in self._shells)
 
     def joined(self, parts: list[Snippet]) -> Reproducer | None:

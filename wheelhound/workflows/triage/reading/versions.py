@@ -7,7 +7,8 @@ from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.text import half_width
 from wheelhound.projects import spellings
-from wheelhound.workflows.triage.reading.blocks import OPEN_QUESTION, Block
+from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.roles import OPEN_QUESTION
 
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
@@ -25,7 +26,8 @@ LINKING_WORD = re.compile(
     "|old|new|affected|now|however|though|(?:down|up)grad\\w*|install\\w*|only"
 )
 _CLAUSE = re.compile(
-    r"[,;。!?\n]|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|\sand\s(?![vV]?\d)|但是?|而"
+    r"[,;。!?\n]|(?<=\d) *\|(?= *(?i:correct|expected))"  # a table's head
+    r"|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|\sand\s(?![vV]?\d)|但是?|而"
     r"|(?<=\d) \((?=[a-z][^()]{0,60}\d\.\d)"  # 3.6.3 (works with 3.6.2)
 )
 _BAD = re.compile(
@@ -278,6 +280,8 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
     if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
         return named[0][2], named[-1][2], True  # two outputs side by side; the claim is tested anyway
     bad = min(bads, default=None)
+    if bad and bad[2].count(".") == 1:  # "since 8.0" names a series, and the form has the release
+        bad = min((each for each in bads if each[2].startswith(f"{bad[2]}.")), default=bad)
     older = [good for good in goods if bad and good[1] < bad[1]]
     good = max(older or goods, key=lambda good: good[1], default=None)
     return good[2] if good else None, bad[2] if bad else None, False

@@ -1,0 +1,79 @@
+"""Whether the words around a block present it as what happens, or as what should."""
+
+import re
+from typing import Literal
+
+Role = Literal["actual", "expected", "unsaid"]
+_EXPECTED = re.compile(
+    r"(?i)expect|should(?! reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
+    r"|(not|n't) (arise|happen|occur)\b"
+    r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
+)
+_ACTUAL = re.compile(
+    r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
+    r"|(not|n't) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
+    r"|what happened|current|实际|报错|错误|不正常|不正确|但"
+)
+_HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Error|Exception): ")
+_MARKS_A_FAULT = re.compile(r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$")
+_ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
+_EXPECTED_ERROR = re.compile(
+    r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
+)
+# What a reporter only wonders about: "I have not checked whether it works in 1.2".
+OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")
+_FIRST_SENTENCE = re.compile(r"[\s,.，]*([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
+# A sentence of these words alone approves, if it has one of the first kind. Any other word may be a "not" or an "if".
+_PRAISE = (
+    r"fine|correct(ly)?|right|ok(ay)?|good|expect(ed)?|works|intended|makes sense"
+    r"|正常|正确|没有?问题|符合预期|对的"
+)
+_AROUND_PRAISE = (
+    r"this|that|it|which|is|['’]s|one|all|as|just|exactly|so far|so|looks|what|I|would|the|result|output|behaviou?r"
+    r"|and|of course|这个?|是|的|结果|输出"
+)
+_APPROVES = re.compile(
+    rf"(?i)(?=.*(?:{_PRAISE}))(?:[ ,，]*(?>{_PRAISE}|{_AROUND_PRAISE}))+"
+    r"|that(?: is|['’]s) what (?!.*(?:not|n['’]t|\bbut\b)).*(?:expect\w*|should \w+)"
+)
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?] +(?=[A-Z])|[。！？](?=\S)")
+_GOES_ON = re.compile(r"(?i)\blike (this|so)|for (example|instance)|e\.g\.|i\.e\.|namely|that is|例如|比如")
+
+
+def _by_cues(text: str, *phrases: str) -> Role | None:
+    """Return a block's role by the last cue of the first phrase that has one."""
+    # "This should work:" over a traceback is a complaint.
+    wish = _EXPECTED_ERROR if _HAS_AN_ERROR.search(text) else _EXPECTED
+    roles: dict[Role, re.Pattern[str]] = {"expected": wish, "actual": _ACTUAL}
+    for words in phrases:
+        if cues := [(found.end(), role) for role, cue in roles.items() for found in cue.finditer(words)]:
+            return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
+    return None
+
+
+def _asserted(label: str) -> str:
+    return _ASIDE.sub("", OPEN_QUESTION.sub("", label))
+
+
+def of_code(text: str, label: str, heading: str) -> Role:
+    """Return the role of code that stands below this line, in the section with this heading."""
+    if _MARKS_A_FAULT.search(text):
+        return "actual"
+    return _by_cues(text, _asserted(label), heading) or "actual"
+
+
+def of_output(text: str, label: str, heading: str) -> Role:
+    """Return the role of an output. After "I expected more. It says:", the wish may be about something else."""
+    role = _by_cues(text, _asserted(label), heading) or "actual"
+    last = _SENTENCE_END.split(_asserted(label))[-1]
+    if role == "actual" or _GOES_ON.search(last) or _by_cues(text, last, heading) == "expected":
+        return role
+    return "actual" if _HAS_AN_ERROR.search(text) else "unsaid"
+
+
+def approval(prose: str) -> str:
+    """Return the first sentence, if it does nothing but approve of what came before."""
+    first = _FIRST_SENTENCE.match(prose)
+    if first and _APPROVES.fullmatch(first[1]) and not re.match(r"(?i)expect|correct|I ", first[1]):
+        return first[0]
+    return ""
