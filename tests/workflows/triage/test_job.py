@@ -103,6 +103,7 @@ GOOD, BAD = returns(1), returns(2)
         ),
         ("With pkg 1.1 this fails.", [GOOD, RAISES, RAISES], "regression", ["1.1"]),
         ("With pkg 1.1 this fails.", [RAISES] * 3, "inconclusive", []),
+        ("With pkg 1.1 this crashes. It should raise a KeyError.", [GOOD, RAISES], "inconclusive", []),
         (
             "With pkg 1.1 it says\n```\nNo such unit is known\n```",
             [GOOD, EXITS, EXITS],
@@ -316,6 +317,13 @@ def test_a_third_value_is_neither_right_nor_the_bug(triage, words, sources):
     result = triage(f"With pkg 1.1:\n{PRINTS}{words}", *map(returns, sources))
     assert result["versions"][0]["shows"] == "bug"
     assert "other" in [row["shows"] for row in result["versions"]]
+
+
+def test_a_change_in_the_value_that_was_given_for_contrast_is_no_fix(triage):
+    session = ">>> pkg.value()[0]\n[2, 2]\n>>> pkg.value()[1]\n[7, 7]"
+    pairs = [(2, 7), (2, 8), (2, 8), (1, 7)]
+    sources = [returns([[first] * 2, [second] * 2]) for first, second in pairs]
+    assert triage(f"pkg 1.0\n{fenced(session)}", *sources)["fixed_in"] == "1.3"
 
 
 def test_an_output_with_lines_left_out(triage):

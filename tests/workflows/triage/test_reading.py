@@ -257,6 +257,8 @@ def test_a_command_in_a_list_with_its_output_quoted():
 @pytest.mark.parametrize(
     ("text", "bad"),
     [
+        ('A bug in `Range("==1.0")`\n\npkg version: 2.1', "2.1"),
+        ("```\nprint(np.__version__)\nprint(pkg.__version__)\n```\n```\n2.0.0\n1.2.3\n```", "1.2.3"),
         ("Broken since 8.0.\n\npkg version: 8.0.1", "8.0.1"),
         ("pkg.value(1) is wrong in pkg 1.2 for me\n\nThanks.", "1.2"),
         ("| input | release 1.4.0 | correct |\n|-|-|-|\n| 1 | 2 | 3 |\n\npkg 1.4.0", "1.4.0"),

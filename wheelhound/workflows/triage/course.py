@@ -1,5 +1,6 @@
 """Follow a reproduced bug through the releases: where it began, and where it ended."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from wheelhound import projects
@@ -48,6 +49,10 @@ class Course:
             result,
         )
         self._bad = found.start.release
+        if isinstance(found.symptom, Prints) and len(found.symptom.wrong) > 1:
+            newest = trials.run(trials.releases(self._bad.environment)[-1], found.reading)
+            if newest.status == "pass" and found.symptom.shows(newest) == "fine":
+                self._found = replace(found, symptom=found.symptom.without_contrasts(newest.printed or ""))
 
     def _shows(self, release: Release) -> Shows:
         symptom, reading = self._found.symptom, self._found.reading

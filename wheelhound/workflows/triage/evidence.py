@@ -114,6 +114,8 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
     """
     if report.error or not line or not failure.frames or failure.on_import or failure.name in LACKS:
         return False
+    if failure.name in report.wished_errors:
+        return False
     body, lines = ast.parse(reading.code).body, reading.code.split("\n")
     marked = []
     for node in body:

@@ -200,6 +200,11 @@ class Prints(Record):
                 return True
         return False
 
+    def without_contrasts(self, mended: str) -> "Prints":
+        """Return it with only the values that a mended release does not print. The others were right all along."""
+        gone = {value: n for value, n in self.wrong.items() if count(value, mended, self.with_types) < n}
+        return self.but(wrong=gone or self.wrong)
+
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""
         return [value for value, n in self.right.items() if count(value, printed, self.with_types) > n]

@@ -89,7 +89,7 @@ _GLOSSED = re.compile(
 )
 _SEEN_COLUMN = re.compile(r"(?i)^(got|actual|result|output|observed|return|current|实际)|\d\.\d+\.\d+$")
 _EXPECTED_COLUMN = re.compile(r"(?i)want|expect|should|correct\b(?!\?)|期望|预期|正确")
-APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|as expected)\b|[✓✅]|(?<!不)正[确常]")
+APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|is right|as expected)\b|[✓✅]|(?<!不)正[确常]")
 
 
 def with_exception_names(prose: str) -> str:

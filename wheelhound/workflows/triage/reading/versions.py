@@ -204,6 +204,19 @@ def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, s
             yield "bad", _LISTED, found[1]
 
 
+def _printed(blocks: list[Block], package: str | None) -> Iterator[tuple[str, int, str]]:
+    """The number that the output has where the code prints the package's version, perhaps among others."""
+    code = "\n".join(block.text for block in blocks if block.kind == "code")
+    owners = re.findall(r"(?m)^print\((\w+)\.__version__\)", code)
+    for block in (block for block in blocks if block.kind == "output" and block.role == "actual"):
+        numbers = re.findall(r"(?m)^\d+\.\d+\.\w[\w.+]*$", block.text)
+        if len(numbers) == len(owners):
+            pairs = zip(owners, numbers, strict=True)
+            yield from (
+                ("bad", _LISTED, number) for owner, number in pairs if owner.lower() in _names(package)
+            )
+
+
 def hints(blocks: list[Block], package: str | None) -> list[str]:
     """Return the numbers that are no other package's version. The index will tell which of them can be one."""
     names = _names(package)
@@ -233,13 +246,19 @@ def _without_values(prose: str, code: str, names: set[str]) -> str:
         is_value = re.search(rf"(?<![\w.]){re.escape(quoted[2])}(?![\w.])", code)
         return quoted[1] if is_value and not any(name in word for name in (*names, "version")) else quoted[0]
 
+    prose = re.sub(r"""`[\w.]+\(['"][^`\n]*`""", "``", prose)  # a call's arguments
     return re.sub(r"(\S{0,40} ?)`-?(\d+\.\d+)`", kept, prose)
 
 
 def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]]:
     """Return each mention of a version: good or bad, how plainly, and the number."""
     names = _names(package)
-    said = [*_labelled(blocks), *_over_outputs(blocks, names), *_in_form(blocks, names)]
+    said = [
+        *_labelled(blocks),
+        *_over_outputs(blocks, names),
+        *_in_form(blocks, names),
+        *_printed(blocks, package),
+    ]
     code = re.sub("#.*", "", "\n".join(block.text for block in blocks if block.kind == "code"))
     for block in blocks:
         lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
