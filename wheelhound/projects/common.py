@@ -49,7 +49,7 @@ WELL_KNOWN = (
 )
 CUSTOMARY_IMPORTS = {
     **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},
-    **{module: f"import {module}" for module in (*_ALIASES.values(), "scipy", "sympy", "click")},
+    **{module: f"import {module}" for module in (*_ALIASES.values(), "scipy", "sympy", "click", "pytest")},
     **{name: f"from typing import {name}" for name in ("Any", "Optional", "Tuple", "List", "Dict", "Union")},
     "plt": "import matplotlib.pyplot as plt",
     "sns": "import seaborn as sns",

@@ -103,6 +103,13 @@ GOOD, BAD = returns(1), returns(2)
         ),
         ("With pkg 1.1 this fails.", [GOOD, RAISES, RAISES], "regression", ["1.1"]),
         ("With pkg 1.1 this fails.", [RAISES] * 3, "inconclusive", []),
+        (
+            "# Not rounded anymore\npkg 1.0:\n![](a.png)\npkg 1.1:\n![](b.png)",
+            [GOOD, BAD],
+            "regression",
+            ["1.1"],
+        ),
+        ("# Rounding\npkg 1.0:\n![](a.png)\npkg 1.1:\n![](b.png)", [GOOD, BAD], "inconclusive", []),
         ("With pkg 1.1 this crashes. It should raise a KeyError.", [GOOD, RAISES], "inconclusive", []),
         (
             "With pkg 1.1 it says\n```\nNo such unit is known\n```",
@@ -225,6 +232,7 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         f"{PRINTS}### What did you expect?\n`2 hours`\n### What happened?\n'1 hour and 60 minutes'",
         f"# It should round up\n{PRINTS}```\n1 hour and 60 minutes\n```",
         f"{PRINTS}| | text |\n|-|-|\n| expected | `2 hours` |\n| actual | `1 hour and 60 minutes` |",
+        f'{PRINTS}However, it says "1 hour and 60 minutes." We would expect "2 hours."',
         f"{PRINTS}For two hours we see 1 hour and 60 minutes, which is odd.",
         f"{PRINTS}### Expected\nIt rounds up. Instead, it returns `1 hour and 60 minutes`.",
         f'{DROPS}That gives me, to my surprise, "1 hour and 60 minutes".',

@@ -109,6 +109,8 @@ def test_versions_in_forms_labels_and_sentences(name, expected):
     [
         ">>>pkg.value()\n2",
         ">> pkg.value()\n2",
+        "ipdb> pkg.value()\n2",
+        "(Pdb) pkg.value()\n2",
         "(ins)>>> pkg.value()\n2",
         "python\n>>> pkg.value()\n2",
         ">>> pkg.value()\n2\n```</div>",
@@ -259,6 +261,8 @@ def test_a_command_in_a_list_with_its_output_quoted():
     [
         ('A bug in `Range("==1.0")`\n\npkg version: 2.1', "2.1"),
         ("```\nprint(np.__version__)\nprint(pkg.__version__)\n```\n```\n2.0.0\n1.2.3\n```", "1.2.3"),
+        ("## Pkg version and origin\n1.6.4 installed with pip", "1.6.4"),
+        ("With version 1.1 the error does not occur.\n\npkg 1.2", "1.2"),
         ("Broken since 8.0.\n\npkg version: 8.0.1", "8.0.1"),
         ("pkg.value(1) is wrong in pkg 1.2 for me\n\nThanks.", "1.2"),
         ("| input | release 1.4.0 | correct |\n|-|-|-|\n| 1 | 2 | 3 |\n\npkg 1.4.0", "1.4.0"),

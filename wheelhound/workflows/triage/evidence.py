@@ -267,5 +267,5 @@ def lacking(
         right_errors=report.wished_errors,
         with_types=with_types,
         is_strict=False,
-        output=tokens(printed, with_types, digits=5) if is_steady and not report.wished_errors else None,
+        output=tokens(printed, with_types, digits=5) if is_steady and right else None,
     )

@@ -52,7 +52,7 @@ class _Run:
         """Tell whether a value is all that was printed at some point, but for a label or a type around it."""
         own = r"\s+".join(map(re.escape, tokens(value, self._with_types)))
         before = r"(?:^|[:=(\]])" if not is_distinct(value) else ""
-        return bool(re.search(rf"(?m){before} +{own} (?:[)>] )*$", self._words))
+        return bool(re.search(rf"(?m){before} +{own} (?:[)>.] )*$", self._words))
 
     def whole_in(self, passage: Passage) -> list[str]:
         """Return the output, if it is one line and a complaint has it, however short: "it returns None"."""

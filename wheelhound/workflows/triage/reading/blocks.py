@@ -12,7 +12,7 @@ from wheelhound.workflows.triage.reading import roles
 from wheelhound.workflows.triage.reading.roles import Role
 
 Kind = Literal["prose", "code", "session", "shell", "output", "other"]
-PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
+PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:|ipdb>|\(Pdb\+*\))(?: |$)")
 SHELL_PROMPT = re.compile(
     r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| [❯$]|%(?= ))"
     r"|\S{1,80}@\S{1,80}#|(?:ba)?sh-[\d.]+#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"

@@ -26,6 +26,7 @@ _PRAISED = re.compile(
 _BLAMED = re.compile(r"(?i)\b(is|are|looks|seems) (\w+ )?(wrong|incorrect|unexpected)")
 _SPAN = re.compile(r"`([^`\n]{1,400})`")
 _QUOTED = re.compile(r"""(?<!\w)"([^"\n]{1,200})"|(?<!\w)'([^'\n]{1,200})'(?!\w)""")
+_SENTENCES_OWN = re.compile(r"(?<=[a-z])[.,]$")  # American usage puts it inside the quotes
 _PICTURE = re.compile(r"<img [^<>]*>")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +|(?<=[。！？])")
 _WISHES = re.compile(r"(?i)\b(expect|should|want|ought)")
@@ -40,7 +41,8 @@ class Passage:
     @property
     def spans(self) -> list[str]:
         """What it sets apart, as code or in quotes."""
-        return _SPAN.findall(self.text) or [a or b for a, b in _QUOTED.findall(self.text)]
+        quoted = (_SENTENCES_OWN.sub("", a or b) for a, b in _QUOTED.findall(self.text))
+        return _SPAN.findall(self.text) or list(quoted)
 
 
 def _masked(text: str) -> str:

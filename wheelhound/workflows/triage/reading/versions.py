@@ -39,7 +39,8 @@ _BAD = re.compile(
     r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有(?:此|该|这个)?问题|异常|存在|复现"
 )
 _GOOD = re.compile(
-    r"(?i)no (?:error|problem|issue|crash)s?|(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
+    r"(?i)no (?:error|problem|issue|crash)s?"
+    r"|(?:(?:error|bug|crash) (?:does|did|is|was) ?)?(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
     r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"
@@ -53,7 +54,9 @@ _RANGE_LINK = re.compile(
     r"(?i)\s*`?\s*(and|to|->|→|=>|到|至|和|升级到|升级至|更新到)\s*[\w-]{0,20}?\s*`?[vV]?"
 )
 _LISTING = re.compile(r"[ `]*(?:and|or|/|、|和|及)[ `]*[vV]?")
-_BARE = re.compile(r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d)")
+_BARE = re.compile(
+    r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d|\W{1,3}(?:installed|from|via)\b)"
+)
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
 _CONTRAST_RANKS: dict[str | None, int] = {"good": _CLAIMED, "bad": _LISTED + 1}  # by the mood before
 
@@ -278,6 +281,16 @@ def complained_of(blocks: list[Block], package: str | None) -> list[str]:
     return [version for _, _, version in said if version not in goods]
 
 
+def _says_it_changed(blocks: list[Block], old: str, new: str) -> bool:
+    """Tell whether the title says that something broke, and each version is given over an output of its own."""
+    lines = "\n".join(block.text for block in blocks if block.kind == "prose").strip().split("\n")
+    labels = [line for line in lines if line.rstrip(" *").endswith((":", "："))]
+    has_own_label = all(
+        any(one in line and other not in line for line in labels) for one, other in ((old, new), (new, old))
+    )
+    return has_own_label and bool(re.search(r"(?i)any ?more|no longer|regression|used to|不再", lines[0]))
+
+
 def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None, bool]:
     """The newest version called good, and the first called bad, as written; and whether the good one is a guess."""
     said = _said(blocks, package)
@@ -297,7 +310,8 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
     bads = [bad for bad in ranked("bad") if bad[1] not in {good[1] for good in goods}]
     named = sorted({bad for bad in bads if bad[0] in (_NAMED, _LISTED)}, key=lambda bad: bad[1])
     if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
-        return named[0][2], named[-1][2], True  # two outputs side by side; the claim is tested anyway
+        old, new = named[0][2], named[-1][2]  # two outputs side by side; the claim is tested anyway
+        return old, new, not _says_it_changed(blocks, old, new)
     bad = min(bads, default=None)
     if bad and bad[2].count(".") == 1:  # "since 8.0" names a series, and the form has the release
         bad = min((each for each in bads if each[2].startswith(f"{bad[2]}.")), default=bad)
