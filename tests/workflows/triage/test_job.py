@@ -103,6 +103,9 @@ GOOD, BAD = returns(1), returns(2)
         ),
         ("With pkg 1.1 this fails.", [GOOD, RAISES, RAISES], "regression", ["1.1"]),
         ("With pkg 1.1 this fails.", [RAISES] * 3, "inconclusive", []),
+        ("With pkg 1.1 this raises a KeyError.", [GOOD, RAISES, WORDY], "inconclusive", ["1.1"]),
+        ("With pkg 1.1 this raises a KeyError.", [GOOD, RAISES, ""], "regression", ["1.1"]),
+        ("With pkg 1.1 I get `2`, and it should be `1`.", [GOOD, BAD, returns(3)], "inconclusive", ["1.1"]),
         (
             "# Not rounded anymore\npkg 1.0:\n![](a.png)\npkg 1.1:\n![](b.png)",
             [GOOD, BAD],
@@ -334,6 +337,11 @@ def test_a_change_in_the_value_that_was_given_for_contrast_is_no_fix(triage):
     assert triage(f"pkg 1.0\n{fenced(session)}", *sources)["fixed_in"] == "1.3"
 
 
+def test_several_short_values_in_their_order_are_no_chance(triage):
+    session = ">>> 3 + 4\n7\n>>> 3 - 2\n1\n>>> pkg.value()\n2"
+    assert triage(f"pkg 1.1\n{fenced(session)}The last should be 1.", BAD, BAD)["verdict"] == "always_failed"
+
+
 def test_an_output_with_lines_left_out(triage):
     text = f"pkg 1.0\n{PRINTS}```\nfirst of the lines\n...\nlast of 9 lines\n```"
     sources = [returns(repr(f"first of the lines\nmore\nlast of {n} lines")) for n in (9, 3)]
@@ -458,6 +466,7 @@ def test_the_versions_that_a_script_prints_are_no_part_of_its_result(triage):
     [
         ("It should raise a ValueError.", "fixed"),
         ("It should raise a proper error.", "fixed"),
+        ("It should look at the unit before anything else and raise a ValueError.", "fixed"),
         ("", "inconclusive"),
     ],
 )

@@ -11,7 +11,7 @@ from wheelhound.runners import machine
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
-from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, tokens
+from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, gets_to_the_package, tokens
 from wheelhound.workflows.triage.trials import Release, Trials
 
 
@@ -110,6 +110,11 @@ class Course:
                 result.verdict = "always_failed"
         if not (mended or is_there_still):
             result.notes.append(notes.newest_other(bad.build.ref))
+            if any(each.role == "newest" and gets_to_the_package(each.outcome) for each in result.versions):
+                result.verdict, result.pin = (
+                    "inconclusive",
+                    None,
+                )  # what it does may be a fix in another form
         symptom = found.symptom
         if result.findings and isinstance(symptom, Prints) and symptom.wrong and not symptom.right:
             result.notes.append(notes.NO_EXPECTED_VALUE)

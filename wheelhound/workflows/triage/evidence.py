@@ -22,7 +22,7 @@ from wheelhound.workflows.triage.symptoms import (
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _DIES = re.compile(r"(?i)crash|abort")
-_TELLING_WORDS = 4
+_TELLING_WORDS, _TELLING_STEPS = 4, 3
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
     r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -213,6 +213,8 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
         return False  # of two values that the reporter saw, this may be the right one
     if not any(prints.right.values()):
         return bool(prints.wrong)
+    if len(reading.shown) >= _TELLING_STEPS and prints.wrong.keys() & reading.shown:
+        return True
     return any(
         len(tokens(value)) > _TELLING_WORDS and not count(value, reading.code) for value in prints.wrong
     )

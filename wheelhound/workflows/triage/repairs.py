@@ -63,11 +63,10 @@ def _with_names(
     for imports in (standard | own, own | standard):
         if name in imports:
             yield rewrites.with_imports(reading, sorted(imports.values()))
-    if not (own or reading.imports):
+    module = projects.module_of(release.environment.package or "")
+    if not (own or module in reading.imports):
         # The release may be too old to load on this Python, which only an import shows.
-        yield rewrites.with_imports(
-            reading, [f"import {projects.module_of(release.environment.package or '')}"]
-        )
+        yield rewrites.with_imports(reading, [f"import {module}"])
 
 
 def _uncommented(report: Report, reading: Reproducer) -> Iterator[Reproducer | None]:

@@ -154,13 +154,12 @@ def wished_errors(text: str, expects_a_value: bool) -> list[str]:
         r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error|Invalid[A-Z]\w{1,40}", text, re.ASCII)
-    wished = re.compile(
-        rf"{before}(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n]){{0,30}}$"
-    )
+    goes_on = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n])"
+    wished = re.compile(rf"{before}(?:{goes_on}{{0,30}}|{goes_on}{{0,70}}\b(?:raise|throw) (?:an? )?`?)$")
     names = [
         m[0]
         for m in named
-        if wished.search(text[max(m.start() - 60, 0) : m.start()]) or _NOT_RAISED.match(text, m.start())
+        if wished.search(text[max(m.start() - 100, 0) : m.start()]) or _NOT_RAISED.match(text, m.start())
     ]
     names += [
         m[1]
