@@ -1,57 +1,10 @@
 """`triage` on generated releases, in the real sandbox."""
 
-import json
-import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from world import bisect, need, returns, spans, wait_for, wheelhound
-
-from wheelhound.builds import interpreter
-
-RAISES = "def value():\n    raise KeyError('no such unit')\n"
-WORDY = RAISES.replace("KeyError('no such unit", "ValueError('no such unit for this value")
-CRASHES = "def value():\n    __import__('ctypes').string_at(0)\n"
-EXITS = "def value():\n    raise SystemExit('No such unit is known')\n"
-PRINTS = "```python\nimport pkg\nprint(pkg.value())\n```\n"
-
-
-@pytest.fixture
-def triage(project, server):
-    need("bwrap")
-
-    def run(text, *sources, options=(), code=0):
-        for minor, source in enumerate(sources):
-            project.release(f"1.{minor}", source)
-        Path("report.md").write_text(text)
-        done = wheelhound("triage", "report.md", "--json", *server.index, *options, code=code)
-        return json.loads(done.stdout) if done.stdout else done.stderr
-
-    return run
-
-
-@pytest.fixture
-def oldest():
-    """The minor version of the oldest installed Python."""
-    minor = min(interpreter.installed())
-    if minor == sys.version_info[1]:
-        pytest.skip("there is no older Python")
-    return minor
-
-
-@pytest.fixture
-def newest():
-    """The minor version of the newest installed Python."""
-    minor = max(interpreter.installed())
-    if minor == sys.version_info[1]:
-        pytest.skip("there is no newer Python")
-    return minor
-
-
-GOOD, BAD = returns(1), returns(2)
+from bug_reports import BAD, CRASHES, ERROR, EXITS, GOOD, PRINTS, RAISES, WORDY, fenced
+from world import bisect, need, returns, spans, wheelhound
 
 
 @pytest.mark.parametrize(
@@ -173,13 +126,6 @@ def test_verdicts(triage, text, sources, verdict, found):
     assert (result["verdict"], [after for _, _, after in spans(result)]) == (verdict, found)
 
 
-def fenced(code):
-    return f"```python\n{code}\n```\n"
-
-
-ERROR = "With pkg 1.0:\n```\nKeyError: 'no such unit'\n```\n"
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -225,129 +171,6 @@ def test_an_object_that_the_reporter_never_made(triage):
     assert triage(fenced("p.get()") + ERROR, RAISES + engine, GOOD + engine)["fixed_in"] == "1.1"
 
 
-WRONG, RIGHT = returns("'1 hour and 60 minutes'"), returns("'2 hours'")
-DROPS = fenced("import pkg\nwords = pkg.value()")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"{PRINTS}### What did you expect?\n`2 hours`\n### What happened?\n'1 hour and 60 minutes'",
-        f"# It should round up\n{PRINTS}```\n1 hour and 60 minutes\n```",
-        f"{PRINTS}| | text |\n|-|-|\n| expected | `2 hours` |\n| actual | `1 hour and 60 minutes` |",
-        f'{PRINTS}However, it says "1 hour and 60 minutes." We would expect "2 hours."',
-        f"{PRINTS}For two hours we see 1 hour and 60 minutes, which is odd.",
-        f"{PRINTS}### Expected\nIt rounds up. Instead, it returns `1 hour and 60 minutes`.",
-        f'{DROPS}That gives me, to my surprise, "1 hour and 60 minutes".',
-        f"pkg 1.0\n{DROPS}The text ought to read `2 hours` there.",
-        "pkg 1.0\n" + fenced("import pkg\nif True:\n    print(pkg.value())  # 1 hour and 60 minutes"),
-        f"pkg 1.0\n{PRINTS}On my laptop: `1 hour and 60 minutes`",
-        fenced("import pkg\npkg.value()\n'1 hour and 60 minutes'\nprint('done')"),
-        fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
-        fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'"),
-        f"{PRINTS}```\noutput:\n1 hour and 60 minutes\n```",
-        "Without it all works great.\n"
-        + fenced("import pkg\npkg.value()\n# '1 hour and 60 minutes'  <-- incorrect"),
-        f"""{PRINTS}### Actual\n2 -> '1 hour and 60 minutes'\n<img width="544">""",
-        "value(*[])\n'1 hour and 60 minutes'",
-    ],
-)
-def test_a_wrong_value_is_found_wherever_it_stands(triage, text):
-    result = triage(text, WRONG, RIGHT)
-    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        "Somewhere: `1 hour and 60 minutes`",
-        "It would be right to say `1 hour and 60 minutes`.",
-        "With pkg 1.0, `1 hour and 60 minutes` is correct.",
-        "For me it gives 1 hour and 60 minutes, but on the server `3 hour and 0 minutes`.",
-    ],
-)
-def test_a_value_that_may_be_the_right_one_is_no_symptom(triage, words):
-    assert triage(PRINTS + words, WRONG, RIGHT)["verdict"] == "inconclusive"
-
-
-CONTROL = fenced("import pkg\nprint(1 + 2, 'hours')\nprint(pkg.value())")
-
-
-@pytest.mark.parametrize(
-    ("text", "verdict"),
-    [
-        (f"{CONTROL}The first gives `3 hours`.", "inconclusive"),
-        (f"{PRINTS}I didn't expect `1 hour and 60 minutes`.", "fixed"),
-        (
-            f"{DROPS}Expected `2 hours`, got `1 hour and 60 minutes`. So our check fails with an AssertionError.",
-            "fixed",
-        ),
-        (f"{PRINTS}I expected whole hours. Our parser then rejects it with a ValueError.", "inconclusive"),
-        (
-            fenced("import pkg\nprint(pkg.value())\n# pkg.value(1)")
-            + "Arguments give a TypeError. I expected `2 hours`.",
-            "fixed",
-        ),
-        (
-            fenced("import pkg\nassert pkg.value() == '1 hour and 60 minutes'  # wrong! should be 2 hours"),
-            "fixed",
-        ),
-        (
-            fenced("import pkg\nassert pkg.value() == '1 hour and 60 minutes'") + "It holds, alas.",
-            "inconclusive",
-        ),
-        (f"That gives the correct result elsewhere.\n{PRINTS}```\n1 hour and 60 minutes\n```", "fixed"),
-        ("`value(*[])` returns `1 hour and 60 minutes`.", "fixed"),
-        (f"{PRINTS}I expected whole hours. Here is my terminal:\n```\n1 hour and 60 minutes\n```", "fixed"),
-    ],
-)
-def test_what_stands_beside_the_symptom_is_not_taken_for_it(triage, text, verdict):
-    assert triage(f"pkg 1.0\n\n{text}", WRONG, RIGHT)["verdict"] == verdict
-
-
-def test_the_expected_value_outweighs_one_that_was_given_for_contrast(triage):
-    text = f"{CONTROL}With pkg 1.0 the first gives `3 hours`. The second should be `2 hours`."
-    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
-
-
-def test_without_a_version_one_sentence_does_not_make_a_regression(triage):
-    assert triage(f"{PRINTS}My calculator prints `2 hours`.", WRONG, RIGHT)["verdict"] == "inconclusive"
-
-
-@pytest.mark.parametrize(
-    ("words", "sources"),
-    [
-        ("It should be `[1, 2]`.", ["[1, 2]", "[2, 1]", "[3]"]),
-        (
-            "I get `about 3 of 4 days`, and expected `about 1 of 4 whole days.`",
-            ["'about 2 of 4 days'", "'about 3 of 4 days'"],
-        ),
-    ],
-)
-def test_a_third_value_is_neither_right_nor_the_bug(triage, words, sources):
-    result = triage(f"With pkg 1.1:\n{PRINTS}{words}", *map(returns, sources))
-    assert result["versions"][0]["shows"] == "bug"
-    assert "other" in [row["shows"] for row in result["versions"]]
-
-
-def test_a_change_in_the_value_that_was_given_for_contrast_is_no_fix(triage):
-    session = ">>> pkg.value()[0]\n[2, 2]\n>>> pkg.value()[1]\n[7, 7]"
-    pairs = [(2, 7), (2, 8), (2, 8), (1, 7)]
-    sources = [returns([[first] * 2, [second] * 2]) for first, second in pairs]
-    assert triage(f"pkg 1.0\n{fenced(session)}", *sources)["fixed_in"] == "1.3"
-
-
-def test_several_short_values_in_their_order_are_no_chance(triage):
-    session = ">>> 3 + 4\n7\n>>> 3 - 2\n1\n>>> pkg.value()\n2"
-    assert triage(f"pkg 1.1\n{fenced(session)}The last should be 1.", BAD, BAD)["verdict"] == "always_failed"
-
-
-def test_an_output_with_lines_left_out(triage):
-    text = f"pkg 1.0\n{PRINTS}```\nfirst of the lines\n...\nlast of 9 lines\n```"
-    sources = [returns(repr(f"first of the lines\nmore\nlast of {n} lines")) for n in (9, 3)]
-    assert triage(text, *sources)["fixed_in"] == "1.1"
-
-
 def test_a_program_that_got_no_arguments_disproves_nothing(triage):
     code = fenced("import pkg, sys\nif sys.argv[1:]:\n    pkg.value()")
     assert triage(f"Give it any flag.\n{code}{ERROR}", RAISES)["verdict"] == "inconclusive"
@@ -358,16 +181,6 @@ def test_a_program_that_got_no_arguments_disproves_nothing(triage):
 def test_a_published_package_that_is_absent_is_not_asked_for(triage, module, words):
     result = triage(fenced(f"from {module} import start\nstart()") + ERROR + words, RAISES)
     assert result["missing"] == []
-
-
-def test_a_short_value_without_backticks(triage):
-    text = f"pkg 1.0\n{PRINTS}return {{}}, though one has changed"
-    assert triage(text, returns("{}"), returns("{1: 2}"))["fixed_in"] == "1.1"
-
-
-def test_the_same_time_in_another_format_is_no_fix(triage):
-    times = [returns(repr(f"2013-03-29{between}23:00")) for between in "T "]
-    assert triage(f"pkg 1.0\n{PRINTS}```\n2013-03-29T23:00\n```", *times)["verdict"] == "inconclusive"
 
 
 @pytest.mark.parametrize("version", ["pkg 1.0", ""])
@@ -401,64 +214,9 @@ def test_older_pythons_find_a_good_release_and_are_not_blamed_on_the_package(tri
     assert triage(f"{fenced(code)}It sometimes raises a TypeError.")["verdict"] == "inconclusive"
 
 
-def test_the_comments_of_a_documented_example_may_be_the_right_values(triage):
-    text = "The example from the docs is off.\n" + fenced("import pkg\npkg.value()  # '2 hours'")
-    assert triage(text, RIGHT, WRONG)["verdict"] == "inconclusive"
-
-
-@pytest.mark.parametrize(("version", "verdict"), [("pkg 1.0", "fixed"), ("", "inconclusive")])
-def test_an_output_that_has_another_librarys_too(triage, version, verdict):
-    code = fenced("import pkg\nimport other\nprint(pkg.value())\nprint(other.value())")
-    assert (
-        triage(f"{version}\n{code}```\n1 hour and 60 minutes\n2 hours\n```", WRONG, RIGHT)["verdict"]
-        == verdict
-    )
-
-
-def test_an_assertion_of_the_right_value_with_both_in_its_comment(triage):
-    code = "import pkg\nassert pkg.value() == '2 hours'  # expected '2 hours', got '1 hour and 60 minutes'"
-    assert triage(fenced(code), WRONG, RIGHT)["fixed_in"] == "1.1"
-
-
-def test_a_change_in_another_line_is_no_fix(triage):
-    code = fenced("import pkg\nprint(999, 'Bytes')\nprint(pkg.value())")
-    text = f"pkg 1.0\n{code}```\n999 Bytes\n1 hour and 60 minutes\n```\nIt should be `999 B`."
-    assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
-
-
-def test_a_sessions_values_count_in_their_order(triage):
-    text = "```\n>>> 1 == 1\nTrue\n>>> 1 == 2\nFalse\n>>> pkg.value()\nTrue\n```"
-    assert triage(text, returns(True), returns(False))["fixed_in"] == "1.1"
-
-
-def test_a_named_tuple_that_is_pasted_below_a_print(triage):
-    text = fenced("print(value())\nResult(size=2)")
-    assert triage(text, returns("'Result(size=2)'"), returns("'Result(size=1)'"))["fixed_in"] == "1.1"
-
-
 def test_a_fix_on_a_newer_python_after_a_release_that_fails_otherwise(triage, project, newest):
     project.release("1.2", GOOD, **{"requires-python": f">=3.{newest}"})
     assert triage(PRINTS + ERROR, RAISES, WORDY)["fixed_in"] == "1.2"
-
-
-def test_the_head_of_a_tensor_is_no_symptom(triage):
-    text = "pkg 1.0\n" + fenced("import pkg\nprint(pkg.value())\n# 输出结果：Tensor(shape=[2], [0, 0])")
-    assert triage(text, returns(repr("Tensor(shape=[2],\n  [3, 4])")))["verdict"] == "inconclusive"
-
-
-def test_one_session_under_two_versions(triage):
-    text = "".join(f"pkg 1.{n}\n" + fenced(f"pkg.value()\n\n'{n} hours'") for n in (0, 1))
-    assert triage(text, returns("'0 hours'"), returns("'1 hours'"))["first_bad"] == "1.1"
-
-
-def test_a_value_that_looks_like_a_version(triage):
-    text = "```\n>>> import pkg\n>>> version = pkg.value()\n>>> print(version)\n10.0.0.1\n```"
-    assert triage(text, returns("'10.0.0.1'"), returns("'10.0.1.0'"))["fixed_in"] == "1.1"
-
-
-def test_the_versions_that_a_script_prints_are_no_part_of_its_result(triage):
-    code = fenced("import pkg, platform\nprint(platform.python_version())\nprint(pkg.value())")
-    assert triage(f"{code}```\n3.6.9\n1 hour and 60 minutes\n```", WRONG, RIGHT)["fixed_in"] == "1.1"
 
 
 @pytest.mark.parametrize(
@@ -480,11 +238,6 @@ def test_an_optional_dependency_is_installed_only_if_it_is_allowed(triage, proje
     project.release("1.0", {"extra/__init__.py": ""}, name="extra")
     sources = [source.replace(":\n", ":\n    import extra\n") for source in (RAISES, GOOD)]
     assert triage(PRINTS + ERROR, *sources)["verdict"] == verdict
-
-
-def test_a_value_that_looks_like_a_timing(triage):
-    text = f"{PRINTS}```\n5 seconds\n```"
-    assert triage(text, returns("'5 seconds'"), returns("'6 seconds'"))["fixed_in"] == "1.1"
 
 
 def test_an_error_that_is_only_mentioned_is_not_disproved(triage):
@@ -517,16 +270,6 @@ def test_without_a_version_the_search_goes_on_on_the_oldest_python(triage, proje
     assert triage(f"{PRINTS}KeyError: 'no such unit'")["fixed_in"] == "1.1"
 
 
-def test_a_value_on_the_way_to_a_crash_is_no_symptom(triage):
-    text = "It segfaults.\n```\n>>> import pkg\n>>> pkg.value() > 0\nTrue\n>>> pkg.value()\n```\n"
-    assert triage(text, GOOD, GOOD)["verdict"] == "inconclusive"
-
-
-def test_a_remark_beside_a_sessions_value(triage):
-    text = "With pkg 1.1:\n```\n>>> import pkg\n>>> pkg.value()\n2  # that's one too many\n```\n"
-    assert triage(text, GOOD, BAD)["verdict"] == "regression"
-
-
 @pytest.mark.parametrize(
     "runs", ["$ python t.py --all\n2\n$ python t.py\n0", "$ main --all\n2", "$ ./bug --all\n2"]
 )
@@ -541,28 +284,11 @@ def test_code_that_does_not_use_the_package_reproduces_nothing(triage):
     assert triage(fenced(code) + ERROR, GOOD, GOOD)["verdict"] == "inconclusive"
 
 
-def test_values_that_comments_label_and_a_submodule_that_is_not_imported(triage):
-    code = "print(pkg.inner.value())\n# Expected `1`\n# Actual `2`"
-    sources = [{"pkg/__init__.py": "", "pkg/inner.py": source} for source in (GOOD, BAD)]
-    assert triage(f"With pkg 1.1:\n{fenced(code)}", *sources)["verdict"] == "regression"
-
-
 @pytest.mark.parametrize("call", ["value()", "pi.value()", "Decimal(value())"])
 def test_imports_that_the_reporter_left_out_are_found(triage, call):
     sources = [{"pkg/__init__.py": "", "pkg/inner.py": source} for source in (GOOD, RAISES)]
     text = fenced(f"print({call})") + ERROR.replace("1.0", "1.1")
     assert triage(text, *sources)["verdict"] == "regression"
-
-
-def test_the_wrong_value_is_followed_on_its_own_line(triage):
-    session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
-    assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"
-
-
-def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
-    code = fenced("import pkg\nprint('got', [pkg.value()] * 4)\nprint('want', [1] * 4)")
-    text = f"With pkg 1.0:\n{code}Actual:\n```\ngot [2, 2, 2, 2]\n```\nExpected:\n```\nwant [1, 1, 1, 1]\n```"
-    assert triage(text, BAD, BAD)["verdict"] == "always_failed"
 
 
 def test_a_release_that_the_python_is_too_new_for_runs_on_one_of_its_day(triage, project, oldest):
@@ -591,12 +317,6 @@ def test_a_fix_in_a_release_that_needs_a_newer_python(triage, project, newest):
     assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.2")
 
 
-@pytest.mark.parametrize("pasted", ["", "Output:\n```\n[2]\n[7]\n```"])
-def test_the_value_of_a_reference_is_no_symptom(triage, pasted):
-    code = fenced("import pkg\nprint([pkg.value()])  # [2]\nprint([3 + 4])  # [7]")
-    assert triage(f"With pkg 1.0:\n{code}{pasted}", GOOD, GOOD)["verdict"] == "inconclusive"
-
-
 def test_an_error_inside_an_exception_group(triage):
     grouped = RAISES.replace("value", "inner") + (
         "def value():\n    try:\n        inner()\n    except KeyError as error:\n"
@@ -609,11 +329,6 @@ def test_a_hang_is_followed_to_its_fix(triage):
     Path("wheelhound.toml").write_text("[triage]\ntimeout = 3")
     hangs = "def value():\n    __import__('time').sleep(600)\n"
     assert triage(f"With pkg 1.0 this hangs.\n{PRINTS}", hangs, GOOD)["fixed_in"] == "1.1"
-
-
-def test_the_sandbox_has_a_time_zone_with_a_name(triage):
-    named = RAISES.replace(":\n", ":\n    __import__('os').readlink('/etc/localtime')\n")
-    assert triage(PRINTS + ERROR, named, GOOD)["verdict"] == "fixed"
 
 
 def test_a_regression_can_be_explained(triage):
@@ -685,17 +400,6 @@ def test_code_that_is_not_self_contained_with_an_asynchronous_error():
         assert fact in reply
 
 
-def test_nothing_is_installed_on_a_reports_word(triage, project, server):
-    project.release("1", "", name="extra")
-    text = "With pkg 1.0 this raises a KeyError.\n"
-    text += "```\n$ pip install extra\n```\n```\nimport extra, pkg\npkg.value()\n```"
-    assert triage(text, RAISES)["verdict"] == "needs_info"
-    assert "--package" in wheelhound("triage", "report.md", *server.index[2:], code=2).stderr
-    assert not any("extra" in path for path in server.requests)
-    Path("wheelhound.toml").write_text('[triage]\nallow = ["extra"]')
-    assert triage(text)["verdict"] == "always_failed"
-
-
 def test_a_known_finding_with_the_same_signature_is_named(triage, project, server):
     project.release("1.0", GOOD)
     project.release("1.1", RAISES)
@@ -703,67 +407,6 @@ def test_a_known_finding_with_the_same_signature_is_named(triage, project, serve
     assert [
         known["run"] for known in triage(f"pkg 1.1 gives\nKeyError: 'no such unit'\n{PRINTS}")["known"]
     ] == [1]
-
-
-def attempt(triage, code, **options):
-    """The outcome of running the code as a report's reproducer."""
-    result = triage(
-        f"With pkg 1.0 this raises a LookupError.\n```python\nimport os, pkg\n{code}\n```", GOOD, **options
-    )
-    return result["versions"][0]["outcome"]
-
-
-def test_the_sandbox_hides_files_tokens_and_the_network(triage, tmp_path, monkeypatch, home):
-    (tmp_path / "user/planted").write_text("secret")
-    monkeypatch.setenv("GH_TOKEN", "ghp_planted_token")
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        code = (
-            f"import glob, socket\nprint(os.path.exists('{tmp_path}/user/planted'),\n"
-            f"    os.path.exists('{home}/journal.sqlite'),\n"
-            "    any('ghp_' in value for value in os.environ.values()),\n"
-            f"    socket.socket().connect_ex({listener.getsockname()}) == 0, len(glob.glob('/proc/[0-9]*')) > 2)"
-        )
-        assert attempt(triage, code, options=["--env", "GH_TOKEN"])["text"].split() == ["False"] * 5
-        assert attempt(triage, code, options=["--no-sandbox"])["text"].split() == [
-            "True",
-            "True",
-            "False",
-            "True",
-            "True",
-        ]
-
-
-@pytest.mark.parametrize("path", ["pkg.__file__", "os.__file__", "'/planted'"])
-def test_the_sandbox_cannot_write_to_the_cache_or_the_system(triage, path):
-    assert "Read-only file system" in attempt(triage, f"open({path}, 'a')")["text"]
-
-
-@pytest.mark.parametrize(
-    ("code", "said"),
-    [
-        (
-            "import subprocess, time\n"
-            "subprocess.Popen(['sleep', '98765'], start_new_session=True)\ntime.sleep(99)",
-            "timed out",
-        ),
-        ("import time\nblock = b'x' * (600 << 20)\ntime.sleep(99)", "past the sandbox's limits"),
-        (
-            "import subprocess\nfor p in [subprocess.Popen(['sleep', '98765']) for _ in range(80)]: p.wait()",
-            "past the sandbox's limits",
-        ),
-    ],
-)
-def test_nothing_outlives_the_sandboxs_limits(triage, code, said):
-    timeout = 2 if said == "timed out" else 90
-    Path("wheelhound.toml").write_text(f'[triage]\ntimeout = {timeout}\nmemory = "300MB"')
-    own = f"98765.{os.getpid()}"  # another worker may be running this test too
-    assert said in json.dumps(attempt(triage, code.replace("98765", own)))
-    wait_for(lambda: f"sleep {own}".encode() not in subprocess.check_output(["ps", "-eo", "args"]))
-
-
-def test_without_a_sandbox_it_refuses(triage, monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert "--no-sandbox" in triage(f"pkg 1.0 raises a KeyError.\n{PRINTS}", RAISES, code=2)
 
 
 def test_an_issue_on_gitea_by_url_and_by_label(project, server, gitea):
@@ -785,12 +428,3 @@ def test_an_issue_on_gitea_by_url_and_by_label(project, server, gitea):
     assert [len(gitea.comments(number)) for number in (1, 2)] == [1, 2]
     wheelhound("triage", url, "--post", *server.index)
     assert "It broke between 1.0 and 1.1" in gitea.comments(1)[1]
-
-
-def test_a_token_goes_only_to_its_own_host(github):
-    github.add("A report", PRINTS)
-    github.interfere = lambda method, path, done: (404, {}) if "/api/v1/" in path else None
-    assert json.loads(wheelhound("triage", f"{github.url}/o/r/issues/1", "--dry-run", "--json").stdout)[
-        "repro"
-    ]
-    assert {token for _, _, token in github.log} == {None}

@@ -1,0 +1,229 @@
+"""`triage` on reports of wrong values: which of them is the symptom, and when it is gone."""
+
+import pytest
+from bug_reports import BAD, GOOD, PRINTS, RIGHT, WRONG, fenced
+from world import returns
+
+DROPS = fenced("import pkg\nwords = pkg.value()")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}### What did you expect?\n`2 hours`\n### What happened?\n'1 hour and 60 minutes'",
+        f"# It should round up\n{PRINTS}```\n1 hour and 60 minutes\n```",
+        f"{PRINTS}| | text |\n|-|-|\n| expected | `2 hours` |\n| actual | `1 hour and 60 minutes` |",
+        f'{PRINTS}However, it says "1 hour and 60 minutes." We would expect "2 hours."',
+        f"{PRINTS}For two hours we see 1 hour and 60 minutes, which is odd.",
+        f"{PRINTS}### Expected\nIt rounds up. Instead, it returns `1 hour and 60 minutes`.",
+        f'{DROPS}That gives me, to my surprise, "1 hour and 60 minutes".',
+        f"pkg 1.0\n{DROPS}The text ought to read `2 hours` there.",
+        "pkg 1.0\n" + fenced("import pkg\nif True:\n    print(pkg.value())  # 1 hour and 60 minutes"),
+        f"pkg 1.0\n{PRINTS}On my laptop: `1 hour and 60 minutes`",
+        fenced("import pkg\npkg.value()\n'1 hour and 60 minutes'\nprint('done')"),
+        fenced("import pkg\nprint(pkg.value())\n>> 1 hour and 60 minutes # expected '2 hours'"),
+        fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'"),
+        f"{PRINTS}```\noutput:\n1 hour and 60 minutes\n```",
+        "Without it all works great.\n"
+        + fenced("import pkg\npkg.value()\n# '1 hour and 60 minutes'  <-- incorrect"),
+        f"""{PRINTS}### Actual\n2 -> '1 hour and 60 minutes'\n<img width="544">""",
+        "value(*[])\n'1 hour and 60 minutes'",
+    ],
+)
+def test_a_wrong_value_is_found_wherever_it_stands(triage, text):
+    result = triage(text, WRONG, RIGHT)
+    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Somewhere: `1 hour and 60 minutes`",
+        "It would be right to say `1 hour and 60 minutes`.",
+        "With pkg 1.0, `1 hour and 60 minutes` is correct.",
+        "For me it gives 1 hour and 60 minutes, but on the server `3 hour and 0 minutes`.",
+    ],
+)
+def test_a_value_that_may_be_the_right_one_is_no_symptom(triage, words):
+    assert triage(PRINTS + words, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+CONTROL = fenced("import pkg\nprint(1 + 2, 'hours')\nprint(pkg.value())")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (f"{CONTROL}The first gives `3 hours`.", "inconclusive"),
+        (f"{PRINTS}I didn't expect `1 hour and 60 minutes`.", "fixed"),
+        (
+            f"{DROPS}Expected `2 hours`, got `1 hour and 60 minutes`. So our check fails with an AssertionError.",
+            "fixed",
+        ),
+        (f"{PRINTS}I expected whole hours. Our parser then rejects it with a ValueError.", "inconclusive"),
+        (
+            fenced("import pkg\nprint(pkg.value())\n# pkg.value(1)")
+            + "Arguments give a TypeError. I expected `2 hours`.",
+            "fixed",
+        ),
+        (
+            fenced("import pkg\nassert pkg.value() == '1 hour and 60 minutes'  # wrong! should be 2 hours"),
+            "fixed",
+        ),
+        (
+            fenced("import pkg\nassert pkg.value() == '1 hour and 60 minutes'") + "It holds, alas.",
+            "inconclusive",
+        ),
+        (f"That gives the correct result elsewhere.\n{PRINTS}```\n1 hour and 60 minutes\n```", "fixed"),
+        ("`value(*[])` returns `1 hour and 60 minutes`.", "fixed"),
+        (f"{PRINTS}I expected whole hours. Here is my terminal:\n```\n1 hour and 60 minutes\n```", "fixed"),
+    ],
+)
+def test_what_stands_beside_the_symptom_is_not_taken_for_it(triage, text, verdict):
+    assert triage(f"pkg 1.0\n\n{text}", WRONG, RIGHT)["verdict"] == verdict
+
+
+def test_the_expected_value_outweighs_one_that_was_given_for_contrast(triage):
+    text = f"{CONTROL}With pkg 1.0 the first gives `3 hours`. The second should be `2 hours`."
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_without_a_version_one_sentence_does_not_make_a_regression(triage):
+    assert triage(f"{PRINTS}My calculator prints `2 hours`.", WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("words", "sources"),
+    [
+        ("It should be `[1, 2]`.", ["[1, 2]", "[2, 1]", "[3]"]),
+        (
+            "I get `about 3 of 4 days`, and expected `about 1 of 4 whole days.`",
+            ["'about 2 of 4 days'", "'about 3 of 4 days'"],
+        ),
+    ],
+)
+def test_a_third_value_is_neither_right_nor_the_bug(triage, words, sources):
+    result = triage(f"With pkg 1.1:\n{PRINTS}{words}", *map(returns, sources))
+    assert result["versions"][0]["shows"] == "bug"
+    assert "other" in [row["shows"] for row in result["versions"]]
+
+
+def test_a_change_in_the_value_that_was_given_for_contrast_is_no_fix(triage):
+    session = ">>> pkg.value()[0]\n[2, 2]\n>>> pkg.value()[1]\n[7, 7]"
+    pairs = [(2, 7), (2, 8), (2, 8), (1, 7)]
+    sources = [returns([[first] * 2, [second] * 2]) for first, second in pairs]
+    assert triage(f"pkg 1.0\n{fenced(session)}", *sources)["fixed_in"] == "1.3"
+
+
+def test_several_short_values_in_their_order_are_no_chance(triage):
+    session = ">>> 3 + 4\n7\n>>> 3 - 2\n1\n>>> pkg.value()\n2"
+    assert triage(f"pkg 1.1\n{fenced(session)}The last should be 1.", BAD, BAD)["verdict"] == "always_failed"
+
+
+def test_an_output_with_lines_left_out(triage):
+    text = f"pkg 1.0\n{PRINTS}```\nfirst of the lines\n...\nlast of 9 lines\n```"
+    sources = [returns(repr(f"first of the lines\nmore\nlast of {n} lines")) for n in (9, 3)]
+    assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_a_short_value_without_backticks(triage):
+    text = f"pkg 1.0\n{PRINTS}return {{}}, though one has changed"
+    assert triage(text, returns("{}"), returns("{1: 2}"))["fixed_in"] == "1.1"
+
+
+def test_the_same_time_in_another_format_is_no_fix(triage):
+    times = [returns(repr(f"2013-03-29{between}23:00")) for between in "T "]
+    assert triage(f"pkg 1.0\n{PRINTS}```\n2013-03-29T23:00\n```", *times)["verdict"] == "inconclusive"
+
+
+def test_the_comments_of_a_documented_example_may_be_the_right_values(triage):
+    text = "The example from the docs is off.\n" + fenced("import pkg\npkg.value()  # '2 hours'")
+    assert triage(text, RIGHT, WRONG)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("pkg 1.0", "fixed"), ("", "inconclusive")])
+def test_an_output_that_has_another_librarys_too(triage, version, verdict):
+    code = fenced("import pkg\nimport other\nprint(pkg.value())\nprint(other.value())")
+    assert (
+        triage(f"{version}\n{code}```\n1 hour and 60 minutes\n2 hours\n```", WRONG, RIGHT)["verdict"]
+        == verdict
+    )
+
+
+def test_an_assertion_of_the_right_value_with_both_in_its_comment(triage):
+    code = "import pkg\nassert pkg.value() == '2 hours'  # expected '2 hours', got '1 hour and 60 minutes'"
+    assert triage(fenced(code), WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_change_in_another_line_is_no_fix(triage):
+    code = fenced("import pkg\nprint(999, 'Bytes')\nprint(pkg.value())")
+    text = f"pkg 1.0\n{code}```\n999 Bytes\n1 hour and 60 minutes\n```\nIt should be `999 B`."
+    assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+def test_a_sessions_values_count_in_their_order(triage):
+    text = "```\n>>> 1 == 1\nTrue\n>>> 1 == 2\nFalse\n>>> pkg.value()\nTrue\n```"
+    assert triage(text, returns(True), returns(False))["fixed_in"] == "1.1"
+
+
+def test_a_named_tuple_that_is_pasted_below_a_print(triage):
+    text = fenced("print(value())\nResult(size=2)")
+    assert triage(text, returns("'Result(size=2)'"), returns("'Result(size=1)'"))["fixed_in"] == "1.1"
+
+
+def test_the_head_of_a_tensor_is_no_symptom(triage):
+    text = "pkg 1.0\n" + fenced("import pkg\nprint(pkg.value())\n# 输出结果：Tensor(shape=[2], [0, 0])")
+    assert triage(text, returns(repr("Tensor(shape=[2],\n  [3, 4])")))["verdict"] == "inconclusive"
+
+
+def test_one_session_under_two_versions(triage):
+    text = "".join(f"pkg 1.{n}\n" + fenced(f"pkg.value()\n\n'{n} hours'") for n in (0, 1))
+    assert triage(text, returns("'0 hours'"), returns("'1 hours'"))["first_bad"] == "1.1"
+
+
+def test_a_value_that_looks_like_a_version(triage):
+    text = "```\n>>> import pkg\n>>> version = pkg.value()\n>>> print(version)\n10.0.0.1\n```"
+    assert triage(text, returns("'10.0.0.1'"), returns("'10.0.1.0'"))["fixed_in"] == "1.1"
+
+
+def test_the_versions_that_a_script_prints_are_no_part_of_its_result(triage):
+    code = fenced("import pkg, platform\nprint(platform.python_version())\nprint(pkg.value())")
+    assert triage(f"{code}```\n3.6.9\n1 hour and 60 minutes\n```", WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_value_that_looks_like_a_timing(triage):
+    text = f"{PRINTS}```\n5 seconds\n```"
+    assert triage(text, returns("'5 seconds'"), returns("'6 seconds'"))["fixed_in"] == "1.1"
+
+
+def test_a_value_on_the_way_to_a_crash_is_no_symptom(triage):
+    text = "It segfaults.\n```\n>>> import pkg\n>>> pkg.value() > 0\nTrue\n>>> pkg.value()\n```\n"
+    assert triage(text, GOOD, GOOD)["verdict"] == "inconclusive"
+
+
+def test_a_remark_beside_a_sessions_value(triage):
+    text = "With pkg 1.1:\n```\n>>> import pkg\n>>> pkg.value()\n2  # that's one too many\n```\n"
+    assert triage(text, GOOD, BAD)["verdict"] == "regression"
+
+
+def test_values_that_comments_label_and_a_submodule_that_is_not_imported(triage):
+    code = "print(pkg.inner.value())\n# Expected `1`\n# Actual `2`"
+    sources = [{"pkg/__init__.py": "", "pkg/inner.py": source} for source in (GOOD, BAD)]
+    assert triage(f"With pkg 1.1:\n{fenced(code)}", *sources)["verdict"] == "regression"
+
+
+def test_the_wrong_value_is_followed_on_its_own_line(triage):
+    session = "With pkg 1.0 the first is wrong.\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> 1 + 1\n2\n```"
+    assert triage(session, BAD, GOOD)["fixed_in"] == "1.1"
+
+
+def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
+    code = fenced("import pkg\nprint('got', [pkg.value()] * 4)\nprint('want', [1] * 4)")
+    text = f"With pkg 1.0:\n{code}Actual:\n```\ngot [2, 2, 2, 2]\n```\nExpected:\n```\nwant [1, 1, 1, 1]\n```"
+    assert triage(text, BAD, BAD)["verdict"] == "always_failed"
+
+
+@pytest.mark.parametrize("pasted", ["", "Output:\n```\n[2]\n[7]\n```"])
+def test_the_value_of_a_reference_is_no_symptom(triage, pasted):
+    code = fenced("import pkg\nprint([pkg.value()])  # [2]\nprint([3 + 4])  # [7]")
+    assert triage(f"With pkg 1.0:\n{code}{pasted}", GOOD, GOOD)["verdict"] == "inconclusive"
