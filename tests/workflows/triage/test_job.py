@@ -56,6 +56,13 @@ from world import bisect, need, returns, spans, wheelhound
         ),
         ("With pkg 1.1 this fails.", [GOOD, RAISES, RAISES], "regression", ["1.1"]),
         ("With pkg 1.1 this fails.", [RAISES] * 3, "inconclusive", []),
+        ("With pkg 1.2 I get `2`. It used to raise a KeyError.", [BAD, RAISES, BAD], "regression", ["1.2"]),
+        (
+            "With pkg 1.2 I get `2`. Older ones raised a KeyError here.",
+            [BAD, RAISES, BAD],
+            "inconclusive",
+            [],
+        ),
         ("With pkg 1.1 this raises a KeyError.", [GOOD, RAISES, WORDY], "inconclusive", ["1.1"]),
         ("With pkg 1.1 this raises a KeyError.", [GOOD, RAISES, ""], "regression", ["1.1"]),
         ("With pkg 1.1 I get `2`, and it should be `1`.", [GOOD, BAD, returns(3)], "inconclusive", ["1.1"]),

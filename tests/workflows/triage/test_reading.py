@@ -110,7 +110,7 @@ def test_versions_in_forms_labels_and_sentences(name, expected):
         ">>>pkg.value()\n2",
         ">> pkg.value()\n2",
         "ipdb> pkg.value()\n2",
-        "(Pdb) pkg.value()\n2",
+        "(Pdb) n\n-> return total\n(Pdb) p pkg.value()\n2\n(Pdb) c",
         "(ins)>>> pkg.value()\n2",
         "python\n>>> pkg.value()\n2",
         ">>> pkg.value()\n2\n```</div>",
@@ -249,6 +249,12 @@ def test_a_session_that_is_repeated_as_the_complaint_is_no_contrast():
 )
 def test_a_wish_reaches_an_output_only_from_the_last_sentence(label, expected):
     assert read(f"{label}\n```\n3\n```").expected == expected
+
+
+def test_a_lone_object_is_code_only_if_there_is_no_other():
+    block = "```\nRange('>1')\n```\n"
+    assert read(block, "pkg").reproducer.code == "Range('>1')\n"
+    assert read(f"```\npkg.value()\n```\n{block}", "pkg").reproducer.shown == ["Range('>1')"]
 
 
 def test_a_command_in_a_list_with_its_output_quoted():

@@ -120,6 +120,28 @@ def test_several_short_values_in_their_order_are_no_chance(triage):
     assert triage(f"pkg 1.1\n{fenced(session)}The last should be 1.", BAD, BAD)["verdict"] == "always_failed"
 
 
+@pytest.mark.parametrize("wish", ["", "They should be `[1, 1]`, and the second should be `[8, 8]`."])
+def test_the_fix_is_the_release_that_mends_all_the_values(triage, wish):
+    text = f"pkg 1.0\n{PRINTS}```\n[2, 2]\n[7, 7]\n```\n{wish}"
+    sources = [returns(repr(f"{[a, a]}\n{[b, b]}")) for a, b in [(2, 7), (2, 8), (1, 8), (1, 8)]]
+    assert triage(text, *sources)["fixed_in"] == "1.2"
+
+
+@pytest.mark.parametrize(
+    ("words", "sources"), [("", [GOOD, BAD, GOOD]), ("Could you backport it?", [BAD, BAD, GOOD])]
+)
+def test_of_two_outputs_the_older_may_be_the_wrong_one(triage, words, sources):
+    text = f"{PRINTS}With pkg 1.1:\n```\n2\n```\nWith pkg 1.2:\n```\n1\n```\n{words}"
+    assert triage(text, *sources)["verdict"] == "inconclusive"
+
+
+def test_a_fix_without_the_expected_value_is_pointed_out(triage):
+    result = triage(
+        f"With pkg 1.0 I get `1 hour and 60 minutes`, and expected `[2]`.\n{PRINTS}", WRONG, RIGHT
+    )
+    assert (result["fixed_in"], result["notes"][-1]["code"]) == ("1.1", "third_value")
+
+
 def test_an_output_with_lines_left_out(triage):
     text = f"pkg 1.0\n{PRINTS}```\nfirst of the lines\n...\nlast of 9 lines\n```"
     sources = [returns(repr(f"first of the lines\nmore\nlast of {n} lines")) for n in (9, 3)]

@@ -106,6 +106,8 @@ class Course:
         elif not earlier and is_there_still and all(each.shows != "fine" for each in result.versions):
             if self._report.good and not (self._report.is_good_a_guess or is_claim_wrong):
                 result.notes.append(notes.good_untested(self._report.good))
+            elif refusing := self._refusing():
+                self._listed(refusing, "older")
             else:
                 result.verdict = "always_failed"
         if not (mended or is_there_still):
@@ -115,12 +117,22 @@ class Course:
                     "inconclusive",
                     None,
                 )  # what it does may be a fix in another form
-        symptom = found.symptom
-        if result.findings and isinstance(symptom, Prints) and symptom.wrong and not symptom.right:
-            result.notes.append(notes.NO_EXPECTED_VALUE)
+        if result.findings:
+            result.notes += self._about_values()
         if self._is_only_on_gpu():
             result.verdict = "device_specific"
         return True
+
+    def _about_values(self) -> list[notes.Note]:
+        """Return a warning if a release counts as fine only because its value is another than the reported one."""
+        symptom = self._found.symptom
+        if not (isinstance(symptom, Prints) and symptom.wrong):
+            return []
+        if not symptom.right:
+            return [notes.NO_EXPECTED_VALUE]
+        fine = [each.outcome for each in self._result.versions if each.shows == "fine"]
+        is_third = any(outcome.status == "pass" and not symptom.gained(outcome.text) for outcome in fine)
+        return [notes.THIRD_VALUE] if is_third else []
 
     def _is_doubtful(self, is_mended: bool, earlier: Release | None) -> bool:
         """Tell whether the other runs suggest that what was taken for the symptom is something else."""
@@ -128,6 +140,13 @@ class Course:
         newest = self._trials.releases()[-1]
         if start.role == "older" and not is_mended and self._shows(newest) == "fine":
             return True  # it takes an old Python, which the reporter did not name
+        is_guessed = self._report.is_good_a_guess and isinstance(symptom, Prints) and not is_mended
+        if (
+            earlier
+            and is_guessed
+            and any(self._shows(each) == "bug" for each in strides(self._older(earlier)))
+        ):
+            return True  # the release that was taken for the good one is the odd one out
         if not isinstance(symptom, Prints) or not symptom.wrong or reading.shown or is_mended:
             return False
         if earlier:
@@ -138,6 +157,19 @@ class Course:
         runs = [self._trials.run(release, reading) for release in (self._bad, newest)]
         then, now = (tokens(run.printed or "", with_types=False, digits=5) for run in runs)
         return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
+
+    def _refusing(self) -> Release | None:
+        """Return an older release that, in place of the wrong value, raises an error which the report names."""
+        for release in strides(self._older(self._bad)) if isinstance(self._found.symptom, Prints) else ():
+            failure = self._trials.run(release, self._found.reading).failure
+            if failure and failure.frames and not failure.on_import and failure.name in self._report.log:
+                return release
+        return None
+
+    def _older(self, than: Release) -> list[Release]:
+        return [
+            release for release in self._trials.releases(than.environment) if release.version < than.version
+        ]
 
     def _complained_of(self) -> list[Release]:
         """Return the later releases that the reporter has the problem on, or may have."""
@@ -194,8 +226,7 @@ class Course:
         """Return an earlier release that is free of the bug."""
         if good and good.version < self._bad.version and self._shows(good) == "fine":
             return good
-        older = [r for r in self._trials.releases(self._bad.environment) if r.version < self._bad.version]
-        last_run = None
+        older, last_run = self._older(self._bad), None
         for release in strides(older):
             last_run = release if self._shows(release) != "other" else last_run
             if self._shows(release) == "fine":
@@ -226,8 +257,10 @@ class Course:
 
     def _changed(self, good: Release, bad: Release, kind: str) -> Finding | None:
         """Only a bisection shows that an end's pass was not a flake's luck."""
-        result = self._result
-        found = self._trials.bisect(good, bad, self._found.reading, self._found.symptom)
+        result, reading, symptom = self._result, self._found.reading, self._found.symptom
+        if kind == "fix" and isinstance(symptom, Prints):
+            symptom = symptom.until(self._trials.run(good, reading).printed or "")
+        found = self._trials.bisect(good, bad, reading, symptom)
         result.settings, result.incomplete = found.settings, found.incomplete or result.incomplete
         wanted = [finding for finding in found.findings if finding.kind == kind][-1:]
         result.findings += wanted

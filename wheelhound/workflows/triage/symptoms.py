@@ -185,9 +185,8 @@ class Prints(Record):
     right_errors: list[str]  # raising one of these in their place is right too
     with_types: bool  # the report is about dtypes
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
-    output: list[str] | None = (
-        None  # with no wrong value to go by, all that the run printed, unless that varies
-    )
+    output: list[str] | None = None  # all that the run printed, if it is steady and no value is wrong
+    mended: str | None = None  # the output of a release with the whole fix
 
     def _misses_the_point(self, printed: str) -> bool:
         """Tell whether an output has changed, though not in the way or the line that an expected value points to."""
@@ -205,6 +204,18 @@ class Prints(Record):
         gone = {value: n for value, n in self.wrong.items() if count(value, mended, self.with_types) < n}
         return self.but(wrong=gone or self.wrong)
 
+    def until(self, mended: str) -> "Prints":
+        """Return it for the search for a fix: a release is fine only once it has all that this output has mended."""
+        return self.but(mended=mended)
+
+    def _is_half_mended(self, printed: str, mended: str) -> bool:
+        gained = set(self.gained(printed))
+        if wanted := set(self.gained(mended)):
+            is_alone = len(self.wrong) == 1 and "\n" not in "".join(self.wrong).strip()
+            return not (wanted <= gained or is_alone)
+        lines = (line for value in self.wrong for line in value.split("\n"))
+        return any(count(line, printed, False, 5) > count(line, mended, False, 5) for line in lines)
+
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""
         return [value for value, n in self.right.items() if count(value, printed, self.with_types) > n]
@@ -215,7 +226,14 @@ class Prints(Record):
                 "fine" if outcome.failure and _is_wished_for(outcome.failure, self.right_errors) else "other"
             )
         printed = outcome.printed or ""
+        shows = self._by_values(printed)
+        return (
+            "other"
+            if shows == "fine" and self.mended and self._is_half_mended(printed, self.mended)
+            else shows
+        )
 
+    def _by_values(self, printed: str) -> Shows:
         def is_kept(digits: int | None) -> bool:
             return all(count(value, printed, self.with_types, digits) >= n for value, n in self.wrong.items())
 

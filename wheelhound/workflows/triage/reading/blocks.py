@@ -114,6 +114,11 @@ def _is_call(line: str) -> bool:
     return bool(looks_so and not is_repr(line) and isinstance(parse(line), ast.Module))
 
 
+def _makes_an_object(text: str) -> bool:
+    looks_so = re.fullmatch(r"(?!\w*(?:Error|Exception|Warning)\()[A-Z]\w*\((?!\w+=).+\)", text)
+    return bool(looks_so and not is_repr(text) and isinstance(parse(text), ast.Module))
+
+
 def _kind(text: str, language: str) -> Kind:
     lines = [line for line in text.split("\n") if line.strip()]
     if language in _OTHER_LANGUAGES and not re.search(r"(?m)^(import|from) \w|Error\b|Traceback", text):
@@ -320,4 +325,9 @@ def split(text: str) -> list[Block]:
         # The title is about the whole report: "Parsing should work" makes no block a wish.
         lead = re.sub(r"\A\s*# .*", "", block.lead) if before is blocks[0] else block.lead
         block.heading = "".join([(before.heading,), *HEADING.findall(lead)][-1])
+    if all(block.kind in ("prose", "output") for block in blocks):
+        # With no code that could have printed it, `Range(">1")` is the code.
+        calls = (block for block in blocks if block.kind == "output" and _makes_an_object(block.text))
+        for block in islice(calls, 1):
+            block.kind = "code"
     return blocks

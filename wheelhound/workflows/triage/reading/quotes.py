@@ -150,8 +150,8 @@ def raised(text: str) -> list[str]:
 def wished_errors(text: str, expects_a_value: bool) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (
-        r"(?i:should(?! ?n[o']t)|(?<!un)expect\w*|correctly|rightly|no longer"
-        r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛)"
+        r"(?i:should(?! ?n[o']t)|(?<!un)expect\w*|correctly|rightly|no longer|used to(?= raise| throw)"
+        r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛|[以之]前会抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error|Invalid[A-Z]\w{1,40}", text, re.ASCII)
     goes_on = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n])"

@@ -22,6 +22,7 @@ _EXPECTED_ERROR = re.compile(
 )
 # What a reporter only wonders about: "I have not checked whether it works in 1.2".
 OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")
+MENDED = re.compile(r"(?i)back-?port|fixed in")  # so of two versions, the older has the bug
 _FIRST_SENTENCE = re.compile(r"[\s,.，]*([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
 # A sentence of these words alone approves, if it has one of the first kind. Any other word may be a "not" or an "if".
 _PRAISE = (

@@ -11,6 +11,7 @@ from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, Block, parse
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
 from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
+from wheelhound.workflows.triage.reading.roles import MENDED
 from wheelhound.workflows.triage.reading.scripts import printing
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
@@ -22,6 +23,12 @@ _IN_A_SENTENCE = re.compile(
 )
 _DOES = re.compile(r" (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
 _ONLY_A_VERSION = re.compile(r"(?i)(?!.*python ?3)\W*(?:[a-z][\w-]*\W+){0,3}v?(\d+(?:\.\d+)+)\W*")
+_DEBUGGER = r"[ \t]*(?:ipdb>|\(Pdb\+*\)) "
+_DEBUGGER_PRINT = re.compile(rf"(?m)^({_DEBUGGER})pp? (?!=)")
+_DEBUGGER_COMMAND = re.compile(  # with its answer
+    rf"(?m)^{_DEBUGGER}(?:[cdlnqrsuw]|ll|bt|up|down|next|step|list|where|cont(?:inue)?|quit|exit) *$"
+    rf"(?:\n(?!{_DEBUGGER}).*)*"
+)
 _ARROW = re.compile(r" +<--+ .*")
 _MARKED = re.compile(r"(?i)(#|<-+) .*\b(wrong|incorrect|bug|should|not \w* ?correct)")
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
@@ -69,7 +76,7 @@ def _is_typed(line: str, step: _Step) -> bool:
 def _session(text: str) -> tuple[str, Outputs]:
     """The code, which prints each value that the session showed; and what it showed."""
     steps: list[_Step] = []
-    for line in text.split("\n"):
+    for line in _DEBUGGER_COMMAND.sub("", _DEBUGGER_PRINT.sub(r"\1", text)).split("\n"):
         if prompt := PYTHON_PROMPT.match(line):
             steps.append(([line[prompt.end() :]], []))
         elif steps and not steps[-1][1] and (more := _CONTINUATION.match(line)):
@@ -134,7 +141,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
     found: list[Snippet] = []
     waiting: Snippet | None = None  # for its output
     approved: Snippet | None = None
-    is_mended = any(re.search(r"(?i)back-?port|fixed in", block.text) for block in blocks)
+    is_mended = any(MENDED.search(block.text) for block in blocks)
     labelled: dict[str, tuple[list[int], Snippet]] = {}
     is_only_code = sum(block.kind in ("code", "session") for block in blocks) == 1
     for block in blocks:

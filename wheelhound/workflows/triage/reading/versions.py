@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 from wheelhound._core.text import half_width
 from wheelhound.projects import spellings
 from wheelhound.workflows.triage.reading.blocks import Block
-from wheelhound.workflows.triage.reading.roles import OPEN_QUESTION
+from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
@@ -288,7 +288,9 @@ def _says_it_changed(blocks: list[Block], old: str, new: str) -> bool:
     has_own_label = all(
         any(one in line and other not in line for line in labels) for one, other in ((old, new), (new, old))
     )
-    return has_own_label and bool(re.search(r"(?i)any ?more|no longer|regression|used to|不再", lines[0]))
+    outputs = [block.text for block in blocks if block.kind == "output"]
+    has_broken = re.search(r"(?i)any ?more|no longer|used to|不再", lines[0])
+    return bool(has_own_label and has_broken) and len(set(outputs)) == len(outputs)
 
 
 def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | None, bool]:
@@ -311,6 +313,8 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
     named = sorted({bad for bad in bads if bad[0] in (_NAMED, _LISTED)}, key=lambda bad: bad[1])
     if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
         old, new = named[0][2], named[-1][2]  # two outputs side by side; the claim is tested anyway
+        if any(MENDED.search(block.text) for block in blocks if block.kind == "prose"):
+            return None, old, False
         return old, new, not _says_it_changed(blocks, old, new)
     bad = min(bads, default=None)
     if bad and bad[2].count(".") == 1:  # "since 8.0" names a series, and the form has the release
