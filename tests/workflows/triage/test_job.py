@@ -1,5 +1,6 @@
 """`triage` on generated releases, in the real sandbox."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -171,6 +172,11 @@ def test_the_runs_choose_the_reading(triage, text):
 )
 def test_code_as_people_paste_it(triage, code):
     assert triage(fenced(code) + ERROR, RAISES, GOOD)["fixed_in"] == "1.1"
+
+
+def test_the_name_that_is_asked_for_is_one_that_no_import_gives(triage):
+    result = triage(fenced("value(size)") + ERROR, RAISES)
+    assert (result["verdict"], "'size'" in json.dumps(result["notes"])) == ("needs_info", True)
 
 
 def test_an_object_that_the_reporter_never_made(triage):

@@ -257,6 +257,11 @@ def test_a_lone_object_is_code_only_if_there_is_no_other():
     assert read(f"```\npkg.value()\n```\n{block}", "pkg").reproducer.shown == ["Range('>1')"]
 
 
+def test_a_fence_that_is_closed_twice():
+    report = read("```\npkg.value()\n```\n```\n\n### Expected\nIt should be `1`.", "pkg")
+    assert (report.actual, report.expected) == ([], ["1"])
+
+
 def test_a_command_in_a_list_with_its_output_quoted():
     reading = read('1. Install it\n2. python -c "import pkg; print(pkg.value())"\n> 2\n3. Wonder').reproducer
     assert (reading.code, reading.shown) == ("import pkg; print(pkg.value())\n", ["2"])

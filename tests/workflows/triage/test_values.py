@@ -14,6 +14,7 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         f"# It should round up\n{PRINTS}```\n1 hour and 60 minutes\n```",
         f"{PRINTS}| | text |\n|-|-|\n| expected | `2 hours` |\n| actual | `1 hour and 60 minutes` |",
         f'{PRINTS}However, it says "1 hour and 60 minutes." We would expect "2 hours."',
+        fenced("import pkg\npkg.value()\n# Out[5]: '1 hour and 60 minutes'"),
         f"{PRINTS}For two hours we see 1 hour and 60 minutes, which is odd.",
         f"{PRINTS}### Expected\nIt rounds up. Instead, it returns `1 hour and 60 minutes`.",
         f'{DROPS}That gives me, to my surprise, "1 hour and 60 minutes".',
@@ -140,6 +141,18 @@ def test_a_fix_without_the_expected_value_is_pointed_out(triage):
         f"With pkg 1.0 I get `1 hour and 60 minutes`, and expected `[2]`.\n{PRINTS}", WRONG, RIGHT
     )
     assert (result["fixed_in"], result["notes"][-1]["code"]) == ("1.1", "third_value")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced("import pkg\nprint(pkg.value())\n# a | b\n# --+--\n# 1 | 2"),
+        f"{PRINTS}It is rare, but it shouldn't be this way.\n```\na | b\n--+--\n1 | 2\n```",
+    ],
+)
+def test_a_table_that_was_printed(triage, text):
+    sources = [returns(repr(f"a | b\n--+--\n1 | {n}")) for n in (2, 3)]
+    assert triage(text, *sources)["fixed_in"] == "1.1"
 
 
 def test_an_output_with_lines_left_out(triage):

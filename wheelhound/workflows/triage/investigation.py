@@ -114,7 +114,6 @@ class Investigation:
         loading = [tried for tried in tries if not all(_cannot_load(outcome) for _, outcome in tried[1])]
         start, runs = theirs[-1] if theirs else (loading or tries)[0]
         result.notes += about_version(start, report)
-        outcomes = [outcome for _, outcome in runs]
         ran = [(reading, o) for reading, o in runs if not (lacks_something(o) or reading.never_called)]
         lacking = [name for name in report.needs if name not in machine.features()]
         is_version_moot = lacking or re.search(r"(?i)\b(latest|master|main|develop)\b|最新", report.log)
@@ -127,9 +126,10 @@ class Investigation:
             result.notes.append(notes.cannot_run(reason=absent[0].summary))
         elif not ran:
             result.verdict, result.missing = "needs_info", ["files"]
-            if outcomes[0].failure:
+            _, outcome = min(runs, key=lambda run: len(run[0].undefined))  # not a name that we found
+            if outcome.failure:
                 result.notes = without_guesses(result.notes)
-                result.notes.append(notes.incomplete_code(error=outcomes[0].summary))
+                result.notes.append(notes.incomplete_code(error=outcome.summary))
             return
         elif re.search(r"(?i)cuda ?error", report.log) and "GPU" in lacking and ran[0][1].status == "pass":
             result.verdict, result.missing = "device_specific", []

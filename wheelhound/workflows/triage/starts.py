@@ -63,12 +63,16 @@ class Starts:
         yield Start(newest, "newest")
         if not self.has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
+            has_a_symptom = report.error or any(reading.shown for reading in report.readings)
+            for release in older[_MOST_STEPS_BACK:]:
+                if has_a_symptom and trials.has_time_to_spare():
+                    yield Start(release, "older")
             yield from self._toward_the_edge()
             if report.error or any(evidence.quoted_values(report, r, True) for r in report.readings):
                 yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)
                 yield from self._before_this_python()
                 # A short value is met by chance in so many releases.
-                if report.error or any(reading.shown for reading in report.readings):
+                if has_a_symptom:
                     for releases in (trials.releases(), trials.on_oldest_python()):
                         gaps = islice(self._in_the_gaps(releases), _MOST_IN_GAPS)
                         yield from takewhile(lambda _: trials.has_time_to_spare(), gaps)

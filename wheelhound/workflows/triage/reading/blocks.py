@@ -268,7 +268,8 @@ def _is_miskeyed(line: str) -> bool:
 
 
 def _with_fences(text: str) -> str:
-    """Mend how people mark code up: single backticks around many lines, and bold lines in a session."""
+    """Mend how people mark code up: a fence closed twice, single backticks around many lines, and bold prompts."""
+    text = re.sub(r"(?m)^(```\n)```\n(?=\n+### )", r"\1", text) if text.count("```") % 2 else text
     text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
     text = re.sub(r"(?m)^>>>?(?=[A-Za-z_][\w.]*\(.*\)$)", ">>> ", text)
     return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)

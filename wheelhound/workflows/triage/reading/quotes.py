@@ -78,12 +78,13 @@ _INLINE_REFUSED = re.compile(
 )
 LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_IN_COMMENT = re.compile(
-    r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出)\b:?)\s*"
+    r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
 )
 _REMARK = re.compile(
     rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)"
     r"|, +not\b| +#"
 )
+_PROSE = re.compile(rf"(?:\b[a-z']+ ){{3}}|[\u4e00-\u9fff]|\w\(|(?i:{_WISH}|\bwrong)")
 _GLOSSED = re.compile(
     r"""(.*?[\])}'"]|-?[\d.]+|True|False|None)(?:[,;:]| +[-–—]+| {2,}) *(?:[A-Za-z']+ ){2}[^\])}"]*"""
 )
@@ -228,6 +229,8 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
         return labelled["seen"], [], labelled["wished"]
     if APPROVAL.search(comment):
         return [], [], []
+    if comment.strip().count("\n") > 1 and not _PROSE.search(comment) and not _SEEN_IN_COMMENT.match(comment):
+        return [], [comment.strip()], []  # a table, or another value that begins with a word
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
     values = [_without_gloss(value.strip())] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []

@@ -5,12 +5,13 @@ from typing import Literal
 
 Role = Literal["actual", "expected", "unsaid"]
 _EXPECTED = re.compile(
-    r"(?i)expect|should(?! reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
+    r"(?i)expect|should(?!n't| not| reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
     r"|(not|n't) (arise|happen|occur)\b"
     r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(
-    r"(?i)unexpect|incorrect|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error|instead|\bbut\b|however|\bnow\b"
+    r"(?i)unexpect|incorrect|\bwrong|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error"
+    r"|instead|\bbut\b|however|\bnow\b"
     r"|(not|n't) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
     r"|what happened|current|实际|报错|错误|不正常|不正确|但"
 )
