@@ -144,6 +144,7 @@ def test_verdicts(triage, text, sources, verdict, found):
         fenced("import pkg\nimport matplotlib.pyplot as plt\nplt.figure()\npkg.value()"),
         fenced("import pkg\ndef test_it():\n    pkg.value()"),
         fenced("print(value())"),
+        "`python3 -c 'import pkg; pkg.value()' >/dev/null`\n",
         fenced("partial(value)()"),
         "```\n~ $ cat a.py\nimport pkg\npkg.value()\n~ $ pip install pkg\nDone\n~ $ python a.py\n```\n",
         "```\n$ cat a.py\nimport pkg\n$ python a.py\n$ cat b.py\nimport pkg\npkg.value()\n$ python b.py\nError\n```\n",

@@ -15,6 +15,7 @@ DROPS = fenced("import pkg\nwords = pkg.value()")
         f"{PRINTS}| | text |\n|-|-|\n| expected | `2 hours` |\n| actual | `1 hour and 60 minutes` |",
         f'{PRINTS}However, it says "1 hour and 60 minutes." We would expect "2 hours."',
         fenced("import pkg\npkg.value()\n# Out[5]: '1 hour and 60 minutes'"),
+        f"{PRINTS}This is what I get\n```yaml\n1 hour and 60 minutes\n```",
         f"{PRINTS}For two hours we see 1 hour and 60 minutes, which is odd.",
         f"{PRINTS}### Expected\nIt rounds up. Instead, it returns `1 hour and 60 minutes`.",
         f'{DROPS}That gives me, to my surprise, "1 hour and 60 minutes".',
@@ -153,6 +154,13 @@ def test_a_fix_without_the_expected_value_is_pointed_out(triage):
 def test_a_table_that_was_printed(triage, text):
     sources = [returns(repr(f"a | b\n--+--\n1 | {n}")) for n in (2, 3)]
     assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_a_value_that_is_printed_without_the_package_is_no_bug_of_every_release(triage):
+    code = fenced("import pkg\npkg.value()\nsorted([3, 1, 2])\n[1, 2, 3]")
+    assert (
+        triage(f"pkg 1.1 differs from the standard library.\n{code}", GOOD, GOOD)["verdict"] == "inconclusive"
+    )
 
 
 def test_an_output_with_lines_left_out(triage):

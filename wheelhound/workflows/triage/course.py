@@ -8,7 +8,7 @@ from wheelhound._core import notes
 from wheelhound._core.model import Fault, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
-from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reading import Report, rewrites
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
 from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, gets_to_the_package, tokens
@@ -79,6 +79,8 @@ class Course:
             earlier, bad = pair
             result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
         if found.needs_witness and not (mended or earlier):
+            return False
+        if not (mended or earlier) and self._shows_without_the_package():
             return False
         if self._is_doubtful(bool(mended), earlier):
             return False
@@ -157,6 +159,14 @@ class Course:
         runs = [self._trials.run(release, reading) for release in (self._bad, newest)]
         then, now = (tokens(run.printed or "", with_types=False, digits=5) for run in runs)
         return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
+
+    def _shows_without_the_package(self) -> bool:
+        """Tell whether the wrong values are printed by other code, which is there for comparison."""
+        symptom, module = self._found.symptom, projects.module_of(self._bad.environment.package or "")
+        if not (isinstance(symptom, Prints) and symptom.wrong):
+            return False
+        rest = rewrites.without_module(self._found.reading, module)
+        return bool(rest and symptom.shows(self._trials.run(self._bad, rest)) == "bug")
 
     def _refusing(self) -> Release | None:
         """Return an older release that, in place of the wrong value, raises an error which the report names."""

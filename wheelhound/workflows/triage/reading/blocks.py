@@ -19,7 +19,9 @@ SHELL_PROMPT = re.compile(
 )
 _FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
 _COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
-_LISTED_COMMAND = re.compile(r"""\s*(?:\d+\. |[-*] )?(?:[Rr]un:? )?`?(python[\d.]* -c (['"]).*\2)`?\.?\s*""")
+_LISTED_COMMAND = re.compile(
+    r"""\s*(?:\d+\. |[-*] )?(?:[Rr]un:? )?`?(python[\d.]* -c (['"]).*\2)(?: *[>|][^`]*)?`?\.?\s*"""
+)
 _QUOTATION = re.compile(r"\A\s*> ?(?!>)")
 _STATEMENT = re.compile(
     r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
@@ -27,28 +29,17 @@ _STATEMENT = re.compile(
     re.ASCII,
 )
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
-_NAMES_OUTPUT = re.compile(r"(?i)\W*(\w+ ){0,2}(results?|outputs?|prints|gives|输出|结果)( is)?\W*")
+_NAMES_OUTPUT = re.compile(
+    r"(?i)\W*([\w']+ ){0,4}(results?|outputs?|prints|gives|produces|get|getting|输出|结果)( is)?\W*"
+)
 _OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
 _ACTS = re.compile(r"\bimport |\w\(")
 HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
-_OTHER_LANGUAGES = {
-    "c",
-    "cpp",
-    "c++",
-    "cuda",
-    "diff",
-    "patch",
-    "js",
-    "java",
-    "rust",
-    "yaml",
-    "json",
-    "toml",
-    "csv",
-}
+_DATA_LANGUAGES = {"yaml", "json", "toml", "csv"}
+_OTHER_LANGUAGES = {"c", "cpp", "c++", "cuda", "diff", "patch", "js", "java", "rust", *_DATA_LANGUAGES}
 _MOST_BLOCKS = 500
 
 
@@ -321,7 +312,8 @@ def split(text: str) -> list[Block]:
             # The sentence says nothing of what follows it.
             before.is_approved, block.text = True, block.text.removeprefix(approval)
         block.lead = before.text if before.kind == "prose" else ""
-        if block.kind == "code" and _NAMES_OUTPUT.fullmatch(block.label) and not _ACTS.search(block.text):
+        is_data = block.language in _DATA_LANGUAGES or (block.kind == "code" and not _ACTS.search(block.text))
+        if is_data and _NAMES_OUTPUT.fullmatch(block.label):
             block.kind = "output"  # such as TOML, which has assignments too
         # The title is about the whole report: "Parsing should work" makes no block a wish.
         lead = re.sub(r"\A\s*# .*", "", block.lead) if before is blocks[0] else block.lead
