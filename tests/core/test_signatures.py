@@ -67,7 +67,7 @@ def test_a_timeout_is_a_hang_although_paddle_prints_its_crash_block():
         (log("no_gpu_exit255_gpu-2.6"), 255, "no_gpu"),
         ("MemoryError: (ResourceExhausted) Out of memory error on GPU 0.", 1, "out_of_memory"),
         ("MemoryError: Unable to allocate 8.00 GiB for an array", 1, "out_of_memory"),
-        ("MemoryError: Failed to load a string", 1, None),
+        ("MemoryError: A deallocation failed", 1, None),
         ("OSError: [Errno 28] No space left on device", 1, "full_disk"),
         ("ImportError: libcuda.so.1: cannot open shared object file", 1, "missing_library"),
         ("OSError: (External) CUDA error(35), CUDA driver version is insufficient for CUDA", 1, "old_driver"),

@@ -17,7 +17,9 @@ _SYSTEM_LIBRARY = (
     r"|nvrtc|nvinfer\w*|nvonnxparser|nvjpeg|nvJitLink|nvToolsExt|nvidia-[\w-]+|gomp)"
 )
 # Packages raise it for bugs of their own too, and then its message is about something else.
-_MEMORY_ERROR = r"\bMemoryError\b(?!: +(?!.*(?:alloc|mem|exhaust|enough|size|byte|oom|large|space))[a-z])"
+_MEMORY_ERROR = (
+    r"\bMemoryError\b(?!: +(?!.*(?:(?<!de)alloc|mem|exhaust|enough|size|byte|oom|large|space))[a-z])"
+)
 _PATTERNS = {
     Fault.OUT_OF_MEMORY: rf"out of memory|{_MEMORY_ERROR}|OOM when allocating|std::bad_alloc|cannot allocate memory",
     Fault.NO_GPU: r"no GPU detected|no CUDA-capable device|No CUDA GPUs are available|Found no NVIDIA driver",
