@@ -205,6 +205,11 @@ def test_a_pasted_error_may_be_the_one_that_is_missed(triage, version):
     assert triage(text, GOOD, RAISES)["verdict"] == "inconclusive"
 
 
+def test_an_error_that_an_older_release_rightly_raised(triage):
+    text = f"pkg 1.1\n{PRINTS}It prints `1`. In pkg 1.0, this correctly raised a `KeyError`:\n"
+    assert triage(f"{text}```\nKeyError: 'no such unit'\n```", RAISES, GOOD)["first_bad"] == "1.1"
+
+
 def test_an_error_in_a_pasted_source_line_is_no_symptom(triage):
     text = f"{PRINTS}```\nTraceback (most recent call last):\n    raise KeyError(unit + 1)\nTypeError: bad sum\n```"
     assert triage(text, RAISES, RAISES)["verdict"] == "inconclusive"
@@ -382,6 +387,7 @@ def test_a_report_that_takes_too_long_says_so(triage):
     [
         "Feature request: units in bytes\n\nMany use them.",
         "How do I round a value?",
+        "Why does it not just return, but give a KeyError?\n\nThat would be more consistent.",
         "Why is no KeyError raised?\n\nI am curious.",
     ],
 )

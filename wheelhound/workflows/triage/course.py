@@ -133,7 +133,9 @@ class Course:
         if not symptom.right:
             return [notes.NO_EXPECTED_VALUE]
         fine = [each.outcome for each in self._result.versions if each.shows == "fine"]
-        is_third = any(outcome.status == "pass" and not symptom.gained(outcome.text) for outcome in fine)
+        # An expected 0.5 may come as [[0.5]].
+        outputs = ([o.text, o.text.replace("]", "")] for o in fine if o.status == "pass")
+        is_third = any(not any(map(symptom.gained, forms)) for forms in outputs)
         return [notes.THIRD_VALUE] if is_third else []
 
     def _is_doubtful(self, is_mended: bool, earlier: Release | None) -> bool:

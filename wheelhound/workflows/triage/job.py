@@ -128,7 +128,7 @@ def read(source: Source, config: Config) -> tuple[Report, Triage]:
         op = first_group(projects.behind(source.text, report.package).logs.operator, report.log)
         result.notes.append(notes.log_asynchronous_op(op) if op else notes.LOG_ASYNCHRONOUS)
         result.notes.append(notes.RUN_NEXT)
-    if report.kind == "feature" or (report.kind == "question" and not report.error):
+    if not report.is_about_a_bug:
         result.verdict = "inconclusive"
     elif not any(map(_is_worth_a_run, report.readings)):
         result.verdict = _without_runs(result, bool(faults))

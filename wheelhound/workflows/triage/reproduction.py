@@ -121,6 +121,8 @@ class Search:
             evidence.is_expected_or_missed(failure, report) or self._is_as_they_saw()
         ):
             return None  # their release does what they saw without this error, so they may be wishing for it
+        if failure.name in report.wished_errors and quotes.is_accepted(report.complaint):
+            return None
         line = evidence.failing_line(outcome)
         is_quoted = evidence.is_reported(failure, report, reading)
         is_only_named = report.error and not (report.error[1] and evidence.has_its_words(failure, report))

@@ -62,6 +62,11 @@ class Report:
     def reproducer(self) -> Reproducer | None:
         return self.readings[0] if self.readings else None
 
+    @property
+    def is_about_a_bug(self) -> bool:
+        """Whether there is a bug to look into. A question may name an error, but one that pastes it has met it."""
+        return self.kind == "bug" or (self.kind == "question" and bool(self.error and self.error[1]))
+
 
 def _project(blocks: list[Block], package: str | None) -> projects.Project:
     """Return the project whose customs the code follows: the one that it names, else the package's, else the text's."""
@@ -161,7 +166,7 @@ def _outputs(blocks: list[Block], role: str) -> list[str]:
 
 def _missing(report: Report, prose: str, comments: str) -> list[str]:
     """Return what the text lacks. It is asked for only if the runs cannot do without it."""
-    if report.kind == "feature" or (report.kind == "question" and not report.error):
+    if not report.is_about_a_bug:
         return []
     values = [
         *report.actual,

@@ -43,7 +43,7 @@ _WISHES_AN_ERROR = re.compile(
     re.MULTILINE,
 )
 _ACCEPTED = re.compile(
-    r"(?i)silently (accept|allow|pass|succeed)|(accept|allow|pass)\w* silently"
+    r"(?i)silently (accept|allow|pass|pars|succeed)|(accept|allow|pass)\w* silently"
     r"|accepted without|\bliked? an (error|exception)"
 )
 _DOUBT = re.compile(

@@ -20,6 +20,7 @@ _MARKS_A_FAULT = re.compile(r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _EXPECTED_ERROR = re.compile(
     r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
+    r"|\b(correctly|rightly|properly) (rais|thr[eo]w|reject|refus)[^.\n]{0,40}$"
 )
 # What a reporter only wonders about: "I have not checked whether it works in 1.2".
 OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")

@@ -42,7 +42,7 @@ _GOOD = re.compile(
     r"(?i)no (?:error|problem|issue|crash)s?"
     r"|(?:(?:error|bug|crash) (?:does|did|is|was) ?)?(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
     r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
-    r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly)?\b|used to|downgrad\w*"
+    r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly(?: rais\w+)?)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"
     r"|(?<!不)正常|没有?(?:此|该|这个)?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
     r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
