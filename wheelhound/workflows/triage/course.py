@@ -115,10 +115,8 @@ class Course:
         if not (mended or is_there_still):
             result.notes.append(notes.newest_other(bad.build.ref))
             if any(each.role == "newest" and gets_to_the_package(each.outcome) for each in result.versions):
-                result.verdict, result.pin = (
-                    "inconclusive",
-                    None,
-                )  # what it does may be a fix in another form
+                # What it does may be a fix in another form.
+                result.verdict, result.pin = "inconclusive", None
         if result.findings:
             result.notes += self._about_values()
         if self._is_only_on_gpu():
@@ -271,7 +269,7 @@ class Course:
         """Only a bisection shows that an end's pass was not a flake's luck."""
         result, reading, symptom = self._result, self._found.reading, self._found.symptom
         if kind == "fix" and isinstance(symptom, Prints):
-            symptom = symptom.until(self._trials.run(good, reading).printed or "")
+            symptom = symptom.but(mended=self._trials.run(good, reading).printed)
         found = self._trials.bisect(good, bad, reading, symptom)
         result.settings, result.incomplete = found.settings, found.incomplete or result.incomplete
         wanted = [finding for finding in found.findings if finding.kind == kind][-1:]

@@ -204,17 +204,15 @@ class Prints(Record):
         gone = {value: n for value, n in self.wrong.items() if count(value, mended, self.with_types) < n}
         return self.but(wrong=gone or self.wrong)
 
-    def until(self, mended: str) -> "Prints":
-        """Return it for the search for a fix: a release is fine only once it has all that this output has mended."""
-        return self.but(mended=mended)
-
     def _is_half_mended(self, printed: str, mended: str) -> bool:
+        """Tell whether an output lacks a part of what the mended one has put right."""
         gained = set(self.gained(printed))
         if wanted := set(self.gained(mended)):
             is_alone = len(self.wrong) == 1 and "\n" not in "".join(self.wrong).strip()
             return not (wanted <= gained or is_alone)
         lines = (line for value in self.wrong for line in value.split("\n"))
-        return any(count(line, printed, False, 5) > count(line, mended, False, 5) for line in lines)
+        times = partial(count, with_types=False, digits=5)
+        return any(times(line, printed) > times(line, mended) for line in lines)
 
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""
@@ -227,11 +225,9 @@ class Prints(Record):
             )
         printed = outcome.printed or ""
         shows = self._by_values(printed)
-        return (
-            "other"
-            if shows == "fine" and self.mended and self._is_half_mended(printed, self.mended)
-            else shows
-        )
+        if shows == "fine" and self.mended and self._is_half_mended(printed, self.mended):
+            return "other"
+        return shows
 
     def _by_values(self, printed: str) -> Shows:
         def is_kept(digits: int | None) -> bool:
