@@ -35,17 +35,8 @@ _ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl
 WELL_KNOWN = (
     *_ALIASES.values(),
     *("scipy", "sympy", "matplotlib", "seaborn", "numba", "dask", "jax", "tensorflow", "keras", "onnx"),
-    *(
-        "torchvision",
-        "transformers",
-        "requests",
-        "httpx",
-        "django",
-        "flask",
-        "fastapi",
-        "sqlalchemy",
-        "pytest",
-    ),
+    *("torchvision", "transformers", "requests", "httpx"),
+    *("django", "flask", "fastapi", "sqlalchemy", "pytest"),
 )
 CUSTOMARY_IMPORTS = {
     **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},

@@ -255,19 +255,12 @@ def wrong_values(
     )
 
 
-def lacking(
-    report: Report, reading: Reproducer, printed: str, expected: list[str], is_steady: bool
-) -> Prints | None:
+def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:
     """Return the symptom, if a run that passed has none of the values, or not the error, that the reporter expected."""
     with_types = is_about_types(report)
     right = {value: count(value, printed, with_types) for value in expected if tokens(value)}
     if not (report.wished_errors or (right and not prints_expected(expected, reading, printed))):
         return None
     return Prints(
-        wrong={},
-        right=right,
-        right_errors=report.wished_errors,
-        with_types=with_types,
-        is_strict=False,
-        output=tokens(printed, with_types, digits=5) if is_steady and right else None,
+        wrong={}, right=right, right_errors=report.wished_errors, with_types=with_types, is_strict=False
     )

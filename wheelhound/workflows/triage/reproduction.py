@@ -20,6 +20,7 @@ from wheelhound.workflows.triage.symptoms import (
     gets_to_the_package,
     lacks_something,
     spelling,
+    tokens,
 )
 from wheelhound.workflows.triage.trials import Release, Trials
 
@@ -211,8 +212,9 @@ class Search:
         expected = (
             recognition.wished_values(self._report, reading) if start.is_theirs else self._report.expected
         )
-        is_steady = bool(expected) and self.is_steady(start.release, reading)
-        prints = evidence.lacking(self._report, reading, printed, expected, is_steady)
+        prints = evidence.lacking(self._report, reading, printed, expected)
+        if prints and prints.right and self.is_steady(start.release, reading):
+            prints = prints.but(output=tokens(printed, prints.with_types, digits=5))
         return Reproduced(start, reading, prints, needs_witness=True) if prints else None
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:

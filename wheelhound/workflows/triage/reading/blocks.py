@@ -12,7 +12,8 @@ from wheelhound.workflows.triage.reading import roles
 from wheelhound.workflows.triage.reading.roles import Role
 
 Kind = Literal["prose", "code", "session", "shell", "output", "other"]
-PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In ?\[[\d ]*\]:|ipdb>|\(Pdb\+*\))(?: |$)")
+DEBUGGER_PROMPT = r"(?:ipdb>|\(Pdb\+*\))"
+PYTHON_PROMPT = re.compile(rf"\s*(?:>>>|In ?\[[\d ]*\]:|{DEBUGGER_PROMPT})(?: |$)")
 SHELL_PROMPT = re.compile(
     r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| [❯$]|%(?= ))"
     r"|\S{1,80}@\S{1,80}#|(?:ba)?sh-[\d.]+#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
@@ -99,15 +100,20 @@ def _is_session(lines: list[str]) -> bool:
     return bool(_STATEMENT.match(typed[0]) or _is_call(typed[0]) or re.fullmatch(r"[a-z_][\w.]*", typed[0]))
 
 
+def _is_python(text: str) -> bool:
+    """Tell whether a text parses, and is not how a well-known value prints."""
+    return not is_repr(text) and isinstance(parse(text), ast.Module)
+
+
 def _is_call(line: str) -> bool:
     """Tell whether a line is a function's call with arguments, and nothing else."""
     looks_so = re.fullmatch(r"[a-z_]\w*\(.+\)\s*(#.*)?", line, re.ASCII)
-    return bool(looks_so and not is_repr(line) and isinstance(parse(line), ast.Module))
+    return bool(looks_so and _is_python(line))
 
 
 def _makes_an_object(text: str) -> bool:
     looks_so = re.fullmatch(r"(?!\w*(?:Error|Exception|Warning)\()[A-Z]\w*\((?!\w+=).+\)", text)
-    return bool(looks_so and not is_repr(text) and isinstance(parse(text), ast.Module))
+    return bool(looks_so and _is_python(text))
 
 
 def _kind(text: str, language: str) -> Kind:

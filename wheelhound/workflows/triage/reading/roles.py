@@ -67,8 +67,9 @@ def of_code(text: str, label: str, heading: str) -> Role:
 
 def of_output(text: str, label: str, heading: str) -> Role:
     """Return the role of an output. After "I expected more. It says:", the wish may be about something else."""
-    role = _by_cues(text, _asserted(label), heading) or "actual"
-    last = _SENTENCE_END.split(_asserted(label))[-1]
+    said = _asserted(label)
+    role = _by_cues(text, said, heading) or "actual"
+    last = _SENTENCE_END.split(said)[-1]
     if role == "actual" or _GOES_ON.search(last) or _by_cues(text, last, heading) == "expected":
         return role
     return "actual" if _HAS_AN_ERROR.search(text) else "unsaid"

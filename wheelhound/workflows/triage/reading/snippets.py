@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.blocks import PYTHON_PROMPT, Block, parse
+from wheelhound.workflows.triage.reading.blocks import DEBUGGER_PROMPT, PYTHON_PROMPT, Block, parse
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
 from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
 from wheelhound.workflows.triage.reading.roles import MENDED
@@ -23,7 +23,7 @@ _IN_A_SENTENCE = re.compile(
 )
 _DOES = re.compile(r" (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
 _ONLY_A_VERSION = re.compile(r"(?i)(?!.*python ?3)\W*(?:[a-z][\w-]*\W+){0,3}v?(\d+(?:\.\d+)+)\W*")
-_DEBUGGER = r"[ \t]*(?:ipdb>|\(Pdb\+*\)) "
+_DEBUGGER = rf"[ \t]*{DEBUGGER_PROMPT} "
 _DEBUGGER_PRINT = re.compile(rf"(?m)^({_DEBUGGER})pp? (?!=)")
 _DEBUGGER_COMMAND = re.compile(  # with its answer
     rf"(?m)^{_DEBUGGER}(?:[cdlnqrsuw]|ll|bt|up|down|next|step|list|where|cont(?:inue)?|quit|exit) *$"
