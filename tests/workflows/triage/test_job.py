@@ -448,3 +448,10 @@ def test_an_issue_on_gitea_by_url_and_by_label(project, server, gitea):
     assert [len(gitea.comments(number)) for number in (1, 2)] == [1, 2]
     wheelhound("triage", url, "--post", *server.index)
     assert "It broke between 1.0 and 1.1" in gitea.comments(1)[1]
+
+
+def test_without_a_gpu_the_table_has_what_the_cpu_gives(triage):
+    source = "def value(device):\n    assert device == 'cpu', 'no such device'\n    return 7\n"
+    code = fenced("import pkg\nprint(pkg.value('gpu'))")
+    result = triage(f"With pkg 1.0 the GPU gives nonsense.\n{code}", source)
+    assert (result["verdict"], result["versions"][0]["outcome"]["text"].strip()) == ("inconclusive", "7")

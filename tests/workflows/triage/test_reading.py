@@ -333,3 +333,30 @@ def test_plotting_stays_and_a_fatal_error_is_a_crash():
 )
 def test_a_quoted_value_is_found_in_any_style(quote, printed, times):
     assert count(quote, printed) == times
+
+
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("In pkg 2.0 and earlier, the same input correctly raised an error.", "2.0", None),
+        ("It does not crash after downgrading to 2.0.", "2.0", None),
+        ("Upgrading to 2.0 fixed it.", "2.0", None),
+        ("In 2.0 the result isn't correct.", None, "2.0"),
+        ("pkg 2.0 does not handle this correctly.", None, "2.0"),
+        ("I expected this to work in 2.0.", None, "2.0"),
+        ("It was supposed to be fixed in 2.0.", None, "2.0"),
+        ("It works in versions older than 2.0.", None, "2.0"),
+        ("From version 2.0 on, the option that used to work is ignored.", None, "2.0"),
+        ("I'm working with pkg 2.0.", None, "2.0"),
+        ("2.0 之前正常", None, "2.0"),
+        ("```\nimport numpy  # 1.26.4\nimport pkg  # 2.0\npkg.value()\n```", None, "2.0"),
+    ],
+)
+def test_praise_counts_only_for_the_version_that_earned_it(text, good, bad):
+    report = read(text, "pkg")
+    assert (report.good, report.bad) == (good, bad)
+
+
+def test_a_string_that_the_terminal_wrapped():
+    text = "```\nIn [1]: pkg.value('one lo\n   ...: ng text')\n```"
+    assert read(text, "pkg").reproducer.code == "import pkg\npkg.value('one long text')\n"

@@ -88,6 +88,7 @@ class Investigation:
     def _list_tries(self) -> list[tuple[Start, list[tuple[Reproducer, Outcome]]]]:
         """Give each release that was tried a row, for the reading that got furthest."""
         tries = [(start, list(runs.values())) for start, runs in self._search.tried if runs]
+        lacks_a_gpu = "GPU" in self._report.needs and "GPU" not in machine.features()
         if tries:
             reading = min(
                 tries[0][1],
@@ -95,6 +96,7 @@ class Investigation:
                     lacks_something(run[1]),
                     run[0].never_called,
                     not gets_to_the_package(run[1]),
+                    lacks_a_gpu and run[1].status != "pass",
                 ),
             )[0]
             self._result.repro, self._result.argv, self._result.versions = reading.code, reading.argv, []

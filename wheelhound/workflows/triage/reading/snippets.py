@@ -73,6 +73,13 @@ def _is_typed(line: str, step: _Step) -> bool:
     return is_silent and bool(_UNPROMPTED.match(line))
 
 
+def _unwrapped(statement: str) -> str:
+    """Return a statement without the line breaks that a narrow terminal put into its strings or names."""
+    joined = statement.replace("\n", "")
+    is_wrapped = isinstance(parse(statement), SyntaxError) and isinstance(parse(joined), ast.Module)
+    return joined if is_wrapped else statement
+
+
 def _session(text: str) -> tuple[str, Outputs]:
     """The code, which prints each value that the session showed; and what it showed."""
     steps: list[_Step] = []
@@ -87,7 +94,7 @@ def _session(text: str) -> tuple[str, Outputs]:
     code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], Outputs()
     for lines, output in _without_contrasts(steps):
         typed = (_ARROW.sub("", MAGIC.sub(r"\1", line)) for line in lines)
-        statement = textwrap.dedent("\n".join(typed)).rstrip()
+        statement = _unwrapped(textwrap.dedent("\n".join(typed)).rstrip())
         if re.fullmatch(r"(quit|exit)\(\)", statement):
             break
         code.append(_echoed(statement) if output else statement)

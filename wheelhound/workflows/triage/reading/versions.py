@@ -27,7 +27,8 @@ LINKING_WORD = re.compile(
 )
 _CLAUSE = re.compile(
     r"[,;。!?\n]|(?<=\d) *\|(?= *(?i:correct|expected))"  # a table's head
-    r"|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|\sand\s(?![vV]?\d)|但是?|而"
+    r"|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|但是?|而"
+    r"|\sand\s(?![vV]?\d|(?:earlier|later|older|newer|below|above|before|up)\b)"
     r"|(?<=\d) \((?=[a-z][^()]{0,60}\d\.\d)"  # 3.6.3 (works with 3.6.2)
 )
 _BAD = re.compile(
@@ -41,11 +42,21 @@ _BAD = re.compile(
 _GOOD = re.compile(
     r"(?i)no (?:error|problem|issue|crash)s?"
     r"|(?:(?:error|bug|crash) (?:does|did|is|was) ?)?(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
-    r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
+    r"|\bwork(?:s|ed|ing(?! (?:with|on)\b))?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly(?: rais\w+)?)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"
     r"|(?<!不)正常|没有?(?:此|该|这个)?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
     r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
+)
+# Before a word of praise, these turn it into a complaint.
+_WITHHELD = re.compile(
+    r"(?i)(?:\bnot|n['’]t|\bcannot|\bnever|\bno longer|\b(?:fails?|failed|unable) to|\bshould|\bsupposed to"
+    r"|\bexpect(?:ed)?(?: \w+)? to)(?: [\w']+){0,3} +$"
+)
+# What is praised in the same clause ends at this version.
+_BOUND = re.compile(
+    r"(?i)(?:<|\b(?:older|earlier|lower|less) than|\bbelow|\bbefore|\bprior to|\buntil)(?: [\w-]+)?[ `*v]*\0"
+    r"|(?:\bas of|^\s*from)(?: [\w-]+)?[ `*v]*\0(?=.*used to)|\0 ?(?:版本)?[之以]前"
 )
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
@@ -91,11 +102,19 @@ def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str],
             yield found, word in names
 
 
+def _is_withheld(cue: re.Match[str]) -> bool:
+    """Tell whether a cue is denied, as in "not parsed correctly", or only wished for."""
+    before = cue.string[max(cue.start() - 60, 0) : cue.start()]
+    denial = _WITHHELD.search(before)
+    # "It does not crash after downgrading" denies the crash.
+    return bool(denial and not _GOOD.search(denial[0]))
+
+
 def _mood(text: str, at: int) -> str | None:
     """Good or bad, by the nearest cue. `no error` outranks the `error` inside it, as `not work` does `work`."""
     text = re.sub(r"`[^`]*`", lambda code: " " * len(code[0]), text)  # an option may be called `green`
     cues = [
-        (found, mood)
+        (found, "bad" if _is_withheld(found) else mood)
         for mood, pattern in (("good", _GOOD), ("bad", _BAD))
         for found in pattern.finditer(text)
     ]
@@ -110,7 +129,7 @@ def _mood(text: str, at: int) -> str | None:
     if (
         re.search(r"(?i)upgrad|updat|升级|更新", text[:at])
         and not _BAD.search(text[at:])
-        and _GOOD.search(text[at:])
+        and any(mood == "good" and found.start() >= at for found, mood in cues)
     ):
         return "good"  # "Upgrading to 1.2 fixed it"
     return min(whole)[1] if whole else None
@@ -151,8 +170,10 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
             mood = "good" if is_exempt else mood
-            if mood == "good" and clause[: found.start()].rstrip().endswith("<"):
-                mood = "bad"  # it works below this one
+            if mood == "good" and _BOUND.search(
+                f"{clause[: found.start()]}\0{clause[found.end() :]}{following}"
+            ):
+                mood = "bad"
             if mood == "bad" and _BYGONE.search(clause):
                 continue  # another complaint than the report's
             if mood:
@@ -267,8 +288,10 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
         lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
         text = _without_values(block.text, code, names) if block.kind == "prose" else block.text
         if block.kind in ("code", "session"):
-            # Comments, and what `__version__` showed.
+            # Comments, what `__version__` showed, and a number beside the import.
             shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
+            beside = re.findall(r"(?m)^(?:import|from) (\w+)[^#\n]*# *v?(\d+\.\d[\w.]*) *$", text)
+            shown += [version for module, version in beside if module.lower() in names]
             text = "\n".join(re.findall(r"#(.*)", text) + [f"{package}: {version}" for version in shown])
         said += _in_text(text, names, lead, is_prose=block.kind in ("prose", "code", "session"))
     return said
