@@ -341,6 +341,7 @@ def test_a_quoted_value_is_found_in_any_style(quote, printed, times):
         ("In pkg 2.0 and earlier, the same input correctly raised an error.", "2.0", None),
         ("It does not crash after downgrading to 2.0.", "2.0", None),
         ("Upgrading to 2.0 fixed it.", "2.0", None),
+        ("A regression from 2.0", "2.0", None),
         ("In 2.0 the result isn't correct.", None, "2.0"),
         ("pkg 2.0 does not handle this correctly.", None, "2.0"),
         ("I expected this to work in 2.0.", None, "2.0"),
@@ -360,3 +361,43 @@ def test_praise_counts_only_for_the_version_that_earned_it(text, good, bad):
 def test_a_string_that_the_terminal_wrapped():
     text = "```\nIn [1]: pkg.value('one lo\n   ...: ng text')\n```"
     assert read(text, "pkg").reproducer.code == "import pkg\npkg.value('one long text')\n"
+
+
+@pytest.mark.parametrize("title", ["# It comes before the start", "It comes before the start"])
+def test_a_title_makes_no_block_a_wish(title):
+    report = read(f"{title}\n\n```\n>>> pkg.value()\n2\n```", "pkg")
+    assert (report.expected, report.reproducer.shown) == ([], ["2"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Odd\n\n> > > x = pkg.value()\n> > > x.size()\n> > > 2\n",
+        "```\n>>> pkg.__version__\n'1.0.2'\n>>> x = pkg.value()\n>>> x.size()\n2\n```",
+    ],
+)
+def test_only_a_sessions_steps_are_run(text):
+    reading = read(text, "pkg").reproducer
+    assert (reading.code, reading.shown) == ("import pkg\nx = pkg.value()\nprint(repr(x.size()))\n", ["2"])
+
+
+def test_a_call_and_its_value_in_a_plain_sentence():
+    report = read("pkg.value(1, 2) returns: [0.5, 0.7]", "pkg")
+    assert (report.reproducer.code, report.actual) == ("import pkg\npkg.value(1, 2)\n", ["[0.5, 0.7]"])
+
+
+def test_the_answer_to_a_forms_line_of_versions():
+    asks = "import sys, numpy, pkg; print(numpy.__version__, pkg.__version__, sys.version_info)"
+    assert read(f"```\n{asks}\n1.14.2 1.0.3 sys.version_info(major=3)\n```", "pkg").bad == "1.0.3"
+
+
+@pytest.mark.parametrize(
+    "wish",
+    [
+        "The expected behavior would be that making one of these raises a ValueError.",
+        "I would expect:\n```\npkg.errors.ValueError: too short\n```",
+    ],
+)
+def test_an_error_that_is_wished_for_is_not_the_complaint(wish):
+    report = read(f"It segfaults.\n\n{wish}", "pkg")
+    assert (report.error, set(report.wished_errors)) == (("crash", ""), {"ValueError"})

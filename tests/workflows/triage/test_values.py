@@ -270,3 +270,8 @@ def test_a_script_may_print_the_expected_value_beside_the_wrong_one(triage):
 def test_the_value_of_a_reference_is_no_symptom(triage, pasted):
     code = fenced("import pkg\nprint([pkg.value()])  # [2]\nprint([3 + 4])  # [7]")
     assert triage(f"With pkg 1.0:\n{code}{pasted}", GOOD, GOOD)["verdict"] == "inconclusive"
+
+
+def test_a_session_that_recalls_its_last_value(triage):
+    text = "With pkg 1.0:\n```\n>>> import pkg\n>>> pkg.value()\n2\n>>> abs(_) * 1000\n2000\n```"
+    assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"

@@ -74,7 +74,7 @@ class Course:
         good = self._search.claimed_good(bad)
         is_claim_wrong = good and self._listed(good, "claimed_good") == "bug"
         mended, last_bad, is_there_still = self._later(good)
-        earlier = self._earlier(good)
+        earlier = self._earlier(good, bool(mended))
         if not (earlier or mended or found.needs_witness) and (pair := self._on_older_pythons()):
             earlier, bad = pair
             result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
@@ -232,12 +232,15 @@ class Course:
                 return next(release for release in beyond if self._shows(release) == "fine")
         return None
 
-    def _earlier(self, good: Release | None) -> Release | None:
-        """Return an earlier release that is free of the bug."""
+    def _earlier(self, good: Release | None, is_mended: bool) -> Release | None:
+        """Return an earlier release that is free of the bug. Finding the fix, if there is one, matters more."""
         if good and good.version < self._bad.version and self._shows(good) == "fine":
             return good
         older, last_run = self._older(self._bad), None
         for release in strides(older):
+            if is_mended and not self._trials.has_time_to_spare(share=0.5):
+                older = []  # nothing is known of the oldest
+                break
             last_run = release if self._shows(release) != "other" else last_run
             if self._shows(release) == "fine":
                 break

@@ -101,9 +101,9 @@ class Trials:
         self._runs = Counter[tuple[str, ...]]()
         self._started = time.monotonic()
 
-    def has_time_to_spare(self) -> bool:
-        """Tell whether most of the budget is left. Following a symptom takes that, once one is found."""
-        return time.monotonic() - self._started < self._workspace.config.triage.budget / 4
+    def has_time_to_spare(self, share: float = 0.25) -> bool:
+        """Tell whether less than a share of the budget is spent. Following a symptom takes the rest."""
+        return time.monotonic() - self._started < self._workspace.config.triage.budget * share
 
     def releases(
         self, environment: Environment | None = None, until: datetime | None = None

@@ -130,7 +130,7 @@ def read(text: str, package: str | None = None) -> Report:
         log=log,
         complaint=f"{shown}\n{said}",
         wished_errors=quotes.wished_errors(prose, bool(wished or outputs["expected"]))
-        + quotes.raised(approved),
+        + quotes.raised("\n".join([approved, *outputs["expected"]])),
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]

@@ -39,6 +39,8 @@ _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
 _ACTS = re.compile(r"\bimport |\w\(")
 HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
+_TITLE = re.compile(r"\A\s*(?:# .*|[^#*\s].*[^:：\s] *\n(?=\n|\Z))")
+_QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
 _DATA_LANGUAGES = {"yaml", "json", "toml", "csv"}
 _OTHER_LANGUAGES = {"c", "cpp", "c++", "cuda", "diff", "patch", "js", "java", "rust", *_DATA_LANGUAGES}
 _MOST_BLOCKS = 500
@@ -53,6 +55,7 @@ class Block:
     heading: str = ""  # of its section
     language: str = ""
     is_approved: bool = False  # by the words just after it
+    follows_title: bool = False
 
     @property
     def label(self) -> str:
@@ -64,8 +67,7 @@ class Block:
         """Whether the nearest words present it as what should happen, or as what does."""
         if self.is_approved:
             return "expected"
-        is_title = self.label.startswith("# ") and not self.heading
-        label = "" if is_title else self.label
+        label = "" if self.follows_title else self.label
         if self.kind in ("code", "session"):
             return roles.of_code(self.text, label, self.heading)
         return roles.of_output(self.text, label, self.heading)
@@ -264,10 +266,16 @@ def _is_miskeyed(line: str) -> bool:
     return not re.search("[\u4e00-\u9fff]", line.partition("#")[0])
 
 
+def _unquoted(line: re.Match[str]) -> str:
+    is_typed = _STATEMENT.match(line[1]) or _is_call(line[1])
+    return f">>> {line[1]}" if is_typed and not is_repr(line[1]) else line[1]
+
+
 def _with_fences(text: str) -> str:
     """Mend how people mark code up: a fence closed twice, single backticks around many lines, and bold prompts."""
     text = re.sub(r"(?m)^(```\n)```\n(?=\n+### )", r"\1", text) if text.count("```") % 2 else text
     text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
+    text = _QUOTED_PROMPT.sub(_unquoted, text)
     text = re.sub(r"(?m)^>>>?(?=[A-Za-z_][\w.]*\(.*\)$)", ">>> ", text)
     return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)
 
@@ -322,7 +330,8 @@ def split(text: str) -> list[Block]:
         if is_data and _NAMES_OUTPUT.fullmatch(block.label):
             block.kind = "output"  # such as TOML, which has assignments too
         # The title is about the whole report: "Parsing should work" makes no block a wish.
-        lead = re.sub(r"\A\s*# .*", "", block.lead) if before is blocks[0] else block.lead
+        lead = _TITLE.sub("", block.lead) if before is blocks[0] else block.lead
+        block.follows_title = lead != block.lead and not lead.strip()
         block.heading = "".join([(before.heading,), *HEADING.findall(lead)][-1])
     if all(block.kind in ("prose", "output") for block in blocks):
         # With no code that could have printed it, `Range(">1")` is the code.

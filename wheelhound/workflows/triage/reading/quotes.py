@@ -30,6 +30,12 @@ _DENIED = re.compile(
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
+_WISH_GOES_ON = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n])"
+_SHOULD_RAISE = re.compile(
+    rf"(?i:should(?! ?n[o']t)|(?<!un)(?<!as )expect\w*|no longer){_WISH_GOES_ON}{{0,70}}\b(?:raise|throw) (?:an? )?`?$"
+    rf"|(?i:(?<!un)expect\w*(?: \w+)? (?:would be|is)(?: that|:)|would expect)"
+    rf"{_WISH_GOES_ON}{{0,70}}\b(?:raises|throws) (?:an? )?`?$"
+)
 ANY_ERROR = "Exception"
 _WISHES_AN_ERROR = re.compile(
     r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (an? )?(\w+ )?(error|exception)"
@@ -103,7 +109,8 @@ def is_denied(text: str, at: int) -> bool:
     """Tell whether what stands at this place is said not to happen, or wished for."""
     before = text[max(at - 60, 0) : at]
     is_history = _SUPERSEDED.search(f"{before}\0{text[at : at + 100]}")
-    return bool(_DENIED.search(before) or _NOT_RAISED.match(text, at) or is_history)
+    is_wished = _SHOULD_RAISE.search(text[max(at - 100, 0) : at])
+    return bool(_DENIED.search(before) or _NOT_RAISED.match(text, at) or is_history or is_wished)
 
 
 def says(cue: re.Pattern[str], text: str) -> re.Match[str] | None:
@@ -155,8 +162,7 @@ def wished_errors(text: str, expects_a_value: bool) -> list[str]:
         r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛|[以之]前会抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error|Invalid[A-Z]\w{1,40}", text, re.ASCII)
-    goes_on = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n])"
-    wished = re.compile(rf"{before}(?:{goes_on}{{0,30}}|{goes_on}{{0,70}}\b(?:raise|throw) (?:an? )?`?)$")
+    wished = re.compile(rf"{before}{_WISH_GOES_ON}{{0,30}}$|{_SHOULD_RAISE.pattern}")
     names = [
         m[0]
         for m in named

@@ -47,11 +47,23 @@ class Snippet:
     expected: list[str] = field(default_factory=list)
 
 
-def _echoed(statement: str) -> str:
-    """Return a statement that prints its value, as a session would."""
+def _echoed(statement: str, is_kept: bool) -> str:
+    """Return a statement that prints its value, as a session would. If it `is_kept`, that is in `_`."""
     tree = parse(statement)
-    last = tree.body[-1:] if isinstance(tree, ast.Module) else []
-    return printing(statement, [node for node in last if isinstance(node, ast.Expr)])
+    last = (
+        [node for node in tree.body[-1:] if isinstance(node, ast.Expr)]
+        if isinstance(tree, ast.Module)
+        else []
+    )
+    if (
+        is_kept
+        and last
+        and last[0].lineno == 1
+        and last[0].col_offset == 0
+        and not statement.startswith("print(")
+    ):
+        return f"_ = {statement}\nprint(repr(_))"
+    return printing(statement, last)
 
 
 def _without_contrasts(steps: list[_Step]) -> list[_Step]:
@@ -73,6 +85,10 @@ def _is_typed(line: str, step: _Step) -> bool:
     return is_silent and bool(_UNPROMPTED.match(line))
 
 
+def _only_asks_for_a_version(statement: str) -> bool:
+    return bool(re.fullmatch(r"(print\()?[\w.]+\.(__version__|VERSION)\)?", statement))
+
+
 def _unwrapped(statement: str) -> str:
     """Return a statement without the line breaks that a narrow terminal put into its strings or names."""
     joined = statement.replace("\n", "")
@@ -92,12 +108,15 @@ def _session(text: str) -> tuple[str, Outputs]:
             steps[-1][0 if _is_typed(line, steps[-1]) else 1].append(line)
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
     code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], Outputs()
+    recalls = any(re.search(r"(?:^|[(\[]|[-+*/=] ?)_(?:[.)\[,]| [-+*/]|$)", lines[0]) for lines, _ in steps)
     for lines, output in _without_contrasts(steps):
         typed = (_ARROW.sub("", MAGIC.sub(r"\1", line)) for line in lines)
         statement = _unwrapped(textwrap.dedent("\n".join(typed)).rstrip())
         if re.fullmatch(r"(quit|exit)\(\)", statement):
             break
-        code.append(_echoed(statement) if output else statement)
+        if _only_asks_for_a_version(statement) and not any("Error" in line for line in output):
+            continue  # a release may have no `__version__`
+        code.append(_echoed(statement, recalls) if output else statement)
         if output and not asks_for_a_version(statement):
             shown.add_pasted(output)
     return "\n".join(code), shown
@@ -108,12 +127,13 @@ def _in_sentences(prose: str) -> Iterator[Snippet]:
         spans = re.findall(r"`([^`]+)`", line)
         if not spans and (start := _IN_A_SENTENCE.search(line)):
             # Up to where Chinese goes on, or to the end of the sentence.
-            spans = [re.split(r"[\u3000-\u303f\u4e00-\u9fff]", line[start.start() :])[0].rstrip(" .,;")]
+            rest = _DOES.split(line[start.start() :])[0]
+            spans = [re.split(r"[\u3000-\u303f\u4e00-\u9fff]", rest)[0].rstrip(" .,;")]
         for span in spans:
             tree = parse(span.strip())
             # A mention such as `merge()` or `axis=1` is no step.
             if isinstance(tree, ast.Module) and re.search(r"^(import|from) | = |\w\([^)]", span.strip()):
-                is_subject = bool(_DOES.match(line.partition(f"`{span}`")[2]))
+                is_subject = bool(_DOES.match(line.partition(span)[2].lstrip("`")))
                 yield Snippet(span.strip(), in_sentence=True, is_subject=is_subject)
 
 

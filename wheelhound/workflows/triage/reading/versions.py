@@ -169,7 +169,10 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
-            mood = "good" if is_exempt else mood
+            is_origin = re.search(
+                r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$", clause[: found.start()]
+            )
+            mood = "good" if is_exempt or is_origin else mood
             if mood == "good" and _BOUND.search(
                 f"{clause[: found.start()]}\0{clause[found.end() :]}{following}"
             ):
@@ -232,8 +235,14 @@ def _printed(blocks: list[Block], package: str | None) -> Iterator[tuple[str, in
     """The number that the output has where the code prints the package's version, perhaps among others."""
     code = "\n".join(block.text for block in blocks if block.kind == "code")
     owners = re.findall(r"(?m)^print\((\w+)\.__version__\)", code)
-    for block in (block for block in blocks if block.kind == "output" and block.role == "actual"):
-        numbers = re.findall(r"(?m)^\d+\.\d+\.\w[\w.+]*$", block.text)
+    outputs = (block.text for block in blocks if block.kind == "output" and block.role == "actual")
+    answers = [(owners, re.findall(r"(?m)^\d+\.\d+\.\w[\w.+]*$", text)) for text in outputs]
+    # Some forms have one line that prints several, and people paste the answer below it.
+    text = "\n".join(block.text for block in blocks)
+    for line, answer in re.findall(r"(?m)^(.*print\(\w+\.__version__,.*)\n\s*(.*)", text):
+        owners = re.findall(r"(\w+)\.__version__", line)
+        answers.append((owners, re.findall(r"\d+\.\d+\.\w[\w.+]*", answer)[: len(owners)]))
+    for owners, numbers in answers:
         if len(numbers) == len(owners):
             pairs = zip(owners, numbers, strict=True)
             yield from (
