@@ -328,6 +328,14 @@ def may_take(machine: str) -> Note:
     return _note("may_take", machine=machine)
 
 
+def newest_as_expected(version: str) -> Note:
+    return _note("newest_as_expected", version=version)
+
+
+def newest_without_error(version: str) -> Note:
+    return _note("newest_without_error", version=version)
+
+
 def newest_other(version: str) -> Note:
     return _note("newest_other", version=version)
 

@@ -401,3 +401,23 @@ def test_the_answer_to_a_forms_line_of_versions():
 def test_an_error_that_is_wished_for_is_not_the_complaint(wish):
     report = read(f"It segfaults.\n\n{wish}", "pkg")
     assert (report.error, set(report.wished_errors)) == (("crash", ""), {"ValueError"})
+
+
+def test_an_error_in_triple_quotes_below_the_code():
+    report = read('```\nimport pkg\npkg.value()\n\n"""\nKeyError: no such unit\n"""\n```')
+    assert (report.reproducer.code, report.error) == (
+        "import pkg\npkg.value()\n",
+        ("KeyError", "no such unit"),
+    )
+
+
+def test_a_session_without_its_prompts():
+    reading = read("```\nnp.float16(pkg.value()).var()\nOut[3]: inf\n```", "pkg").reproducer
+    assert (reading.code.split("\n")[-2], reading.shown) == (
+        "print(repr(np.float16(pkg.value()).var()))",
+        ["inf"],
+    )
+
+
+def test_an_import_in_quotes():
+    assert read('When I run "import pkg", it fails.', "pkg").reproducer.code == "import pkg\n"

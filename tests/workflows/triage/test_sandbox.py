@@ -95,3 +95,11 @@ def test_a_token_goes_only_to_its_own_host(github):
         "repro"
     ]
     assert {token for _, _, token in github.log} == {None}
+
+
+def test_cached_files_that_vanish_between_releases_are_fetched_again(triage, home):
+    # The first import of each release is unconfined, so it can stand in for another process's eviction.
+    evicts = f"import glob, os\nfor path in glob.glob('{home}/cache/objects/*'):\n    os.unlink(path)\n"
+    assert (
+        triage(PRINTS + ERROR, RAISES, evicts + GOOD, GOOD + "\n", RAISES + "\n", GOOD)["verdict"] == "fixed"
+    )

@@ -127,10 +127,10 @@ class LocalExecutor:
 
     def run(self, job: Job) -> tuple[Run, str]:
         wheel = self.outline(job.build, will_run=True)
-        if job.sandbox:
-            self._import_once(job, wheel)
         for _ in range(_ATTEMPTS):
             try:
+                if job.sandbox:
+                    self._import_once(job, wheel)
                 with self._prepared(job, wheel, copy=job.suite.name in self._writers) as prepared:
                     return self._isolated(job, wheel, prepared)
             except Damaged:

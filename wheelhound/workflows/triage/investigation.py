@@ -145,8 +145,22 @@ class Investigation:
         elif theirs and not ran[0][0].is_guess and self._is_disproved(start.release, *ran[0]):
             result.verdict = "not_reproduced"
         else:
-            result.notes.append(notes.NO_SYMPTOM)
+            result.notes.append(self._about_clean_runs())
         result.notes = without_guesses(result.notes)
+
+    def _about_clean_runs(self) -> notes.Note:
+        """Return what the newest release shows, when no release had a symptom."""
+        report, code = self._report, self._result.repro or ""
+        for start, runs in self._search.tried:
+            if start.role == "newest" and code in runs and runs[code][1].status == "pass":
+                reading, outcome = runs[code]
+                if reading.is_guess or reading.never_called:
+                    break
+                if evidence.prints_expected(report.expected, reading, outcome.printed or ""):
+                    return notes.newest_as_expected(start.release.build.ref)
+                if report.error and report.error[1] and report.error[0] not in outcome.text:
+                    return notes.newest_without_error(start.release.build.ref)
+        return notes.NO_SYMPTOM
 
     def _is_disproved(self, release: Release, reading: Reproducer, outcome: Outcome) -> bool:
         """Tell whether a run that passed would have shown the symptom, had it been there."""

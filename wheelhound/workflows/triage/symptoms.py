@@ -1,6 +1,7 @@
 """A bug as one run showed it, and whether the run of another release shows it too."""
 
 import difflib
+import math
 import re
 from bisect import bisect_left
 from functools import partial
@@ -30,10 +31,11 @@ _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  #
 # How releases and machines print one value differently.
 _STYLE = re.compile(
     r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…"
-    r"|\x1b\[[\d;]*m|[\x00-\x08]"
+    r"|(?<![\w'\"])u(?=['\"])|\x1b\[[\d;]*m|[\x00-\x08]"
 )
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
+_BYTES = re.compile(r"(?:(?<=>) Size:|(\) \S+)) \d+[kMG]?B\b")  # newer xarrays add them to each heading
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
 _NOISE = re.compile(
@@ -44,6 +46,7 @@ _NOISE = re.compile(
 def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
     """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
     text = _SIZE.sub(r"\1", _NOISE.sub("", text)).replace("\\n", "\n")  # as a string's repr has it
+    text = _BYTES.sub(r"\1", text)
     text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
     words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
     fractions = (re.fullmatch(r"-?\d+\.\d*(e[+-]?\d+)?", word) for word in words)
@@ -110,6 +113,22 @@ def is_comparable(value: str, other: str) -> bool:
 def is_a_correction(right: str, wrong: str) -> bool:
     """Tell whether an expected value is the wrong one with little changed, and so is given exactly."""
     return difflib.SequenceMatcher(None, _form(right), _form(wrong)).ratio() >= _MOSTLY
+
+
+def has_other_numbers(value: str, printed: str) -> bool:
+    """Tell whether an output has one value that is written like this one, and is not the same when rounded.
+
+    It is the whole output, or a list in it, such as a tensor's shape.
+    """
+    lists = re.findall(r"\[[^\[\]]*\]", printed) if len(_numbers(value)) > 2 else []
+    alike = [each for each in {printed.strip(), *lists} if is_comparable(value, each)]
+    # Beside a shape, a tensor's rows may be as long.
+    alike = [each for each in alike if ("." in each) == ("." in value)] or alike
+    if len(alike) != 1:
+        return False
+    own, other = _numbers(value), _numbers(alike[0])
+    pairs = zip(own, other, strict=True) if len(own) == len(other) else ()
+    return any(not math.isclose(float(a), float(b), rel_tol=0.05, abs_tol=0.01) for a, b in pairs)
 
 
 def _numbers(text: str) -> list[str]:

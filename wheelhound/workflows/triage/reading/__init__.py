@@ -42,6 +42,7 @@ class Report:
     good: str | None
     bad: str | None
     is_good_a_guess: bool  # it is only the older of two that are named
+    is_said_to_be_new: bool  # earlier releases are said to work, perhaps with no number
     hints: list[str]  # other numbers that may be the version, the likeliest first
     complained_of: list[str]  # every version that it names and does not call good
     readings: list[Reproducer]  # the likeliest first
@@ -117,6 +118,7 @@ def read(text: str, package: str | None = None) -> Report:
         good=good,
         bad=bad,
         is_good_a_guess=is_good_a_guess,
+        is_said_to_be_new=versions.says_it_is_new(prose),
         hints=[hint for hint in versions.hints(blocks, package) if hint != good],
         complained_of=versions.complained_of(blocks, package),
         readings=scripts,
@@ -129,7 +131,7 @@ def read(text: str, package: str | None = None) -> Report:
         needs=facts.needs(half_width(text)),
         log=log,
         complaint=f"{shown}\n{said}",
-        wished_errors=quotes.wished_errors(prose, bool(wished or outputs["expected"]))
+        wished_errors=quotes.wished_errors(f"{prose}\n{comments}", bool(wished or outputs["expected"]))
         + quotes.raised("\n".join([approved, *outputs["expected"]])),
         has_other_code=facts.has_other_code(blocks),
     )

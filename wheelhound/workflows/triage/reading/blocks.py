@@ -130,6 +130,8 @@ def _kind(text: str, language: str) -> Kind:
         and not re.match(r"\S+ +[:=v\d]", lines[0])
     ):
         return "shell"
+    if re.search(r"(?m)^Out ?\[\d+\]:", text) and _STATEMENT.match(lines[0]):
+        return "code"  # copied without its prompts
     if (
         lines
         and re.search(r"\w(Warning|Error): ", lines[0].partition("#")[0])
@@ -166,7 +168,8 @@ def _kind(text: str, language: str) -> Kind:
 
 
 def is_repr(text: str) -> bool:
-    return bool(
+    is_chained = re.match(r".*\)\.\w+\(", text.lstrip())
+    return not is_chained and bool(
         re.match(
             r"\s*(array|[Tt]ensor|matrix|masked_array|\w*Index|Timestamp|Decimal"
             r"|np\.(u?int|float|complex|datetime|timedelta)\d+|datetime\.(date|time|datetime|timedelta))\(",

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import is_repr, parse
@@ -83,11 +84,24 @@ def _comments_below(lines: list[str], end: int) -> list[str]:
     return below
 
 
+def _with_error_unquoted(text: str) -> str:
+    """Return code that ends with a plain traceback, if it ends with an error in triple quotes."""
+    tree = parse(text)
+    last = tree.body[-1] if isinstance(tree, ast.Module) and tree.body[1:] else None
+    if not (isinstance(last, ast.Expr) and isinstance(last.value, ast.Constant)):
+        return text
+    if not re.search(r"(?m)^\s*[\w.]+(Error|Exception): ", str(last.value.value)):
+        return text
+    code = "\n".join(text.split("\n")[: last.lineno - 1])
+    return f"{code}\nTraceback (most recent call last):\n{last.value.value!s}"
+
+
 def separated(text: str) -> tuple[str, Outputs]:
     """Return a block's code, with each statement printing that has an output; and those outputs."""
-    text, *traceback = _TRACEBACK.split(textwrap.dedent(text), maxsplit=1)
+    text, *traceback = _TRACEBACK.split(_with_error_unquoted(textwrap.dedent(text)), maxsplit=1)
     lines, outputs = _marked(text.split("\n")[:_MOST_LINES]), Outputs()
-    last_pasted = [line.removeprefix(_PASTED) for line in lines if line.startswith(_PASTED)][-1:]
+    stretches = groupby(lines, lambda line: line.startswith(_PASTED))
+    last_pasted = ["\n".join(own).replace(_PASTED, "") for is_pasted, own in stretches if is_pasted][-1:]
     printed, has_pasted = list[ast.Expr | ast.Assign](), False
     for node in steps(ast.parse("\n".join(lines))):
         end = node.end_lineno or node.lineno

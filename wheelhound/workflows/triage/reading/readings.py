@@ -124,7 +124,7 @@ def _groups(joiner: _Joiner, parts: list[Snippet]) -> Iterator[list[Snippet]]:
     blocks = [part for part in parts if not (part.in_sentence or part.is_contrast)]
     yield blocks
     for part in sorted(parts, key=lambda part: (part.in_sentence, part.is_contrast)):
-        if "(" in part.code or not part.in_sentence:
+        if "(" in part.code or part.is_subject or not part.in_sentence:
             *needed, _ = joiner.with_needs(part, parts[: parts.index(part)])
             if any(each.is_contrast for each in needed):  # which may raise, and rightly
                 yield [*(_setting_up(each) for each in needed), part]

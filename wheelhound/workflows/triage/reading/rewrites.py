@@ -155,7 +155,8 @@ def drawn(reading: Reproducer) -> Reproducer | None:
 
 def on_cpu(reading: Reproducer) -> Reproducer | None:
     code = re.sub(r"""(["'])(?:gpu|cuda)(?::\d)?\1""", r"\1cpu\1", reading.code)
-    return _changed(reading, re.sub(r"CUDAPlace\(\d?\)", "CPUPlace()", code), is_guess=True)
+    code = re.sub(r"CUDAPlace\(\d?\)", "CPUPlace()", code)
+    return _changed(reading, re.sub(r"\.cuda\(\d?\)", ".cpu()", code), is_guess=True)
 
 
 def failing_on(reading: Reproducer, warnings: Collection[str]) -> Reproducer | None:
@@ -163,6 +164,16 @@ def failing_on(reading: Reproducer, warnings: Collection[str]) -> Reproducer | N
     lines = [f"warnings.filterwarnings('error', {re.escape(words)!r})\n" for words in warnings]
     found = _changed(reading, "".join(["import warnings\n", *lines, reading.code])) if lines else None
     return found and replace(found, is_probe=True)
+
+
+def without_step(reading: Reproducer, line: int) -> Reproducer | None:
+    """Return it without the bare expression at this line, if there are others. Each may be a case of its own."""
+    cases = [node for node in ast.parse(reading.code).body if isinstance(node, ast.Expr)]
+    lines = reading.code.split("\n")
+    for node in cases if len(cases) > 1 else ():
+        if node.lineno <= line <= (node.end_lineno or 0) and node.col_offset == 0:
+            del lines[node.lineno - 1 : node.end_lineno]
+    return _changed(reading, "\n".join(lines), is_guess=True)
 
 
 def up_to(reading: Reproducer, line: int) -> Reproducer:

@@ -21,7 +21,7 @@ _UNPROMPTED = re.compile(r"(import|assert) |from [\w.]+ import |print\(|[A-Za-z_
 _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
 )
-_DOES = re.compile(r" (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
+_DOES = re.compile(r"(,? it)? (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
 _ONLY_A_VERSION = re.compile(r"(?i)(?!.*python ?3)\W*(?:[a-z][\w-]*\W+){0,3}v?(\d+(?:\.\d+)+)\W*")
 _DEBUGGER = rf"[ \t]*{DEBUGGER_PROMPT} "
 _DEBUGGER_PRINT = re.compile(rf"(?m)^({_DEBUGGER})pp? (?!=)")
@@ -124,7 +124,7 @@ def _session(text: str) -> tuple[str, Outputs]:
 
 def _in_sentences(prose: str) -> Iterator[Snippet]:
     for line in half_width(prose).split("\n"):
-        spans = re.findall(r"`([^`]+)`", line)
+        spans = re.findall(r"`([^`]+)`", line) or re.findall(r'(?<= )"((?:import|from) [^"]+)"', line)
         if not spans and (start := _IN_A_SENTENCE.search(line)):
             # Up to where Chinese goes on, or to the end of the sentence.
             rest = _DOES.split(line[start.start() :])[0]
@@ -133,7 +133,7 @@ def _in_sentences(prose: str) -> Iterator[Snippet]:
             tree = parse(span.strip())
             # A mention such as `merge()` or `axis=1` is no step.
             if isinstance(tree, ast.Module) and re.search(r"^(import|from) | = |\w\([^)]", span.strip()):
-                is_subject = bool(_DOES.match(line.partition(span)[2].lstrip("`")))
+                is_subject = bool(_DOES.match(line.partition(span)[2].lstrip('`"')))
                 yield Snippet(span.strip(), in_sentence=True, is_subject=is_subject)
 
 

@@ -58,6 +58,12 @@ _BOUND = re.compile(
     r"(?i)(?:<|\b(?:older|earlier|lower|less) than|\bbelow|\bbefore|\bprior to|\buntil)(?: [\w-]+)?[ `*v]*\0"
     r"|(?:\bas of|^\s*from)(?: [\w-]+)?[ `*v]*\0(?=.*used to)|\0 ?(?:版本)?[之以]前"
 )
+_REGRESSED_FROM = re.compile(r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$")
+_IS_NEW = re.compile(
+    r"(?i)(?<!not )(?<!n't )\b(work(s|ed)|fine|correct(ly)?)( \w+){0,2} (in|on|with) (the )?(previous|earlier|older) "
+    r"|\bused to work|\bstopped working|\bno longer works|\b(since|before|prior to) (version )?v?\d+\.\d"
+    r"|\bregression (in|since|with) (\w+ )?v?\d+\.\d|([之以]前的?|旧)版本[^。，\n]{0,6}(?<!不)(正常|没有?问题)"
+)
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
 _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
@@ -169,9 +175,7 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
                 mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
-            is_origin = re.search(
-                r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$", clause[: found.start()]
-            )
+            is_origin = _REGRESSED_FROM.search(clause[: found.start()])
             mood = "good" if is_exempt or is_origin else mood
             if mood == "good" and _BOUND.search(
                 f"{clause[: found.start()]}\0{clause[found.end() :]}{following}"
@@ -265,6 +269,11 @@ def hints(blocks: list[Block], package: str | None) -> list[str]:
         if not is_bare or version.count(".") > 1
     ]
     return [version for version in dict.fromkeys(likely) if not version.startswith("0.0.0")][:10]
+
+
+def says_it_is_new(prose: str) -> bool:
+    """Tell whether the reporter says that the problem came with their release."""
+    return bool(_IS_NEW.search(OPEN_QUESTION.sub("", prose)))
 
 
 def names_a_commit(text: str) -> bool:
