@@ -8,7 +8,12 @@ from pathlib import Path
 
 import pytest
 from bug_reports import ERROR, GOOD, PRINTS, RAISES
-from world import wait_for, wheelhound
+from world import need, wait_for, wheelhound
+
+from wheelhound._core import config
+from wheelhound.runners.venvs.venv import Venv
+from wheelhound.runners.workspace import Workspace
+from wheelhound.workflows.triage import job
 
 
 def test_the_sandbox_has_a_time_zone_with_a_name(triage):
@@ -97,9 +102,19 @@ def test_a_token_goes_only_to_its_own_host(github):
     assert {token for _, _, token in github.log} == {None}
 
 
-def test_cached_files_that_vanish_between_releases_are_fetched_again(triage, home):
-    # The first import of each release is unconfined, so it can stand in for another process's eviction.
-    evicts = f"import glob, os\nfor path in glob.glob('{home}/cache/objects/*'):\n    os.unlink(path)\n"
-    assert (
-        triage(PRINTS + ERROR, RAISES, evicts + GOOD, GOOD + "\n", RAISES + "\n", GOOD)["verdict"] == "fixed"
-    )
+def test_a_wheel_that_is_evicted_before_its_first_import_is_fetched_again(project, server, home, monkeypatch):
+    need("bwrap")
+    assemble, evicted = Venv.assemble, []
+
+    def after_an_eviction(*arguments):
+        if not evicted:
+            evicted.extend(path.unlink() for path in (home / "cache/objects").iterdir())
+        assemble(*arguments)
+
+    monkeypatch.setattr(Venv, "assemble", after_an_eviction)
+    project.release("1.0", RAISES)
+    Path("wheelhound.toml").write_text(f'package = "pkg"\nindex-url = "{server.index[-1]}"\n')
+    with Workspace(config.load()) as workspace:
+        result = job.triage(workspace, job.Source(PRINTS + ERROR))
+    assert evicted
+    assert result.verdict == "always_failed"
