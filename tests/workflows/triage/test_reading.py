@@ -341,6 +341,10 @@ def test_a_quoted_value_is_found_in_any_style(quote, printed, times):
         ("In pkg 2.0 and earlier, the same input correctly raised an error.", "2.0", None),
         ("It does not crash after downgrading to 2.0.", "2.0", None),
         ("Upgrading to 2.0 fixed it.", "2.0", None),
+        ("It was working with 2.0.", "2.0", None),
+        ("I don't know why it works in 2.0.", "2.0", None),
+        ("On 2.0 it is not slow so fine.", "2.0", None),
+        ("It should work as it did in 2.0.", "2.0", None),
         ("A regression from 2.0", "2.0", None),
         ("In 2.0 the result isn't correct.", None, "2.0"),
         ("pkg 2.0 does not handle this correctly.", None, "2.0"),
@@ -421,3 +425,29 @@ def test_a_session_without_its_prompts():
 
 def test_an_import_in_quotes():
     assert read('When I run "import pkg", it fails.', "pkg").reproducer.code == "import pkg\n"
+
+
+@pytest.mark.parametrize("lead", ["Here is what I expected", "The first call works fine.", "Expected output"])
+def test_a_first_sentence_or_a_label_is_no_title(lead):
+    assert read(f"{lead}\n\n```\n>>> pkg.value()\n2\n```", "pkg").expected == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "wished"),
+    [
+        ("```\npkg.value()  # should raise a ValueError\n```", ["ValueError"]),
+        ("```\npkg.value()  # other calls correctly raise ValueError\n```", []),
+        ("Expected:\n```\n3, and no ValueError\n```", []),
+    ],
+)
+def test_an_error_that_is_only_mentioned_is_not_wished_for(text, wished):
+    assert read(text, "pkg").wished_errors == wished
+
+
+@pytest.mark.parametrize("step", ["_ == 2", "[x for x in _]", "abs(_)"])
+def test_any_use_of_a_sessions_last_value(step):
+    assert read(f"```\n>>> pkg.value()\n2\n>>> {step}\nTrue\n```", "pkg").reproducer.is_complete
+
+
+def test_a_title_may_be_all_that_tells_the_language():
+    assert read("# 计算结果与预期完全不符\n\n```\nimport pkg\npkg.value()\n```").lang == "zh"

@@ -278,33 +278,6 @@ def test_a_session_that_recalls_its_last_value(triage):
 
 
 @pytest.mark.parametrize(
-    ("wish", "value", "verdict"),
-    [
-        ("It should be 30.", "20", "always_failed"),
-        ("The shape should be [1, 3, 4].", "'Tensor(shape=[1, 4, 4], [0.5, 0.2, 0.1])'", "always_failed"),
-        ("It should be 0.33.", "1 / 3", "inconclusive"),
-        ("It should be 30.", "'a list'", "inconclusive"),
-        ("I get 10, and it should be 30.", "20", "inconclusive"),
-    ],
-)
-def test_another_value_in_the_place_of_the_expected_one(triage, wish, value, verdict):
-    assert triage(f"{PRINTS}{wish}", returns(value), returns(value))["verdict"] == verdict
-
-
-@pytest.mark.parametrize(("claim", "first_bad"), [("It works in previous versions.", "1.1"), ("", None)])
-def test_earlier_releases_that_are_said_to_work(triage, claim, first_bad):
-    text = f"pkg 1.1 prints nonsense, as the picture shows. {claim}\n{PRINTS}"
-    assert triage(text, GOOD, BAD, GOOD)["first_bad"] == first_bad
-
-
-def test_a_case_that_raises_does_not_hide_the_next(triage):
-    source = "def other():\n    raise ValueError('not this way')\n"
-    code = fenced("import pkg\npkg.other()\nprint(pkg.value())")
-    text = f"With pkg 1.0:\n{code}It prints `1 hour and 60 minutes`."
-    assert triage(text, source + WRONG, source + RIGHT)["fixed_in"] == "1.1"
-
-
-@pytest.mark.parametrize(
     ("said", "note"),
     [
         ("It prints 20, and it should be 1.", "newest_as_expected"),
@@ -317,11 +290,6 @@ def test_what_the_newest_does_when_the_reported_release_is_gone(triage, said, no
     assert (result["verdict"], result["notes"][-1]["code"]) == ("inconclusive", note)
 
 
-def test_a_check_that_only_passes_records_the_bug(triage):
-    text = "With pkg 1.0 this passes:\n" + fenced("import pkg\nassert pkg.value() == 2") + "Isn't that odd?"
-    assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
-
-
 @pytest.mark.parametrize(
     ("pasted", "printed"),
     [
@@ -332,3 +300,20 @@ def test_a_check_that_only_passes_records_the_bug(triage):
 def test_a_value_in_the_style_of_another_time(triage, pasted, printed):
     text = f"With pkg 1.0:\n{PRINTS}```\n{pasted}\n```"
     assert triage(text, returns(repr(printed)))["verdict"] == "always_failed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"With pkg 1.1:\n{PRINTS}It is slow. The time should be 30 seconds at most.",
+        f"The chart has been odd since 1.1, as the picture shows.\n{PRINTS}",
+    ],
+)
+def test_a_number_or_a_change_that_the_reporter_may_not_mean(triage, text):
+    assert triage(text, GOOD, BAD, BAD)["verdict"] == "inconclusive"
+
+
+def test_a_check_that_used_to_pass(triage):
+    text = "On pkg 1.1. This used to pass:\n" + fenced("import pkg\nassert pkg.value() == 1")
+    result = triage(text, GOOD, BAD)
+    assert (result["verdict"], result["first_bad"]) == ("regression", "1.1")

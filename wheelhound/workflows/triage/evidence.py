@@ -12,7 +12,6 @@ from wheelhound.workflows.triage.symptoms import (
     LACKS,
     Prints,
     count,
-    has_other_numbers,
     is_a_correction,
     is_comparable,
     parts,
@@ -22,10 +21,8 @@ from wheelhound.workflows.triage.symptoms import (
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
-_PRINT = re.compile(r"\bprint\(")
 _DIES = re.compile(r"(?i)crash|abort")
 _TELLING_WORDS, _TELLING_STEPS = 4, 3
-_PASSES = re.compile(r"(?im)\b(this|following|these)( (?!should|must|not)\w+){0,2} pass(es)?:$")
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
     r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -160,11 +157,7 @@ def passes_wrongly(report: Report, reading: Reproducer) -> bool:
         for asserted, comment in checks
         for value in quotes.in_comment(comment)[2]
     )
-    # If nothing is said to fail, a check that "passes" is there to record what happens.
-    only_passes = _PASSES.search(report.complaint) and not (
-        report.error or quotes.says(quotes.FAILS, report.complaint) or (report.good and report.bad)
-    )
-    return bool(wishes_otherwise or only_passes or _PASSES_WRONGLY.search(report.complaint))
+    return wishes_otherwise or bool(_PASSES_WRONGLY.search(report.complaint))
 
 
 def _literals(reading: Reproducer) -> list[list[str]]:
@@ -260,16 +253,6 @@ def wrong_values(
         with_types=with_types,
         is_strict=any(is_a_correction(b, a) for a in wrong for b in right),
     )
-
-
-def prints_another(report: Report, reading: Reproducer, printed: str) -> bool:
-    """Tell whether the report gives only the value that it expects, and a run prints another in its place."""
-    if report.error or report.wished_errors or quoted_values(report, reading, True) or reading.is_guess:
-        return False
-    if len(set(report.expected)) != 1 or len(_PRINT.findall(reading.code)) > 1:
-        return False
-    (value,) = set(report.expected)
-    return not count(value, reading.code) and has_other_numbers(value, printed)
 
 
 def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:

@@ -61,7 +61,7 @@ def from_tracker(tracker: Tracker, number: int) -> Source:
     if issue is None:
         raise UsageError(f"{tracker.name} has no issue {number}. Check the URL.")
     comments = [c.body for c in tracker.comments(number) if not c.body.startswith("<!-- wheelhound")]
-    text = "\n\n".join([issue.title, issue.body, *comments])
+    text = "\n\n".join([f"# {issue.title}", issue.body, *comments])
     return Source(text[: reading.MAX_REPORT_BYTES], tracker, number, parse_date(issue.created))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from wheelhound import projects
-from wheelhound._core.model import Failure, Outcome
+from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
@@ -78,12 +78,6 @@ def _uncommented(report: Report, reading: Reproducer) -> Iterator[Reproducer | N
             yield rewrites.uncommented(reading, at)
 
 
-def _is_another_case(failure: Failure, report: Report) -> bool:
-    """Tell whether an error may come from one of several cases, and not from the one that the report is about."""
-    is_elsewhere = report.error or report.wished_errors or evidence.has_values(report)
-    return bool(is_elsewhere and failure.kind == "exception" and failure.frames and not failure.on_import)
-
-
 def repairs(
     trials: Trials, release: Release, report: Report, reading: Reproducer, outcome: Outcome
 ) -> Iterator[Reproducer | None]:
@@ -113,7 +107,5 @@ def repairs(
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
         yield rewrites.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])
         yield rewrites.with_namesake(reading, inner[1]) if not failure.frames else None
-    elif moved := rewrites.on_cpu(reading):
-        yield moved
-    elif _is_another_case(failure, report) and (line := evidence.failing_line(outcome)):
-        yield rewrites.without_step(reading, line)
+    else:
+        yield rewrites.on_cpu(reading)

@@ -215,21 +215,11 @@ class Search:
         prints = evidence.lacking(self._report, reading, printed, expected)
         if prints and prints.right and self.is_steady(start.release, reading):
             prints = prints.but(output=tokens(printed, prints.with_types, digits=5))
-        if not prints:
-            return None
-        is_plain = start.role != "older" and evidence.prints_another(self._report, reading, printed)
-        return Reproduced(start, reading, prints, needs_witness=not is_plain)
-
-    def _implied_good(self, start: Start) -> Release | None:
-        """Return the release just before the reported one, if the problem is said to be new."""
-        if start.role != "reported" or self._report.good or not self._report.is_said_to_be_new:
-            return None
-        releases = self._trials.releases(start.release.environment)
-        return next((r for r in reversed(releases) if r.version < start.release.version), None)
+        return Reproduced(start, reading, prints, needs_witness=True) if prints else None
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         """With no error and no value to go by, the reporter may still have said which release is right."""
-        good, trials = self.claimed_good(start.release) or self._implied_good(start), self._trials
+        good, trials = self.claimed_good(start.release), self._trials
         if not good:
             return None
         prints = any(outcome.printed for reading, outcome in runs if not reading.is_probe)

@@ -1,7 +1,6 @@
 """A bug as one run showed it, and whether the run of another release shows it too."""
 
 import difflib
-import math
 import re
 from bisect import bisect_left
 from functools import partial
@@ -113,22 +112,6 @@ def is_comparable(value: str, other: str) -> bool:
 def is_a_correction(right: str, wrong: str) -> bool:
     """Tell whether an expected value is the wrong one with little changed, and so is given exactly."""
     return difflib.SequenceMatcher(None, _form(right), _form(wrong)).ratio() >= _MOSTLY
-
-
-def has_other_numbers(value: str, printed: str) -> bool:
-    """Tell whether an output has one value that is written like this one, and is not the same when rounded.
-
-    It is the whole output, or a list in it, such as a tensor's shape.
-    """
-    lists = re.findall(r"\[[^\[\]]*\]", printed) if len(_numbers(value)) > 2 else []
-    alike = [each for each in {printed.strip(), *lists} if is_comparable(value, each)]
-    # Beside a shape, a tensor's rows may be as long.
-    alike = [each for each in alike if ("." in each) == ("." in value)] or alike
-    if len(alike) != 1:
-        return False
-    own, other = _numbers(value), _numbers(alike[0])
-    pairs = zip(own, other, strict=True) if len(own) == len(other) else ()
-    return any(not math.isclose(float(a), float(b), rel_tol=0.05, abs_tol=0.01) for a, b in pairs)
 
 
 def _numbers(text: str) -> list[str]:

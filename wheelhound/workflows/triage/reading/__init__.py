@@ -42,7 +42,6 @@ class Report:
     good: str | None
     bad: str | None
     is_good_a_guess: bool  # it is only the older of two that are named
-    is_said_to_be_new: bool  # earlier releases are said to work, perhaps with no number
     hints: list[str]  # other numbers that may be the version, the likeliest first
     complained_of: list[str]  # every version that it names and does not call good
     readings: list[Reproducer]  # the likeliest first
@@ -112,13 +111,12 @@ def read(text: str, package: str | None = None) -> Report:
     seen, wished = seen + tabled[0], wished + tabled[1]
     approved = "\n".join(block.text for block in blocks if block.is_approved)
     report = Report(
-        lang="zh" if len(re.findall("[\u4e00-\u9fff]", _BOILERPLATE.sub("", prose))) >= 8 else "en",
+        lang="zh" if len(re.findall("[\u4e00-\u9fff]", _own_words(prose))) >= 8 else "en",
         kind=facts.kind(text),
         package=package,
         good=good,
         bad=bad,
         is_good_a_guess=is_good_a_guess,
-        is_said_to_be_new=versions.says_it_is_new(prose),
         hints=[hint for hint in versions.hints(blocks, package) if hint != good],
         complained_of=versions.complained_of(blocks, package),
         readings=scripts,
@@ -131,8 +129,9 @@ def read(text: str, package: str | None = None) -> Report:
         needs=facts.needs(half_width(text)),
         log=log,
         complaint=f"{shown}\n{said}",
-        wished_errors=quotes.wished_errors(f"{prose}\n{comments}", bool(wished or outputs["expected"]))
-        + quotes.raised("\n".join([approved, *outputs["expected"]])),
+        wished_errors=quotes.wished_errors(prose, bool(wished or outputs["expected"]))
+        + quotes.asked_for(comments, outputs["expected"])
+        + quotes.raised(approved),
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]
@@ -140,6 +139,11 @@ def read(text: str, package: str | None = None) -> Report:
         report.kind = "bug"
     report.missing = _missing(report, prose, comments)
     return report
+
+
+def _own_words(prose: str) -> str:
+    """Return the title and the text, without what a form put there."""
+    return _BOILERPLATE.sub("", re.sub(r"\A\s*# ", "", prose))
 
 
 def _without_versions(blocks: list[Block]) -> list[Block]:
@@ -178,8 +182,7 @@ def _missing(report: Report, prose: str, comments: str) -> list[str]:
         *(t for each in report.readings for t in each.shown),
     ]
     faults = list(faults_in(report.log, report.package))
-    title = "".join(re.findall(r"\A\s*# (.*)", prose))
-    words = f"{title}\n{_BOILERPLATE.sub('', prose)}\n{comments}"
+    words = f"{_own_words(prose)}\n{comments}"
     lacks = {
         "description": len(re.findall(r"[^\W\d_]", _BOILERPLATE.sub("", prose))) < 6 and not report.readings,
         "reproducer": not (report.readings or report.has_other_code),

@@ -39,7 +39,11 @@ _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
 _ACTS = re.compile(r"\bimport |\w\(")
 HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
-_TITLE = re.compile(r"\A\s*(?:# .*|[^#*\s].*[^:：\s] *\n(?=\n|\Z))")
+# A first line without a # is a title only if it is no sentence, no label, and does not point at what follows.
+_TITLE = re.compile(
+    r"\A\s*(?:# .*|(?!.*\b(?i:this|these|following|below|here|what|expected)\b)"
+    r"[^#*\s]\S*(?: \S+){3,}(?<![:：.。!]) *\n(?=\n|\Z))"
+)
 _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
 _DATA_LANGUAGES = {"yaml", "json", "toml", "csv"}
 _OTHER_LANGUAGES = {"c", "cpp", "c++", "cuda", "diff", "patch", "js", "java", "rust", *_DATA_LANGUAGES}

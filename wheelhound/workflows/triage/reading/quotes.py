@@ -155,6 +155,13 @@ def raised(text: str) -> list[str]:
     return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
 
 
+def asked_for(comments: str, expected: list[str]) -> list[str]:
+    """Return the exceptions that a comment says should be raised, and those that an expected output ends with."""
+    ends = (re.match(r"[\w.]+(:|$)", text.strip().rpartition("\n")[2]) for text in expected)
+    wishes = re.findall(r"(?im)^ *(?:this |it )?should (?:raise|throw) (?:an? )?`?([\w.]+)", comments)
+    return raised("\n".join([*wishes, *(end[0] for end in ends if end)]))
+
+
 def wished_errors(text: str, expects_a_value: bool) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (

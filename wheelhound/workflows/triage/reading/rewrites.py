@@ -166,16 +166,6 @@ def failing_on(reading: Reproducer, warnings: Collection[str]) -> Reproducer | N
     return found and replace(found, is_probe=True)
 
 
-def without_step(reading: Reproducer, line: int) -> Reproducer | None:
-    """Return it without the bare expression at this line, if there are others. Each may be a case of its own."""
-    cases = [node for node in ast.parse(reading.code).body if isinstance(node, ast.Expr)]
-    lines = reading.code.split("\n")
-    for node in cases if len(cases) > 1 else ():
-        if node.lineno <= line <= (node.end_lineno or 0) and node.col_offset == 0:
-            del lines[node.lineno - 1 : node.end_lineno]
-    return _changed(reading, "\n".join(lines), is_guess=True)
-
-
 def up_to(reading: Reproducer, line: int) -> Reproducer:
     """Return it without what follows the statement at this line. That may fail too, and would hide a fix."""
     ends = [node.end_lineno or 0 for node in ast.parse(reading.code).body if node.lineno <= line]

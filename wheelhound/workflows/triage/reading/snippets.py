@@ -12,7 +12,7 @@ from wheelhound.workflows.triage.reading.blocks import DEBUGGER_PROMPT, PYTHON_P
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
 from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
 from wheelhound.workflows.triage.reading.roles import MENDED
-from wheelhound.workflows.triage.reading.scripts import printing
+from wheelhound.workflows.triage.reading.scripts import names, printing
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
 _CONTINUATION = re.compile(r"\s*\.\.\.+:?(?: |$)")
@@ -50,20 +50,18 @@ class Snippet:
 def _echoed(statement: str, is_kept: bool) -> str:
     """Return a statement that prints its value, as a session would. If it `is_kept`, that is in `_`."""
     tree = parse(statement)
-    last = (
-        [node for node in tree.body[-1:] if isinstance(node, ast.Expr)]
-        if isinstance(tree, ast.Module)
-        else []
-    )
-    if (
-        is_kept
-        and last
-        and last[0].lineno == 1
-        and last[0].col_offset == 0
-        and not statement.startswith("print(")
-    ):
+    body = tree.body if isinstance(tree, ast.Module) else []
+    last = [node for node in body[-1:] if isinstance(node, ast.Expr)]
+    if is_kept and last and len(body) == 1 and not statement.startswith(("print(", "#")):
         return f"_ = {statement}\nprint(repr(_))"
     return printing(statement, last)
+
+
+def _recalls(statement: str) -> bool:
+    """Tell whether a statement uses the session's last value."""
+    tree = parse(statement)
+    used, bound = names(tree) if isinstance(tree, ast.Module) else (set(), set())
+    return "_" in used - bound
 
 
 def _without_contrasts(steps: list[_Step]) -> list[_Step]:
@@ -108,7 +106,7 @@ def _session(text: str) -> tuple[str, Outputs]:
             steps[-1][0 if _is_typed(line, steps[-1]) else 1].append(line)
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
     code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], Outputs()
-    recalls = any(re.search(r"(?:^|[(\[]|[-+*/=] ?)_(?:[.)\[,]| [-+*/]|$)", lines[0]) for lines, _ in steps)
+    recalls = any(_recalls("\n".join(lines).strip()) for lines, _ in steps)
     for lines, output in _without_contrasts(steps):
         typed = (_ARROW.sub("", MAGIC.sub(r"\1", line)) for line in lines)
         statement = _unwrapped(textwrap.dedent("\n".join(typed)).rstrip())

@@ -42,28 +42,26 @@ _BAD = re.compile(
 _GOOD = re.compile(
     r"(?i)no (?:error|problem|issue|crash)s?"
     r"|(?:(?:error|bug|crash) (?:does|did|is|was) ?)?(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
-    r"|\bwork(?:s|ed|ing(?! (?:with|on)\b))?\b|\bfine\b|\bok(?:ay)?\b|green"
+    r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly(?: rais\w+)?)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"
     r"|(?<!不)正常|没有?(?:此|该|这个)?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
     r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
 )
-# Before a word of praise, these turn it into a complaint.
+# Before a word of praise in the same clause, these turn it into a complaint.
 _WITHHELD = re.compile(
     r"(?i)(?:\bnot|n['’]t|\bcannot|\bnever|\bno longer|\b(?:fails?|failed|unable) to|\bshould|\bsupposed to"
-    r"|\bexpect(?:ed)?(?: \w+)? to)(?: [\w']+){0,3} +$"
+    r"|\bexpect(?:ed)?(?: \w+)? to)(?: (?!(?:is|was|are|were|why|how|as|because|so|when|only)\b)\w+){0,3} +$"
 )
+_CAN_BE_WITHHELD = re.compile(r"(?i)work(ing)?|fine|ok(ay)?|good|correct(ly)?|as expected|fixed|resolved")
+_AS_IT_WAS = re.compile(r"(?i) (as|like)( it \w+)? (in|on|with) ")
 # What is praised in the same clause ends at this version.
 _BOUND = re.compile(
     r"(?i)(?:<|\b(?:older|earlier|lower|less) than|\bbelow|\bbefore|\bprior to|\buntil)(?: [\w-]+)?[ `*v]*\0"
     r"|(?:\bas of|^\s*from)(?: [\w-]+)?[ `*v]*\0(?=.*used to)|\0 ?(?:版本)?[之以]前"
 )
 _REGRESSED_FROM = re.compile(r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$")
-_IS_NEW = re.compile(
-    r"(?i)(?<!not )(?<!n't )\b(work(s|ed)|fine|correct(ly)?)( \w+){0,2} (in|on|with) (the )?(previous|earlier|older) "
-    r"|\bused to work|\bstopped working|\bno longer works|\b(since|before|prior to) (version )?v?\d+\.\d"
-    r"|\bregression (in|since|with) (\w+ )?v?\d+\.\d|([之以]前的?|旧)版本[^。，\n]{0,6}(?<!不)(正常|没有?问题)"
-)
+_AT_WORK = re.compile(r"(?i)\b(I|we)(['’]\w+| \w+){1,2} working\b|\b(when|while) working\b")
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
 _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
@@ -110,15 +108,17 @@ def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str],
 
 def _is_withheld(cue: re.Match[str]) -> bool:
     """Tell whether a cue is denied, as in "not parsed correctly", or only wished for."""
-    before = cue.string[max(cue.start() - 60, 0) : cue.start()]
-    denial = _WITHHELD.search(before)
-    # "It does not crash after downgrading" denies the crash.
+    if not _CAN_BE_WITHHELD.fullmatch(cue[0]) or _AS_IT_WAS.search(cue.string, cue.end()):
+        return False
+    denial = _WITHHELD.search(cue.string[max(cue.start() - 60, 0) : cue.start()])
+    # "It does not crash anymore which is good" denies the crash.
     return bool(denial and not _GOOD.search(denial[0]))
 
 
 def _mood(text: str, at: int) -> str | None:
     """Good or bad, by the nearest cue. `no error` outranks the `error` inside it, as `not work` does `work`."""
     text = re.sub(r"`[^`]*`", lambda code: " " * len(code[0]), text)  # an option may be called `green`
+    text = _AT_WORK.sub(lambda words: " " * len(words[0]), text)
     cues = [
         (found, "bad" if _is_withheld(found) else mood)
         for mood, pattern in (("good", _GOOD), ("bad", _BAD))
@@ -269,11 +269,6 @@ def hints(blocks: list[Block], package: str | None) -> list[str]:
         if not is_bare or version.count(".") > 1
     ]
     return [version for version in dict.fromkeys(likely) if not version.startswith("0.0.0")][:10]
-
-
-def says_it_is_new(prose: str) -> bool:
-    """Tell whether the reporter says that the problem came with their release."""
-    return bool(_IS_NEW.search(OPEN_QUESTION.sub("", prose)))
 
 
 def names_a_commit(text: str) -> bool:
