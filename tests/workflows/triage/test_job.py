@@ -455,3 +455,33 @@ def test_without_a_gpu_the_table_has_what_the_cpu_gives(triage):
     code = fenced("import pkg\nprint(pkg.value('gpu'))")
     result = triage(f"With pkg 1.0 the GPU gives nonsense.\n{code}", source)
     assert (result["verdict"], result["versions"][0]["outcome"]["text"].strip()) == ("inconclusive", "7")
+
+
+NO_API = "def other():\n    pass\n"
+
+
+def test_a_good_release_just_after_those_that_lack_the_api(triage):
+    result = triage(PRINTS + ERROR.replace("1.0", "1.8"), *[NO_API] * 2, GOOD, *[RAISES] * 6)
+    assert (result["verdict"], result["first_bad"]) == ("regression", "1.3")
+
+
+def test_a_fix_just_before_the_releases_that_lack_the_api(triage):
+    assert triage(PRINTS + ERROR, *[RAISES] * 3, GOOD, *[NO_API] * 6)["fixed_in"] == "1.3"
+
+
+def test_a_bug_that_only_releases_for_an_older_python_have(triage, project, oldest):
+    project.release("1.0", GOOD)
+    project.release("1.1", RAISES, **{"requires-python": f"<3.{oldest + 1}"})
+    project.release("1.2", GOOD)
+    result = triage(f"{PRINTS}KeyError: 'no such unit'")
+    assert (result["first_bad"], result["fixed_in"]) == ("1.1", "1.2")
+
+
+def test_a_crash_in_a_child_process_is_not_disproved(triage):
+    code = "import multiprocessing, pkg\nmultiprocessing.Process(target=pkg.value).start()"
+    assert triage(f"With pkg 1.0 the child segfaults.\n{fenced(code)}", CRASHES)["verdict"] == "inconclusive"
+
+
+def test_a_good_version_beyond_every_release_is_another_number(triage):
+    result = triage(f"{PRINTS}{ERROR}\n5.8 is ok.", RAISES)
+    assert (result["verdict"], result["reported"]["good"]) == ("always_failed", None)

@@ -451,3 +451,20 @@ def test_any_use_of_a_sessions_last_value(step):
 
 def test_a_title_may_be_all_that_tells_the_language():
     assert read("# 计算结果与预期完全不符\n\n```\nimport pkg\npkg.value()\n```").lang == "zh"
+
+
+def test_an_error_as_an_editor_shows_it():
+    report = read("x  = pkg.value('a')\nException has occurred: UnitError\n'a' is no unit\n", "pkg")
+    assert (report.error, report.reproducer.imports) == (("UnitError", "'a' is no unit"), ["pkg"])
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["pkg commit hash: 117eaf4523", "pkg - 2.0.3", "```\n>>> pkg.version.show()\nfull_version: 2.5.0\n```"],
+)
+def test_a_version_that_is_given_is_not_missing(said):
+    assert "version" not in read(f"It is wrong.\n\n{said}\n", "pkg").missing
+
+
+def test_an_improvement_is_a_feature():
+    assert read("# Improvement for the help text\n\nIt shows False.", "pkg").kind == "feature"

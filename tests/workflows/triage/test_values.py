@@ -317,3 +317,36 @@ def test_a_check_that_used_to_pass(triage):
     text = "On pkg 1.1. This used to pass:\n" + fenced("import pkg\nassert pkg.value() == 1")
     result = triage(text, GOOD, BAD)
     assert (result["verdict"], result["first_bad"]) == ("regression", "1.1")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced("import pkg\nprint(pkg.value())  # Error: must be 1, not 2"),
+        fenced("import pkg\nprint(pkg.value())  # should be 1 not 2"),
+        fenced("import pkg\ndisplay(pkg.value())\nz = 0") + "```\n2\n```",
+        fenced('import pkg\nprint(pkg.value())\n\n"""Output:\n2\n"""'),
+        fenced("import pkg\nprint('pkg.value() :', pkg.value())") + "```\npkg.value() : 2\n```",
+        fenced("import pkg\nprint('x =', pkg.value())") + "```\nx = 2\n```",
+        "```\n>>> import pkg\n>>> pkg.value()\n2\nexpected result = 1\n```",
+        f"{PRINTS}return 2",
+    ],
+)
+def test_more_places_for_the_value(triage, text):
+    result = triage(f"With pkg 1.1:\n{text}", GOOD, BAD)
+    assert (result["verdict"], result["first_bad"]) == ("regression", "1.1")
+
+
+def test_a_comment_that_does_not_say_which_value_is_right(triage):
+    text = "With pkg 1.0:\n" + fenced("import pkg\nprint(pkg.value())  # has to be 1, not 2")
+    assert triage(text, GOOD, BAD)["verdict"] != "fixed"
+
+
+def test_the_same_content_under_a_class_name_is_not_a_good_release(triage):
+    text = f"With pkg 1.1:\n{PRINTS}```\n{{(y, y)}}\n```"
+    assert triage(text, returns("'Set((y, y))'"), returns("'{(y, y)}'"))["verdict"] == "always_failed"
+
+
+def test_a_whole_output_of_two_words_in_a_remark(triage):
+    text = f"pkg - 1.0\n{PRINTS}\nsmall input - SHAPE EMPTY"
+    assert triage(text, returns("'SHAPE EMPTY'"), returns("'SHAPE (1 2)'"))["fixed_in"] == "1.1"

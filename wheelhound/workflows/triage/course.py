@@ -1,7 +1,8 @@
 """Follow a reproduced bug through the releases: where it began, and where it ended."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from wheelhound import projects
 from wheelhound._core import notes
@@ -216,13 +217,22 @@ class Course:
         if not newer or self._listed(newer[-1], "newest" if is_newest else "newer") == "bug":
             return None, bad, not is_cut_short
         # The newest may fail for a reason of its own, such as an API that has gone.
-        for release in [newer[-1], *([good] if good and good.version > bad.version else []), *strides(newer)]:
-            if self._shows(release) == "bug":
-                break
+        claimed = [good] if good and good.version > bad.version else []
+        for release in chain(newer[-1:], claimed, self._on_to_the_edge(newer)):
             if self._shows(release) == "fine":
                 self._listed(release, "newer")
                 return release, bad, False
         return self._past(newer[-1]), bad, False
+
+    def _on_to_the_edge(self, newer: list[Release]) -> Iterator[Release]:
+        """Yield ever older ones down to one with the bug, and then those that were stepped over just after it."""
+        high = len(newer)
+        for release in strides(newer):
+            if self._shows(release) == "bug":
+                yield from self._halving(newer[newer.index(release) + 1 : high])
+                return
+            yield release
+            high = newer.index(release)
 
     def _past(self, last: Release) -> Release | None:
         """Return the first release without the bug among those that need a newer Python, if the newest is one."""
@@ -237,7 +247,7 @@ class Course:
         if good and good.version < self._bad.version and self._shows(good) == "fine":
             return good
         older, last_run = self._older(self._bad), None
-        for release in strides(older):
+        for release in self._back_to_the_edge(older):
             if is_mended and not self._trials.has_time_to_spare(share=0.5):
                 older = []  # nothing is known of the oldest
                 break
@@ -250,6 +260,24 @@ class Course:
             self._listed(older[0], "older")
             self._result.notes.append(notes.OLDER_UNTESTABLE)
         return None
+
+    def _back_to_the_edge(self, older: list[Release]) -> Iterator[Release]:
+        """Yield ever older releases, and then those that were stepped over just before the oldest with the bug."""
+        yield from strides(older)
+        places = {older.index(release): self._shows(release) for release in strides(older)}
+        high = min((at for at in places if places[at] == "bug"), default=len(older))
+        low = max((at for at in places if at < high), default=high)
+        yield from self._halving(older[low + 1 : high][::-1])
+
+    def _halving(self, releases: list[Release]) -> Iterator[Release]:
+        """Yield those that a bisection visits, between one that has the bug and one that does something else.
+
+        Every release that is free of the bug may lie there.
+        """
+        while releases:
+            middle = len(releases) // 2
+            yield releases[middle]
+            releases = releases[middle + 1 :] if self._shows(releases[middle]) == "bug" else releases[:middle]
 
     def _on_older_pythons(self) -> tuple[Release, Release] | None:
         """Return an earlier release that is free of the bug and one that has it, on a Python that has both."""

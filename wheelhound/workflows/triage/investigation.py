@@ -30,6 +30,7 @@ from wheelhound.workflows.triage.symptoms import (
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
+_STARTS_PROCESSES = re.compile(r"\b(Process|Popen|fork)\(|\b(subprocess|os)\.(run|call|system)\(")
 _READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")
 
 
@@ -60,6 +61,12 @@ def _lacks_a_dependency(report: Report, reading: Reproducer, outcome: Outcome) -
     return bool(absent[1] not in reading.imports or projects.is_well_known(absent[1]) or has_a_version)
 
 
+def _was_repaired(outcome: Outcome, runs: list[tuple[Reproducer, Outcome]]) -> bool:
+    """Tell whether a run failed only for want of a submodule's import, which another reading has."""
+    inner = re.search(r"module '([\w.]+)' has no attribute '(\w+)'", outcome.summary)
+    return any(inner and f"import {inner[1]}.{inner[2]}\n" in reading.code for reading, _ in runs)
+
+
 class Investigation:
     """Used once. `result` is what reading the report gave, and `written` is the report's date."""
 
@@ -72,6 +79,7 @@ class Investigation:
         result = self._result
         result.verdict, said = "inconclusive", list(result.notes)
         try:
+            self._drop_impossible_versions()
             for found in islice(self._search.candidates(), _MOST_CANDIDATES):
                 result.versions, result.notes = [], list(said)
                 if Course(self._trials, self._search, found, self._report, result).follow():
@@ -84,6 +92,13 @@ class Investigation:
             if not result.versions:
                 self._list_tries()
         return result
+
+    def _drop_impossible_versions(self) -> None:
+        """Forget a "good version" that is far beyond every release. It was some other number."""
+        report = self._report
+        if report.good and not (self._trials.meant_by(report.good) or self._trials.around(report.good)):
+            report.good = None
+            self._result.reported = self._result.reported.but(good=None)
 
     def _list_tries(self) -> list[tuple[Start, list[tuple[Reproducer, Outcome]]]]:
         """Give each release that was tried a row, for the reading that got furthest."""
@@ -140,7 +155,7 @@ class Investigation:
             result.notes.append(notes.cannot_run(reason=ran[0][1].summary))
         elif lacking:
             result.notes.append(notes.may_take(" / ".join(lacking)))
-        elif any(outcome.failure for reading, outcome in ran if not reading.is_probe):
+        elif any(o.failure and not _was_repaired(o, ran) for reading, o in ran if not reading.is_probe):
             result.notes.append(notes.OTHER_FAILURE if report.error else notes.UNREPORTED_FAILURE)
         elif theirs and not ran[0][0].is_guess and self._is_disproved(start.release, *ran[0]):
             result.verdict = "not_reproduced"
@@ -179,6 +194,8 @@ class Investigation:
             is_plain = name in ("crash", "hang") or quotes.is_said_to_happen(name, report.complaint)
             if not (is_plain and reading.imports) or name in outcome.text:
                 return False
+            if _STARTS_PROCESSES.search(reading.code):
+                return False  # a child may have died unseen
             if quotes.is_accepted(report.complaint):
                 return False  # the error may be the one that they miss
             # A name alone may be that of what a wrong value leads to, further on.

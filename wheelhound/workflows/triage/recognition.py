@@ -55,9 +55,11 @@ class _Run:
         return bool(re.search(rf"(?m){before} +{own} (?:[)>.] )*$", self._words))
 
     def whole_in(self, passage: Passage) -> list[str]:
-        """Return the output, if it is one line and a complaint has it, however short: "it returns None"."""
+        """Return the output, if it is one line and a passage has it. One word counts only in a complaint."""
         lines = [line for line in self._lines if line.strip()]
-        if len(lines) != 1 or passage.role != "actual" or self.is_input(lines[0]):
+        if len(lines) != 1 or self.is_input(lines[0]):
+            return []
+        if passage.role != "actual" and len(re.findall(r"[^\W\d]{2,}", lines[0])) < 2:
             return []
         return lines if _joined(lines[0], self._with_types) in _joined(passage.text, self._with_types) else []
 

@@ -70,6 +70,7 @@ class Starts:
             yield from self._toward_the_edge()
             if report.error or any(evidence.quoted_values(report, r, True) for r in report.readings):
                 yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)
+                yield from self._without_a_wheel()
                 yield from self._before_this_python()
                 # A short value is met by chance in so many releases.
                 if has_a_symptom:
@@ -118,6 +119,12 @@ class Starts:
             if width <= 1:
                 return
             yield Start(releases[low + width // 2], "older")
+
+    def _without_a_wheel(self) -> Iterator[Start]:
+        """Yield releases that have no wheel for the default Python, though an earlier one has."""
+        had = [release.version for release in self._trials.releases()]
+        others = [r for r in self._trials.on_oldest_python() if r.version > had[0] and r.version not in had]
+        yield from (Start(release, "older") for release in strides(others)[:_MOST_STEPS_BACK])
 
     def _before_this_python(self) -> Iterator[Start]:
         """Yield ever older releases, on the oldest Python, from where the default one has none that runs."""

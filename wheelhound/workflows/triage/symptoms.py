@@ -36,6 +36,7 @@ _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bn
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _BYTES = re.compile(r"(?:(?<=>) Size:|(\) \S+)) \d+[kMG]?B\b")  # newer xarrays add them to each heading
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
+_WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
 _ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
 _NOISE = re.compile(
     r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*)$"
@@ -117,6 +118,16 @@ def is_a_correction(right: str, wrong: str) -> bool:
 def _numbers(text: str) -> list[str]:
     """Return the numbers of an output, with those that touch a letter: a time may follow a T or a space."""
     return re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?", " ".join(tokens(text, with_types=False)))
+
+
+def _is_rewrapped(value: str, printed: str) -> bool:
+    """Tell whether a line has a value's content, in brackets for a class's name or the reverse: {1} and Set(1)."""
+    own = _WRAPPED.fullmatch(value.strip())
+    others = filter(None, (_WRAPPED.fullmatch(line.strip()) for line in printed.split("\n")))
+    return any(
+        own and bool(own[1]) != bool(other[1]) and tokens(own[2]) and tokens(own[2]) == tokens(other[2])
+        for other in others
+    )
 
 
 def _lacks_the_api(failure: Failure) -> bool:
@@ -250,6 +261,7 @@ class Prints(Record):
         # The same numbers in another dress are no fix, unless the report is about that.
         is_restyled = not self.with_types and all(
             count(value, printed, with_types=False) >= n
+            or _is_rewrapped(value, printed)
             or (len(own := _numbers(value)) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= n)
             for value, n in self.wrong.items()
         )

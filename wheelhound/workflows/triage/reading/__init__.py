@@ -20,7 +20,7 @@ _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
     r"|inconsisten|regress|ignor|broken|not work|strange|missing|invalid|\blos[st]"
-    r"|crash|warn|mistake|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|不符|异常|预期|应为|应该|不同"
+    r"|\bnan\b|出现|crash|warn|mistake|slow|dies|exit|killed|退出|!\[|<img|报错|失败|不对|错误|不一致|不符|异常|预期|应为|应该|不同"
 )
 # A form's section on what should happen.
 _WISHES = re.compile(
@@ -80,7 +80,8 @@ def _project(blocks: list[Block], package: str | None) -> projects.Project:
 def _customary(blocks: list[Block], package: str | None) -> dict[str, str]:
     module = projects.module_of(package or "")
     own = {module: f"import {module}"} if module.isidentifier() else {}
-    return own | projects.customary_imports(_project(blocks, package))
+    notebook = {"display": "from builtins import print as display"}
+    return notebook | own | projects.customary_imports(_project(blocks, package))
 
 
 def read(text: str, package: str | None = None) -> Report:

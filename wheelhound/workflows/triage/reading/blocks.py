@@ -26,7 +26,7 @@ _LISTED_COMMAND = re.compile(
 _QUOTATION = re.compile(r"\A\s*> ?(?!>)")
 _STATEMENT = re.compile(
     r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
-    r"|[A-Za-z_][\w.]*(, \w+)* = \S|[a-z_]\w*\.[\w.]+\()",
+    r"|[A-Za-z_][\w.]*(, \w+)* += +\S|[a-z_]\w*\.[\w.]+\()",
     re.ASCII,
 )
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
@@ -283,6 +283,7 @@ def _with_fences(text: str) -> str:
     text = re.sub(r"(?m)^(```\n)```\n(?=\n+### )", r"\1", text) if text.count("```") % 2 else text
     text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
     text = _QUOTED_PROMPT.sub(_unquoted, text)
+    text = re.sub(r"(?m)^Exception has occurred: (\w+).*\n(?=[^\s`])", r"\1: ", text)  # as VS Code shows it
     text = re.sub(r"(?m)^>>>?(?=[A-Za-z_][\w.]*\(.*\)$)", ">>> ", text)
     return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)
 
@@ -296,6 +297,15 @@ def _inside_a_fence(lines: list[str]) -> str:
     return re.sub(
         r"(?m)^(?:>>>(?=[A-Za-z_])|>> (?=[A-Za-z_][\w.]*(?:[(\[]| = |$)|import |from ))", ">>> ", text
     )
+
+
+def _is_printed_by(code: str, text: str) -> bool:
+    """Tell whether a text that looks like code is output: it begins with a label that the code prints."""
+    label = re.match(r"[^\n:=]+[:=]", text)
+    if not label or re.search(r"\bprint\(|\bimport ", text):
+        return False
+    is_whole = isinstance(tree := parse(text), ast.Module) and any(map(_is_step, tree.body))
+    return not is_whole and bool(re.search(rf"""print\(f?['"](\\n)?{re.escape(label[0])}""", code))
 
 
 def split(text: str) -> list[Block]:
@@ -317,6 +327,9 @@ def split(text: str) -> list[Block]:
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
         if body := _inside_a_fence(inside):
             kind = _kind(body, fence[2].lower())
+            above = next((block for block in reversed(found) if block.kind != "prose"), None)
+            if kind == "code" and above and above.kind == "code" and _is_printed_by(above.text, body):
+                kind = "output"
             body = _OUTPUT_LABEL.sub("", body) if kind == "output" else body
             found.append(Block(kind, body, language=fence[2].lower()))
     merged: list[list[Block]] = []

@@ -37,7 +37,7 @@ _NEEDS = {
 # In the title, or as a heading of the form.
 _FEATURE = re.compile(
     r"(?im)\A\W*(enh|enhancement|feat|feature( request)?|proposal|rfc|suggestion|docs?|documentation)\W*[\]:)]"
-    r"|\A\W*(feature request|please (add|document|support|consider))"
+    r"|\A\W*(feature request|(improvement|enhancement|suggestion) (for|to|of)\b|please (add|document|support|consider))"
     r"|^#+ .*(feature (request|description|type)|需求描述|solution you.d like|proposed (new )?feature)"
     r"|^\*\*.*(feature request|solution you.d like)"
 )

@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import is_repr, parse
@@ -16,6 +16,14 @@ _OLD_PRINT = re.compile(r"^(\s*)print ([^(\s].*?)( +#.*)?$")
 _PASTED = "#\N{INVISIBLE SEPARATOR}"  # keeps a line's place while the rest is parsed
 _BEFORE_A_VALUE = re.compile(r"^\s*(?:Out ?\[\d+\]:|>{1,3}|[-=]+>) ?")
 _REMARK = re.compile(r"(?<=\S) +#( [^'\"]*| .*\b(?:expect|should).*)$|(?<=\S)  +#( .*)| +<-+( .*)")
+_WISH_BELOW = re.compile(
+    r"(?i)\W*(?:(?:expected(?: result| output| value)? *[:=]|(?:it |this )?should be) *(.+)"
+    r"|(?:this is|which is|already) (?:correct|right|wrong)\W*)"
+)
+_LABEL = re.compile(r"(?i)\W*(got|actual|result|output)\b")  # then the script prints the expected value too
+_NAMES_OUTPUT = re.compile(
+    r"(?i)\s*(?:actual )?(?:outputs?|results?|prints|(?:实际)?(?:输出|结果)+)[:：]? *\n"
+)
 _TRACEBACK = re.compile(r"(?m)^(?=[ \t>]*Traceback \(most recent|-{20,}$)")
 _MOST_LINES, _MOST_REPAIRS = 3000, 60
 
@@ -28,6 +36,9 @@ class Outputs:
 
     def add_pasted(self, lines: list[str]) -> None:
         """Take one statement's output, apart from the reporter's remarks on it."""
+        if lines[1:] and (wish := _WISH_BELOW.fullmatch(lines[-1])) and not _LABEL.match(lines[0]):
+            self.expected += filter(None, [wish[1]])
+            lines = lines[:-1]
         remarks = ("".join(found.groups("")) for found in map(_REMARK.search, lines) if found)
         self.expected += [value for remark in remarks for value in in_comment(remark)[2]]
         self.shown.append("\n".join(_REMARK.sub("", _BEFORE_A_VALUE.sub("", line)) for line in lines).strip())
@@ -96,9 +107,27 @@ def _with_error_unquoted(text: str) -> str:
     return f"{code}\nTraceback (most recent call last):\n{last.value.value!s}"
 
 
+def _with_outputs_unquoted(text: str) -> str:
+    """Return code in which a string that calls itself the output is marked as pasted."""
+    tree, lines = parse(text), text.split("\n")
+    body = tree.body if isinstance(tree, ast.Module) else []
+    for before, node in reversed(list(pairwise(body))):
+        if (
+            isinstance(before, ast.Expr)
+            and isinstance(node, ast.Expr)
+            and isinstance(node.value, ast.Constant)
+        ):
+            said = str(node.value.value)
+            if (label := _NAMES_OUTPUT.match(said)) and node.lineno > (before.end_lineno or 0):
+                pasted = said[label.end() :].strip("\n").split("\n")
+                lines[before.end_lineno : node.end_lineno] = [_PASTED + line for line in pasted]
+    return "\n".join(lines)
+
+
 def separated(text: str) -> tuple[str, Outputs]:
     """Return a block's code, with each statement printing that has an output; and those outputs."""
-    text, *traceback = _TRACEBACK.split(_with_error_unquoted(textwrap.dedent(text)), maxsplit=1)
+    text = _with_outputs_unquoted(_with_error_unquoted(textwrap.dedent(text)))
+    text, *traceback = _TRACEBACK.split(text, maxsplit=1)
     lines, outputs = _marked(text.split("\n")[:_MOST_LINES]), Outputs()
     stretches = groupby(lines, lambda line: line.startswith(_PASTED))
     last_pasted = ["\n".join(own).replace(_PASTED, "") for is_pasted, own in stretches if is_pasted][-1:]

@@ -69,13 +69,15 @@ _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
-    r"\bexpect(?:ed|s)?|should (?:be|print|give|return|output|yield)|used to (?:say|print|give|be|return)|instead of"
+    r"\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
+    r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
 _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
     r"|\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
+    r"|(?<=\n)(?:return|output)(?: result)?\b(?= *[-\d`])"
     r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果|结果[是为]"
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
@@ -248,7 +250,13 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
     values = [_without_gloss(value.strip())] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
     wish = re.split(f"(?i){_WISH}", remark[0])[-1].strip(" :!).") if remark else ""
+    wish, *refused = re.split(",? +not +", wish, maxsplit=1)  # "should be 3, not 4"
     expected = [_without_gloss(wish)] if LOOKS_LIKE_A_VALUE.match(wish) else []
+    if not values and re.search(", +not\\b", comment) and not re.search(f"(?i){_WISH}", comment):
+        return [], [], []  # of "it has to be 3, not 4", either may be the right one
+    values = values or [
+        _without_gloss(each) for each in refused if expected and LOOKS_LIKE_A_VALUE.match(each)
+    ]
     return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
 
 

@@ -17,7 +17,7 @@ _VERSION = re.compile(
 )
 _OWNER = re.compile(
     r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
-    r"[ `*'\"]*(?:is|为|是)?[ `*'\"]*[:=|(>]*[ `*'\"(]*$",
+    r"[ `*'\"]*(?:is|为|是)?[ `*'\"]*(?:[:=|(>]*|(?<= )[-–—](?= ))[ `*'\"(]*$",
     re.ASCII,
 )
 LINKING_WORD = re.compile(
@@ -272,7 +272,7 @@ def hints(blocks: list[Block], package: str | None) -> list[str]:
 
 
 def names_a_commit(text: str) -> bool:
-    return bool(re.search(r"(?i)commit\W{0,20}[0-9a-f]{7,40}\b", text))
+    return bool(re.search(r"(?i)commit(?: hash| id| sha)?\W{0,20}[0-9a-f]{7,40}\b", text))
 
 
 def _without_values(prose: str, code: str, names: set[str]) -> str:
@@ -303,6 +303,7 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
         if block.kind in ("code", "session"):
             # Comments, what `__version__` showed, and a number beside the import.
             shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
+            shown += re.findall(r"(?m)^full_version: (\S+)", text)  # paddle.version.show()
             beside = re.findall(r"(?m)^(?:import|from) (\w+)[^#\n]*# *v?(\d+\.\d[\w.]*) *$", text)
             shown += [version for module, version in beside if module.lower() in names]
             text = "\n".join(re.findall(r"#(.*)", text) + [f"{package}: {version}" for version in shown])
