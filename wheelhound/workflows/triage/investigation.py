@@ -109,6 +109,7 @@ class Investigation:
                 tries[0][1],
                 key=lambda run: (
                     lacks_something(run[1]),
+                    lacks_something(run[1]) and len(run[0].undefined),
                     run[0].never_called,
                     not gets_to_the_package(run[1]),
                     lacks_a_gpu and run[1].status != "pass",

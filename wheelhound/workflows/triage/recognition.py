@@ -5,7 +5,7 @@ import re
 
 from wheelhound.workflows.triage.evidence import is_about_types
 from wheelhound.workflows.triage.reading import Report
-from wheelhound.workflows.triage.reading.blocks import has_open_bracket
+from wheelhound.workflows.triage.reading.kinds import has_open_bracket
 from wheelhound.workflows.triage.reading.passages import Passage
 from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
 from wheelhound.workflows.triage.reading.roles import Role

@@ -3,32 +3,32 @@
 import ast
 import re
 import textwrap
-import warnings
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, takewhile
-from typing import Literal
 
 from wheelhound.workflows.triage.reading import roles
+from wheelhound.workflows.triage.reading.kinds import (
+    COMMAND,
+    DATA_LANGUAGES,
+    PYTHON_PROMPT,
+    SHELL_PROMPT,
+    STATEMENT,
+    Kind,
+    has_open_bracket,
+    is_call,
+    is_printed_by,
+    is_repr,
+    kind_of,
+    makes_an_object,
+    parse,
+)
 from wheelhound.workflows.triage.reading.roles import Role
 
-Kind = Literal["prose", "code", "session", "shell", "output", "other"]
-DEBUGGER_PROMPT = r"(?:ipdb>|\(Pdb\+*\))"
-PYTHON_PROMPT = re.compile(rf"\s*(?:>>>|In ?\[[\d ]*\]:|{DEBUGGER_PROMPT})(?: |$)")
-SHELL_PROMPT = re.compile(
-    r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| [❯$]|%(?= ))"
-    r"|\S{1,80}@\S{1,80}#|(?:ba)?sh-[\d.]+#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
-)
 _FENCE = re.compile(r"\s*(?:> ?)*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
-_COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
 _LISTED_COMMAND = re.compile(
     r"""\s*(?:\d+\. |[-*] )?(?:[Rr]un:? )?`?(python[\d.]* -c (['"]).*\2)(?: *[>|][^`]*)?`?\.?\s*"""
 )
 _QUOTATION = re.compile(r"\A\s*> ?(?!>)")
-_STATEMENT = re.compile(
-    r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
-    r"|[A-Za-z_][\w.]*(, \w+)* += +\S|[a-z_]\w*\.[\w.]+\()",
-    re.ASCII,
-)
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(
     r"(?i)\W*([\w']+ ){0,4}(results?|outputs?|prints|gives|produces|get|getting|输出|结果)( is)?\W*"
@@ -45,8 +45,6 @@ _TITLE = re.compile(
     r"[^#*\s]\S*(?: \S+){3,}(?<![:：.。!]) *\n(?=\n|\Z))"
 )
 _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
-_DATA_LANGUAGES = {"yaml", "json", "toml", "csv"}
-_OTHER_LANGUAGES = {"c", "cpp", "c++", "cuda", "diff", "patch", "js", "java", "rust", *_DATA_LANGUAGES}
 _MOST_BLOCKS = 500
 
 
@@ -77,117 +75,8 @@ class Block:
         return roles.of_output(self.text, label, self.heading)
 
 
-def parse(code: str) -> ast.Module | SyntaxError:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except SyntaxError as error:
-        return error
-    except (ValueError, RecursionError, MemoryError):
-        return SyntaxError("too complex")
-
-
-def _is_step(node: ast.stmt) -> bool:
-    """Tell whether a statement is one that no value prints as: `Point(x=1)` and `x=1` may be output."""
-    if isinstance(node, ast.Expr):
-        is_operation = isinstance(node.value, ast.Compare | ast.BinOp | ast.Attribute | ast.Subscript)
-        calls = ast.walk(node.value) if is_operation else [node.value]
-        return any(isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) for call in calls)
-    if isinstance(node, ast.Assign):
-        return isinstance(node.value, ast.Call) and not is_repr(ast.unparse(node.value))
-    return isinstance(node, ast.For | ast.With | ast.Try)
-
-
-def _is_session(lines: list[str]) -> bool:
-    """Tell whether prompts mark what was typed. Below a script, people mark its output with them."""
-    typed = [line[prompt.end() :] for line in lines if (prompt := PYTHON_PROMPT.match(line))]
-    if not typed or not _STATEMENT.match(lines[0]):
-        return bool(typed)
-    return bool(_STATEMENT.match(typed[0]) or _is_call(typed[0]) or re.fullmatch(r"[a-z_][\w.]*", typed[0]))
-
-
-def _is_python(text: str) -> bool:
-    """Tell whether a text parses, and is not how a well-known value prints."""
-    return not is_repr(text) and isinstance(parse(text), ast.Module)
-
-
-def _is_call(line: str) -> bool:
-    """Tell whether a line is a function's call with arguments, and nothing else."""
-    looks_so = re.fullmatch(r"[a-z_]\w*\(.+\)\s*(#.*)?", line, re.ASCII)
-    return bool(looks_so and _is_python(line))
-
-
-def _makes_an_object(text: str) -> bool:
-    looks_so = re.fullmatch(r"(?!\w*(?:Error|Exception|Warning)\()[A-Z]\w*\((?!\w+=).+\)", text)
-    return bool(looks_so and _is_python(text))
-
-
-def _kind(text: str, language: str) -> Kind:
-    lines = [line for line in text.split("\n") if line.strip()]
-    if language in _OTHER_LANGUAGES and not re.search(r"(?m)^(import|from) \w|Error\b|Traceback", text):
-        return "other"
-    if _is_session(lines) and not re.match(r"-{20}|Traceback", text.strip()):
-        return "session"
-    if (
-        lines
-        and (SHELL_PROMPT.match(lines[0]) or _COMMAND.match(lines[0]))
-        and not re.match(r"\S+ +[:=v\d]", lines[0])
-    ):
-        return "shell"
-    if re.search(r"(?m)^Out ?\[\d+\]:", text) and _STATEMENT.match(lines[0]):
-        return "code"  # copied without its prompts
-    if (
-        lines
-        and re.search(r"\w(Warning|Error): ", lines[0].partition("#")[0])
-        and not _STATEMENT.match(lines[0])
-    ):
-        return "output"
-    if is_repr(text) and isinstance(tree := parse(text), ast.Module) and len(tree.body) == 1:
-        return "code" if re.search(r"\)\s*[-+*/.@\[]", text) else "output"
-    before_traceback = re.split(r"(?m)^[ \t]*(?:Traceback \(most|-{20}|File \")", text)[0]
-    if any(_STATEMENT.match(line) for line in before_traceback.split("\n")) and not re.match(
-        r"\s*\w+ +: ", text
-    ):
-        return "code"
-    tree = parse(textwrap.dedent(text))
-    if (
-        language in ("", "python", "py")
-        and isinstance(tree, ast.Module)
-        and any(map(_is_step, tree.body))
-        and not is_repr(text)
-    ):
-        return "code"
-    if language in ("python", "py") and isinstance(tree, ast.Module):
-        # A lone call is code, unless it is how an array prints.
-        calls = [
-            node.value
-            for node in tree.body
-            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-        ]
-        if any(not isinstance(node, ast.Expr | ast.AnnAssign) for node in tree.body) or (
-            calls and not is_repr(text)
-        ):
-            return "code"
-    return "output"
-
-
-def is_repr(text: str) -> bool:
-    is_chained = re.match(r".*\)\.\w+\(", text.lstrip())
-    return not is_chained and bool(
-        re.match(
-            r"\s*(array|[Tt]ensor|matrix|masked_array|\w*Index|Timestamp|Decimal"
-            r"|np\.(u?int|float|complex|datetime|timedelta)\d+|datetime\.(date|time|datetime|timedelta))\(",
-            text,
-        )
-    )
-
-
-def has_open_bracket(text: str) -> bool:
-    return sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
-
-
 def _continues(code: list[str], line: str) -> bool:
-    if not line.strip() or line[0] in " \t)]}#%!" or _STATEMENT.match(line):
+    if not line.strip() or line[0] in " \t)]}#%!" or STATEMENT.match(line):
         return not re.match(r"#{2,6} |!\[", line)
     if re.match(r"(for|while|if|elif|with|try|else|except|finally)\b.*:\s*(#.*)?$", line):
         return True
@@ -211,7 +100,7 @@ def _unfenced(lines: list[str]) -> list[Block]:
     while at < len(lines):
         line, stop = lines[at], at + 1
         kind: Kind = "prose"
-        if PYTHON_PROMPT.match(line) or (SHELL_PROMPT.match(line.strip()) and _COMMAND.search(line[1:])):
+        if PYTHON_PROMPT.match(line) or (SHELL_PROMPT.match(line.strip()) and COMMAND.search(line[1:])):
             kind = "session" if PYTHON_PROMPT.match(line) else "shell"
             while stop < len(lines) and (
                 lines[stop].strip() or any(map(PYTHON_PROMPT.match, lines[stop + 1 : stop + 2]))
@@ -244,8 +133,8 @@ def _unfenced(lines: list[str]) -> list[Block]:
             at = stop
             continue
         elif (
-            _STATEMENT.match(line)
-            or (_is_call(line) and not _ANNOUNCES.search("\n".join(lines[max(at - 2, 0) : at])))
+            STATEMENT.match(line)
+            or (is_call(line) and not _ANNOUNCES.search("\n".join(lines[max(at - 2, 0) : at])))
         ) and (line.isascii() or isinstance(parse(line.strip()), ast.Module) or _is_miskeyed(line)):
             while stop < len(lines) and _continues(lines[max(at, stop - 50) : stop], lines[stop]):
                 stop += 1
@@ -260,7 +149,7 @@ def _unfenced(lines: list[str]) -> list[Block]:
 def _is_code(span: str) -> bool:
     """Tell whether a span on a line of its own is a step or a name, and so no output."""
     is_name = re.fullmatch(r"[A-Za-z_][\w-]*([./][\w./-]+)+|[\w-]+ ?[=>]=.*|v?\d+\.\d+\.\w+", span)
-    return bool(span and (is_name or _is_call(span) or _kind(span, "") != "output"))
+    return bool(span and (is_name or is_call(span) or kind_of(span, "") != "output"))
 
 
 def _is_announced_value(line: str, before: list[str]) -> bool:
@@ -274,7 +163,7 @@ def _is_miskeyed(line: str) -> bool:
 
 
 def _unquoted(line: re.Match[str]) -> str:
-    is_typed = _STATEMENT.match(line[1]) or _is_call(line[1])
+    is_typed = STATEMENT.match(line[1]) or is_call(line[1])
     return f">>> {line[1]}" if is_typed and not is_repr(line[1]) else line[1]
 
 
@@ -299,15 +188,6 @@ def _inside_a_fence(lines: list[str]) -> str:
     )
 
 
-def _is_printed_by(code: str, text: str) -> bool:
-    """Tell whether a text that looks like code is output: it begins with a label that the code prints."""
-    label = re.match(r"[^\n:=]+[:=]", text)
-    if not label or re.search(r"\bprint\(|\bimport ", text):
-        return False
-    is_whole = isinstance(tree := parse(text), ast.Module) and any(map(_is_step, tree.body))
-    return not is_whole and bool(re.search(rf"""print\(f?['"](\\n)?{re.escape(label[0])}""", code))
-
-
 def split(text: str) -> list[Block]:
     found: list[Block] = []
     outside: list[str] = []
@@ -326,9 +206,9 @@ def split(text: str) -> list[Block]:
         if line.lstrip().startswith(">"):
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
         if body := _inside_a_fence(inside):
-            kind = _kind(body, fence[2].lower())
+            kind = kind_of(body, fence[2].lower())
             above = next((block for block in reversed(found) if block.kind != "prose"), None)
-            if kind == "code" and above and above.kind == "code" and _is_printed_by(above.text, body):
+            if kind == "code" and above and above.kind == "code" and is_printed_by(above.text, body):
                 kind = "output"
             body = _OUTPUT_LABEL.sub("", body) if kind == "output" else body
             found.append(Block(kind, body, language=fence[2].lower()))
@@ -346,7 +226,7 @@ def split(text: str) -> list[Block]:
             # The sentence says nothing of what follows it.
             before.is_approved, block.text = True, block.text.removeprefix(approval)
         block.lead = before.text if before.kind == "prose" else ""
-        is_data = block.language in _DATA_LANGUAGES or (block.kind == "code" and not _ACTS.search(block.text))
+        is_data = block.language in DATA_LANGUAGES or (block.kind == "code" and not _ACTS.search(block.text))
         if is_data and _NAMES_OUTPUT.fullmatch(block.label):
             block.kind = "output"  # such as TOML, which has assignments too
         # The title is about the whole report: "Parsing should work" makes no block a wish.
@@ -355,7 +235,7 @@ def split(text: str) -> list[Block]:
         block.heading = "".join([(before.heading,), *HEADING.findall(lead)][-1])
     if all(block.kind in ("prose", "output") for block in blocks):
         # With no code that could have printed it, `Range(">1")` is the code.
-        calls = (block for block in blocks if block.kind == "output" and _makes_an_object(block.text))
+        calls = (block for block in blocks if block.kind == "output" and makes_an_object(block.text))
         for block in islice(calls, 1):
             block.kind = "code"
     return blocks

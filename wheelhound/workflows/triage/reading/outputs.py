@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.blocks import is_repr, parse
+from wheelhound.workflows.triage.reading.kinds import is_repr, parse
 from wheelhound.workflows.triage.reading.quotes import in_comment
 from wheelhound.workflows.triage.reading.scripts import printing, steps
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from wheelhound.workflows.triage.reading.blocks import parse
+from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer, modules, names, printing, script, steps
 
 _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from wheelhound.workflows.triage.reading.blocks import parse
+from wheelhound.workflows.triage.reading.kinds import parse
 
 _READERS = re.compile(r"open|load\w*|read_\w+|imread|fromfile|genfromtxt|open_dataset|Config")
 _WRITERS = re.compile(r"save\w*|to_\w+|dump|write\w*|tofile|Path")

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.blocks import DEBUGGER_PROMPT, PYTHON_PROMPT, Block, parse
+from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.kinds import DEBUGGER_PROMPT, PYTHON_PROMPT, parse
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
 from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
 from wheelhound.workflows.triage.reading.roles import MENDED

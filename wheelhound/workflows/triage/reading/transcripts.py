@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from itertools import takewhile
 
-from wheelhound.workflows.triage.reading.blocks import SHELL_PROMPT
+from wheelhound.workflows.triage.reading.kinds import SHELL_PROMPT
 
 
 def _commands(text: str) -> list[tuple[list[str], str]]:

@@ -8,6 +8,7 @@ from packaging.version import InvalidVersion, Version
 from wheelhound._core.text import half_width
 from wheelhound.projects import spellings
 from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.moods import mood_at
 from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 
 # Not \b: Chinese characters count as letters, and touch the number.
@@ -31,37 +32,12 @@ _CLAUSE = re.compile(
     r"|\sand\s(?![vV]?\d|(?:earlier|later|older|newer|below|above|before|up)\b)"
     r"|(?<=\d) \((?=[a-z][^()]{0,60}\d\.\d)"  # 3.6.3 (works with 3.6.2)
 )
-_BAD = re.compile(
-    r"(?i)\b(?:not|n't|no longer|stopped) work\w*|n't work|fail\w*|broke\w*|breaks?|crash\w*"
-    r"|segfaults?|regress\w*|raises?\b|throws?"
-    r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
-    r"|affected|reproduc\w*|happens|occurs|does it|hangs|until"
-    r"|before|after|prior to|^\s*but not"
-    r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有(?:此|该|这个)?问题|异常|存在|复现"
-)
-_GOOD = re.compile(
-    r"(?i)no (?:error|problem|issue|crash)s?"
-    r"|(?:(?:error|bug|crash) (?:does|did|is|was) ?)?(?:not|n't) (?:fail|crash|happen|raise|occur|reproduce|present)\w*"
-    r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
-    r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly(?: rais\w+)?)?\b|used to|downgrad\w*"
-    r"|roll\w* back|revert\w* to|last known|as expected"
-    r"|(?<!不)正常|没有?(?:此|该|这个)?问题|无此问题|不报错|不会|恢复|回退|降级|(?<!不)正确|可以(?!.{0,4}复现)"
-    r"|\bfixed\b|resolved|(goes|went) away|消失|(?<![未没有])(解决|修复)"
-)
-# Before a word of praise in the same clause, these turn it into a complaint.
-_WITHHELD = re.compile(
-    r"(?i)(?:\bnot|n['’]t|\bcannot|\bnever|\bno longer|\b(?:fails?|failed|unable) to|\bshould|\bsupposed to"
-    r"|\bexpect(?:ed)?(?: \w+)? to)(?: (?!(?:is|was|are|were|why|how|as|because|so|when|only)\b)\w+){0,3} +$"
-)
-_CAN_BE_WITHHELD = re.compile(r"(?i)work(ing)?|fine|ok(ay)?|good|correct(ly)?|as expected|fixed|resolved")
-_AS_IT_WAS = re.compile(r"(?i) (as|like)( it \w+)? (in|on|with) ")
 # What is praised in the same clause ends at this version.
 _BOUND = re.compile(
     r"(?i)(?:<|\b(?:older|earlier|lower|less) than|\bbelow|\bbefore|\bprior to|\buntil)(?: [\w-]+)?[ `*v]*\0"
     r"|(?:\bas of|^\s*from)(?: [\w-]+)?[ `*v]*\0(?=.*used to)|\0 ?(?:版本)?[之以]前"
 )
 _REGRESSED_FROM = re.compile(r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$")
-_AT_WORK = re.compile(r"(?i)\b(I|we)(['’]\w+| \w+){1,2} working\b|\b(when|while) working\b")
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
 _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
@@ -106,41 +82,6 @@ def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str],
             yield found, word in names
 
 
-def _is_withheld(cue: re.Match[str]) -> bool:
-    """Tell whether a cue is denied, as in "not parsed correctly", or only wished for."""
-    if not _CAN_BE_WITHHELD.fullmatch(cue[0]) or _AS_IT_WAS.search(cue.string, cue.end()):
-        return False
-    denial = _WITHHELD.search(cue.string[max(cue.start() - 60, 0) : cue.start()])
-    # "It does not crash anymore which is good" denies the crash.
-    return bool(denial and not _GOOD.search(denial[0]))
-
-
-def _mood(text: str, at: int) -> str | None:
-    """Good or bad, by the nearest cue. `no error` outranks the `error` inside it, as `not work` does `work`."""
-    text = re.sub(r"`[^`]*`", lambda code: " " * len(code[0]), text)  # an option may be called `green`
-    text = _AT_WORK.sub(lambda words: " " * len(words[0]), text)
-    cues = [
-        (found, "bad" if _is_withheld(found) else mood)
-        for mood, pattern in (("good", _GOOD), ("bad", _BAD))
-        for found in pattern.finditer(text)
-    ]
-    whole = [
-        (min(abs(at - found.end()), abs(found.start() - at)), mood)
-        for found, mood in cues
-        if not any(
-            o.start() <= found.start() and found.end() <= o.end() and o.span() != found.span()
-            for o, _ in cues
-        )
-    ]
-    if (
-        re.search(r"(?i)upgrad|updat|升级|更新", text[:at])
-        and not _BAD.search(text[at:])
-        and any(mood == "good" and found.start() >= at for found, mood in cues)
-    ):
-        return "good"  # "Upgrading to 1.2 fixed it"
-    return min(whole)[1] if whole else None
-
-
 def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
     clauses = [clause[:500] for clause in _CLAUSE.split(OPEN_QUESTION.sub("", half_width(text)))]
     mood, earlier = None, ""
@@ -148,7 +89,7 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
         # "It fails on 2.x, but not on 1.9"
         is_exempt = (
             re.match(r"(?i)\s*(but|and)? ?not (on|in|with)\b", clause)
-            and _mood(earlier, len(earlier)) == "bad"
+            and mood_at(earlier, len(earlier)) == "bad"
         )
         earlier = clause if clause.strip() else earlier
         # What follows "but" is at least not called good.
@@ -167,14 +108,14 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             is_prose
             and len(own) == 2
             and "latter" in clause
-            and _mood(clause, clause.index("latter")) == "bad"
+            and mood_at(clause, clause.index("latter")) == "bad"
         ):
             yield from (("good", _CLAIMED, own[0][0][1]), ("bad", _CLAIMED, own[1][0][1]))
             continue
         for found, named in own:
-            mood = _mood(clause, found.start()) if is_prose else _mood(lead, len(lead)) if named else None
+            mood = mood_at(clause, found.start()) if is_prose else mood_at(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
-                mood = None if _VERSION.search(following) else _mood(following, 0)  # "With 1.2, it works"
+                mood = None if _VERSION.search(following) else mood_at(following, 0)  # "With 1.2, it works"
             is_origin = _REGRESSED_FROM.search(clause[: found.start()])
             mood = "good" if is_exempt or is_origin else mood
             if mood == "good" and _BOUND.search(
