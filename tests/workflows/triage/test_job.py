@@ -485,3 +485,27 @@ def test_a_crash_in_a_child_process_is_not_disproved(triage):
 def test_a_good_version_beyond_every_release_is_another_number(triage):
     result = triage(f"{PRINTS}{ERROR}\n5.8 is ok.", RAISES)
     assert (result["verdict"], result["reported"]["good"]) == ("always_failed", None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}{ERROR}It takes a call of `render(a=1)` too.",
+        PRINTS + ERROR.replace("1.0", "1.0+12.gabc1234"),
+        PRINTS + ERROR.replace("1.0", "1.0rc1.dev0"),
+    ],
+)
+def test_a_clean_run_of_other_code_or_another_build_disproves_nothing(triage, text):
+    assert triage(text, GOOD)["verdict"] == "inconclusive"
+
+
+def test_a_short_message_that_is_quoted_whole_without_its_type(triage):
+    source = RAISES.replace("KeyError('no such unit", "ValueError('Expecting ). Line 1, Col: 50.")
+    text = f"With pkg 1.0:\n{PRINTS}```\nExpecting ). Line 1, Col: 50.\n```"
+    assert triage(text, source, GOOD)["fixed_in"] == "1.1"
+
+
+def test_a_submodule_with_a_standard_modules_name(triage):
+    sources = [{"pkg/__init__.py": "", "pkg/numbers.py": source} for source in (RAISES, GOOD)]
+    text = fenced("print(numbers.value())") + ERROR
+    assert triage(text, *sources, options=["--package", "pkg"])["fixed_in"] == "1.1"

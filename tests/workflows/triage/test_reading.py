@@ -468,3 +468,22 @@ def test_a_version_that_is_given_is_not_missing(said):
 
 def test_an_improvement_is_a_feature():
     assert read("# Improvement for the help text\n\nIt shows False.", "pkg").kind == "feature"
+
+
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("Since updating to v2.9 it is called twice when it was only called once under v2.8.", "2.8", "2.9"),
+        ("pkg-1.8.0 needs Python 3.7 or 3.8, but it does not work on 3.7.", None, "1.8.0"),
+        ("On Python 3.8, pkg 3.8 fails.", None, "3.8"),
+        ("pkg version: 2.6rc1.dev0", None, "2.6rc1.dev0"),
+    ],
+)
+def test_versions_among_other_numbers(text, good, bad):
+    report = read(text, "pkg")
+    assert (report.good, report.bad) == (good, bad)
+
+
+def test_a_wish_goes_on_past_a_dotted_name():
+    report = read("The expected behavior is for `pkg.parse` to fail and raise a `ParseError`.", "pkg")
+    assert (report.error, report.wished_errors) == (None, ["ParseError"])

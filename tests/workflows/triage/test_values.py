@@ -350,3 +350,29 @@ def test_the_same_content_under_a_class_name_is_not_a_good_release(triage):
 def test_a_whole_output_of_two_words_in_a_remark(triage):
     text = f"pkg - 1.0\n{PRINTS}\nsmall input - SHAPE EMPTY"
     assert triage(text, returns("'SHAPE EMPTY'"), returns("'SHAPE (1 2)'"))["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "wish", ["The correct answer is `1`.", "The right value would be 1.", "The answer is `1`."]
+)
+def test_the_release_that_prints_the_pasted_output_is_never_the_good_one(triage, wish):
+    text = f"```\n>>> import pkg\n>>> pkg.value()\n2\n```\n{wish}"
+    assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\nx = pkg.value()\n\n>>> x\n2\n```",
+        "```\n>>> x = pkg.value()\n2\n```",
+        "> x = pkg.value()\n>\n> print(x)\n\nIt prints 2.",
+        fenced('pkg.value()\n\n# The result:\n"""\n2\n"""'),
+        fenced("print('[a]\\nb =', pkg.value())")
+        + "Running this code gives the following (wrong) output:\n```\n[a]\nb = 2\n```",
+        fenced("import os\nprint(pkg.value() * int(os.getenv('N', 0)))")
+        + "```bash\nN=1 python t.py\n```\nActual:\n```\n2\n```",
+    ],
+)
+def test_more_ways_to_give_the_code(triage, text):
+    result = triage(f"With pkg 1.1:\n\n{text}", GOOD, BAD, options=["--package", "pkg"])
+    assert (result["verdict"], result["first_bad"]) == ("regression", "1.1")

@@ -12,7 +12,14 @@ from wheelhound.runners import machine
 from wheelhound.workflows.triage.reading import Report, rewrites
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
-from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, gets_to_the_package, tokens
+from wheelhound.workflows.triage.symptoms import (
+    Fails,
+    Prints,
+    Shows,
+    gets_to_the_package,
+    prints_in_order,
+    tokens,
+)
 from wheelhound.workflows.triage.trials import Release, Trials
 
 
@@ -150,6 +157,8 @@ class Course:
             and any(self._shows(each) == "bug" for each in strides(self._older(earlier)))
         ):
             return True  # the release that was taken for the good one is the odd one out
+        if isinstance(symptom, Prints) and self._is_inverted():
+            return True
         if not isinstance(symptom, Prints) or not symptom.wrong or reading.shown or is_mended:
             return False
         if earlier:
@@ -160,6 +169,16 @@ class Course:
         runs = [self._trials.run(release, reading) for release in (self._bad, newest)]
         then, now = (tokens(run.printed or "", with_types=False, digits=5) for run in runs)
         return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
+
+    def _is_inverted(self) -> bool:
+        """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""
+        reading = self._found.reading
+
+        def is_pasted(printed: str) -> bool:
+            return prints_in_order(reading.shown, printed, with_types=True)
+
+        fine = (each.outcome.text for each in self._result.versions if each.shows == "fine")
+        return not is_pasted(self._trials.run(self._bad, reading).printed or "") and any(map(is_pasted, fine))
 
     def _shows_without_the_package(self) -> bool:
         """Tell whether the wrong values are printed by other code, which is there for comparison."""

@@ -65,6 +65,10 @@ def _is_named(failure: Failure, report: Report) -> bool:
 
 def _is_quoted(failure: Failure, report: Report) -> bool:
     """Tell whether the report has this exception's words, with its type or without."""
+    detail = " ".join(failure.message.partition(": ")[2].partition("\n")[0].split())
+    is_whole = len(detail.split()) >= _TELLING_WORDS and detail in " ".join(report.complaint.split())
+    if is_whole and failure.name not in LACKS and failure.name != "KeyError":
+        return True
     own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
     shared = difflib.SequenceMatcher(None, own, said, autojunk=False).find_longest_match().size
     return failure.name not in _NAMES_ITS_SUBJECT and shared >= max(_TELLING_WORDS, 0.7 * len(own))

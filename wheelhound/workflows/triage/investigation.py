@@ -67,6 +67,12 @@ def _was_repaired(outcome: Outcome, runs: list[tuple[Reproducer, Outcome]]) -> b
     return any(inner and f"import {inner[1]}.{inner[2]}\n" in reading.code for reading, _ in runs)
 
 
+def _has_steps_left(report: Report, reading: Reproducer) -> bool:
+    """Tell whether a sentence has a call that the script lacks. The script may then be only the setting."""
+    spans = (span for passage in report.passages for span in passage.spans)
+    return any(re.search(r"\w\([^)]", span) and span not in reading.code for span in spans)
+
+
 class Investigation:
     """Used once. `result` is what reading the report gave, and `written` is the report's date."""
 
@@ -183,6 +189,8 @@ class Investigation:
         report, printed = self._report, outcome.printed or ""
         if (report.bad or "").count(".") < release.build.ref.count("."):
             return False  # 3.0 may stand for a beta, or for any 3.0.x
+        if re.search(rf"{re.escape(release.build.ref)}[+-]\d+[.-]g[0-9a-f]{{6}}", report.log):
+            return False  # they built a later commit
         if not reading.argv and _READS_ARGUMENTS.search(reading.code):
             return False  # they may have given it some
         seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
@@ -197,6 +205,8 @@ class Investigation:
                 return False
             if _STARTS_PROCESSES.search(reading.code):
                 return False  # a child may have died unseen
+            if "Traceback" not in report.log and _has_steps_left(report, reading):
+                return False
             if quotes.is_accepted(report.complaint):
                 return False  # the error may be the one that they miss
             # A name alone may be that of what a wrong value leads to, further on.

@@ -106,6 +106,8 @@ def repairs(
             yield from _with_names(trials, release, reading, name)
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
         yield rewrites.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])
-        yield rewrites.with_namesake(reading, inner[1]) if not failure.frames else None
+        if not failure.frames:
+            package = projects.module_of(release.environment.package or "")
+            yield from (rewrites.with_namesake(reading, inner[1], home) for home in (inner[1], package))
     else:
         yield rewrites.on_cpu(reading)

@@ -32,6 +32,7 @@ _QUOTATION = re.compile(r"\A\s*> ?(?!>)")
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(
     r"(?i)\W*([\w']+ ){0,4}(results?|outputs?|prints|gives|produces|get|getting|输出|结果)( is)?\W*"
+    r"|.*\b(the|this) (following )?(\(?\w+\)? )?(output|result)\W*"
 )
 _OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
@@ -45,6 +46,7 @@ _TITLE = re.compile(
     r"[^#*\s]\S*(?: \S+){3,}(?<![:：.。!]) *\n(?=\n|\Z))"
 )
 _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
+_QUOTED_LINES = re.compile(r"(?m)(?:^>(?: .*)?$\n?){2,}")
 _MOST_BLOCKS = 500
 
 
@@ -167,11 +169,18 @@ def _unquoted(line: re.Match[str]) -> str:
     return f">>> {line[1]}" if is_typed and not is_repr(line[1]) else line[1]
 
 
+def _fenced_if_code(quotation: re.Match[str]) -> str:
+    text = re.sub(r"(?m)^> ?", "", quotation[0])
+    is_code = STATEMENT.match(text) and "(" in text and isinstance(parse(text), ast.Module)
+    return f"```\n{text}\n```\n" if is_code else quotation[0]
+
+
 def _with_fences(text: str) -> str:
     """Mend how people mark code up: a fence closed twice, single backticks around many lines, and bold prompts."""
     text = re.sub(r"(?m)^(```\n)```\n(?=\n+### )", r"\1", text) if text.count("```") % 2 else text
     text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
     text = _QUOTED_PROMPT.sub(_unquoted, text)
+    text = _QUOTED_LINES.sub(_fenced_if_code, text) if "```" not in text else text
     text = re.sub(r"(?m)^Exception has occurred: (\w+).*\n(?=[^\s`])", r"\1: ", text)  # as VS Code shows it
     text = re.sub(r"(?m)^>>>?(?=[A-Za-z_][\w.]*\(.*\)$)", ">>> ", text)
     return re.sub(r"(?m)^\*\*(>>> [^*]*)\*\*$", r"\1", text)

@@ -13,7 +13,9 @@ SHELL_PROMPT = re.compile(
     r"(?:\(\S{1,40}\) )?(?:\S{0,80}(?:[$❯λ]| [❯$]|%(?= ))"
     r"|\S{1,80}@\S{1,80}#|(?:ba)?sh-[\d.]+#|(?:PS )?[A-Z]:\\[^>]{0,200}>) *(?=[a-zA-Z.])"
 )
-COMMAND = re.compile(r"\s*(python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) ")
+COMMAND = re.compile(
+    r"\s*((?:[A-Z]\w*=\S* +)*python[\d.]*|pip3?|uv|conda|cd|bash|sh|export|git|docker|pytest) "
+)
 STATEMENT = re.compile(
     r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
     r"|[A-Za-z_][\w.]*(, \w+)* += +\S|[a-z_]\w*\.[\w.]+\()",

@@ -24,6 +24,9 @@ _LABEL = re.compile(r"(?i)\W*(got|actual|result|output)\b")  # then the script p
 _NAMES_OUTPUT = re.compile(
     r"(?i)\s*(?:actual )?(?:outputs?|results?|prints|(?:实际)?(?:输出|结果)+)[:：]? *\n"
 )
+_ANNOUNCES = re.compile(
+    r"(?i)# *(?:the )?(?:actual )?(?:output|result|return|print|输出|结果)\w*(?: \w+)?[:：]? *"
+)
 _TRACEBACK = re.compile(r"(?m)^(?=[ \t>]*Traceback \(most recent|-{20,}$)")
 _MOST_LINES, _MOST_REPAIRS = 3000, 60
 
@@ -118,8 +121,10 @@ def _with_outputs_unquoted(text: str) -> str:
             and isinstance(node.value, ast.Constant)
         ):
             said = str(node.value.value)
-            if (label := _NAMES_OUTPUT.match(said)) and node.lineno > (before.end_lineno or 0):
-                pasted = said[label.end() :].strip("\n").split("\n")
+            label = _NAMES_OUTPUT.match(said)
+            is_named = label or _ANNOUNCES.fullmatch(lines[node.lineno - 2])
+            if is_named and node.lineno > (before.end_lineno or 0):
+                pasted = said[label.end() if label else 0 :].strip("\n").split("\n")
                 lines[before.end_lineno : node.end_lineno] = [_PASTED + line for line in pasted]
     return "\n".join(lines)
 

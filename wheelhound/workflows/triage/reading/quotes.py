@@ -30,7 +30,7 @@ _DENIED = re.compile(
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
-_WISH_GOES_ON = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)[^.。,，\n])"
+_WISH_GOES_ON = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)(?:[^.。,，\n]|\.(?=\w)))"
 _SHOULD_RAISE = re.compile(
     rf"(?i:should(?! ?n[o']t)|(?<!un)(?<!as )expect\w*|no longer){_WISH_GOES_ON}{{0,70}}\b(?:raise|throw) (?:an? )?`?$"
     rf"|(?i:(?<!un)expect\w*(?: \w+)? (?:would be|is)(?: that|:)|would expect)"
@@ -70,6 +70,7 @@ _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:T
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
     r"\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
+    r"|\b(?:correct|right|true|desired|proper) (?:output|result|answer|value) (?:is|was|would be)"
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
@@ -78,7 +79,8 @@ _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
     r"|\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
     r"|(?<=\n)(?:return|output)(?: result)?\b(?= *[-\d`])"
-    r"|\b(?:output|result|answer) (?:is|was)|输出|得到|返回|实际结果|结果[是为]"
+    r"|(?<!\bcorrect )(?<!\bright )(?<!\btrue )(?<!\bdesired )(?<!\bproper )\b(?:output|result|answer) (?:is|was)"
+    r"|输出|得到|返回|实际结果|结果[是为]"
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
 _INLINE_REFUSED = re.compile(

@@ -15,6 +15,7 @@ from wheelhound.workflows.triage.reading.transcripts import (
     has_several_runs,
     sets_variables,
     transcript,
+    variables,
 )
 
 _MOST_SNIPPETS, _MOST_PLAIN = 40, 6
@@ -65,6 +66,8 @@ class _Joiner:
             f"with open({n!r}, 'w', encoding='utf-8') as _file:\n    _file.write({self._files[n]!r})\n"
             for n in given
         )
+        if settings := variables("\n".join(self._shells)):
+            writes = f"import os\nos.environ.update({settings!r})\n{writes}"
         return replace(
             found,
             code=writes + found.code,

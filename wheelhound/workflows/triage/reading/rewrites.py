@@ -142,9 +142,9 @@ def with_imports(reading: Reproducer, statements: list[str]) -> Reproducer | Non
     return found and replace(found, has_stand_in=found.has_stand_in or makes_an_object)
 
 
-def with_namesake(reading: Reproducer, module: str) -> Reproducer | None:
-    """Return it with a module's name bound to what the module has under that name, as for `datetime.now()`."""
-    code = re.sub(rf"(?m)^import ({re.escape(module)})$", r"from \1 import \1", reading.code)
+def with_namesake(reading: Reproducer, module: str, home: str) -> Reproducer | None:
+    """Return it with a standard module's name taken from `home`, as for `datetime.now()` or Babel's `numbers`."""
+    code = re.sub(rf"(?m)^import {re.escape(module)}$", f"from {home} import {module}", reading.code)
     return _changed(reading, code, is_guess=True) if module in sys.stdlib_module_names else None
 
 

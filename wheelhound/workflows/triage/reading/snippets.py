@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import Block
-from wheelhound.workflows.triage.reading.kinds import DEBUGGER_PROMPT, PYTHON_PROMPT, parse
+from wheelhound.workflows.triage.reading.kinds import DEBUGGER_PROMPT, PYTHON_PROMPT, STATEMENT, parse
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
 from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
 from wheelhound.workflows.triage.reading.roles import MENDED
@@ -48,11 +48,17 @@ class Snippet:
     expected: list[str] = field(default_factory=list)
 
 
-def _echoed(statement: str, is_kept: bool) -> str:
-    """Return a statement that prints its value, as a session would. If it `is_kept`, that is in `_`."""
+def _echoed(statement: str, output: list[str], is_kept: bool) -> str:
+    """Return a statement that prints its value, as a session would. If it `is_kept`, that is in `_`.
+
+    People put a value below an assignment too.
+    """
+    is_value = not re.search(r"Error|Warning|Traceback", "\n".join(output))
     tree = parse(statement)
     body = tree.body if isinstance(tree, ast.Module) else []
     last = [node for node in body[-1:] if isinstance(node, ast.Expr)]
+    if body and isinstance(body[-1], ast.Assign) and isinstance(body[-1].targets[0], ast.Name):
+        return printing(statement, [body[-1]]) if is_value else statement
     if is_kept and last and len(body) == 1 and not statement.startswith(("print(", "#")):
         return f"_ = {statement}\nprint(repr(_))"
     return printing(statement, last)
@@ -106,7 +112,8 @@ def _session(text: str) -> tuple[str, Outputs]:
         elif steps and line.strip() and not _NO_VALUE.match(line):
             steps[-1][0 if _is_typed(line, steps[-1]) else 1].append(line)
     before = text[: next((m.start() for m in re.finditer(r"(?m)^[ \t]*(>>>|In ?\[)", text)), 0)]
-    code, shown = [before] if re.search(r"(?m)^(import|from) ", before) else [], Outputs()
+    is_a_script = STATEMENT.match(before) or re.search(r"(?m)^(import|from) ", before)
+    code, shown = [before] if is_a_script else [], Outputs()
     recalls = any(_recalls("\n".join(lines).strip()) for lines, _ in steps)
     for lines, output in _without_contrasts(steps):
         typed = (_ARROW.sub("", MAGIC.sub(r"\1", line)) for line in lines)
@@ -115,7 +122,7 @@ def _session(text: str) -> tuple[str, Outputs]:
             break
         if _only_asks_for_a_version(statement) and not any("Error" in line for line in output):
             continue  # a release may have no `__version__`
-        code.append(_echoed(statement, recalls) if output else statement)
+        code.append(_echoed(statement, output, recalls) if output else statement)
         if output and not asks_for_a_version(statement):
             shown.add_pasted(output)
     return "\n".join(code), shown

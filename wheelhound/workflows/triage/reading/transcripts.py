@@ -8,6 +8,8 @@ from itertools import takewhile
 
 from wheelhound.workflows.triage.reading.kinds import SHELL_PROMPT
 
+_SETTINGS = re.compile(r"\A(?:[A-Z]\w*=\S* +)+(?=python)")
+
 
 def _commands(text: str) -> list[tuple[list[str], str]]:
     """Return the words of each command in a shell transcript, and what it printed."""
@@ -22,6 +24,7 @@ def _commands(text: str) -> list[tuple[list[str], str]]:
             found[-1][1].append(line)
             continue
         command = line.lstrip()[prompt.end() if prompt else 0 :]
+        command = _SETTINGS.sub("", command)
         if opened := re.match(r"""python[\d.]* -c (['"])((?!\1).)*$""", command):
             command = (
                 "\n".join([command, *takewhile(lambda more: not more.startswith(opened[1]), rest)])
@@ -84,4 +87,12 @@ def arguments_of(text: str, programs: Collection[str]) -> list[str]:
 
 
 def sets_variables(text: str) -> bool:
-    return bool(re.search(r"\bexport \w+=|\b[A-Z_]+=\S+ python", text))
+    return bool(re.search(r"\bexport \w+=|\b[A-Z]\w*=\S* python", text))
+
+
+def variables(text: str) -> dict[str, str]:
+    """Return the variables that are set for the run of a script, if it is run only once."""
+    runs = re.findall(r"(?m)(?:^|[$%#>] )((?:[A-Z]\w*=\S* +)*)python[\d.]* \S+\.py", text)
+    pairs = (word.partition("=") for word in runs[0].split()) if len(runs) == 1 else ()
+    # The reporter's devices and folders are not ours.
+    return {name: value.strip("'\"") for name, _, value in pairs if not re.search("DEVICES|PATH", name)}

@@ -14,7 +14,7 @@ from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
     r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(?!0\d|\d\.\d{4})(\d{1,4}(?:\.\d{1,4}){1,3}"
-    r"(?:\.?(?:a|b|rc|dev|post)\d{1,10})?)(?!\.?\d|[%a-z]|\.x)"
+    r"(?:\.?(?:a|b|rc|dev|post)\d{1,10}){0,2})(?!\.?\d|[%a-z]|\.x)"
 )
 _OWNER = re.compile(
     r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
@@ -82,6 +82,13 @@ def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str],
             yield found, word in names
 
 
+def _looks_back(clause: str, new: re.Match[str], old: re.Match[str]) -> bool:
+    """Tell whether a clause has the form "since updating to 2.9 it does A, when it did B under 2.8"."""
+    has_updated = re.search(r"(?i)(since|after) (upgrad|updat)\w* to [\w` -]{0,20}$", clause[: new.start()])
+    is_past = re.search(r"(?i)\b(when|where) it (was|did|used|only)\b", clause[new.end() : old.start()])
+    return bool(has_updated and is_past and mood_at(clause, new.start()) == "bad")
+
+
 def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[tuple[str, int, str]]:
     clauses = [clause[:500] for clause in _CLAUSE.split(OPEN_QUESTION.sub("", half_width(text)))]
     mood, earlier = None, ""
@@ -111,6 +118,9 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
             and mood_at(clause, clause.index("latter")) == "bad"
         ):
             yield from (("good", _CLAIMED, own[0][0][1]), ("bad", _CLAIMED, own[1][0][1]))
+            continue
+        if is_prose and len(own) == 2 and _looks_back(clause, own[0][0], own[1][0]):
+            yield from (("bad", _CLAIMED, own[0][0][1]), ("good", _CLAIMED, own[1][0][1]))
             continue
         for found, named in own:
             mood = mood_at(clause, found.start()) if is_prose else mood_at(lead, len(lead)) if named else None
@@ -228,6 +238,16 @@ def _without_values(prose: str, code: str, names: set[str]) -> str:
     return re.sub(r"(\S{0,40} ?)`-?(\d+\.\d+)`", kept, prose)
 
 
+def _pythons(text: str, names: set[str]) -> set[str]:
+    """Return the numbers that are given as Python's, and never as the package's. Later they may stand alone."""
+    lists = re.findall(r"(?i)(?<![\w-])python ?((?:3\.\d+(?:,? (?:and|or) |, |/)?)+)(?![.\d]*\d)", text)
+    numbers = {number for each in lists for number in re.findall(r"3\.\d+", each)}
+    owned = {
+        found[1] for line in text.split("\n") for found, named in _own_versions(line[:500], names) if named
+    }
+    return numbers - owned
+
+
 def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]]:
     """Return each mention of a version: good or bad, how plainly, and the number."""
     names = _names(package)
@@ -249,7 +269,8 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
             shown += [version for module, version in beside if module.lower() in names]
             text = "\n".join(re.findall(r"#(.*)", text) + [f"{package}: {version}" for version in shown])
         said += _in_text(text, names, lead, is_prose=block.kind in ("prose", "code", "session"))
-    return said
+    pythons = _pythons("\n".join(block.text for block in blocks), names)
+    return [claim for claim in said if claim[2] not in pythons]
 
 
 def complained_of(blocks: list[Block], package: str | None) -> list[str]:
