@@ -509,3 +509,40 @@ def test_a_submodule_with_a_standard_modules_name(triage):
     sources = [{"pkg/__init__.py": "", "pkg/numbers.py": source} for source in (RAISES, GOOD)]
     text = fenced("print(numbers.value())") + ERROR
     assert triage(text, *sources, options=["--package", "pkg"])["fixed_in"] == "1.1"
+
+
+TRACEBACK = "```\nTraceback (most recent call last):\nValueError: no such unit for this value\n```\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}### Expected behavior\nNo exception.\n{TRACEBACK}",
+        f"{PRINTS}I expected this to work:\n{TRACEBACK}",
+        f"{PRINTS}I didn't expect such a simple and documented call to raise a ValueError.",
+        f"{PRINTS}Calls without arguments no longer work and now raise a ValueError.",
+        f"{PRINTS}These calls should work according to the docs yet they raise a ValueError.",
+        fenced("import pkg\n# This should raise a ValueError, which shows the bug\npkg.value()"),
+    ],
+)
+def test_an_error_that_is_complained_of_is_not_the_fix(triage, text):
+    assert triage(text, GOOD, WORDY)["verdict"] in ("regression", "inconclusive")
+
+
+def test_an_error_in_quotes_that_is_wished_for_is_not_the_bug(triage):
+    text = fenced(
+        'import pkg\npkg.value()\n# should fail with:\n"""\nValueError: no such unit for this value\n"""'
+    )
+    assert triage(text, WORDY, GOOD)["verdict"] in ("regression", "inconclusive")
+
+
+def test_a_workarounds_variable_is_not_set(triage):
+    spared = WORDY.replace("    raise", "    if not __import__('os').getenv('LEGACY'): raise")
+    text = f"With pkg 1.0:\n{PRINTS}{TRACEBACK}As a workaround:\n```\n$ LEGACY=1 python t.py\n```"
+    assert triage(text, WORDY, spared)["verdict"] == "always_failed"
+
+
+def test_an_old_message_in_a_sentence_is_no_symptom(triage):
+    old = "def value():\n    None.days\n"
+    text = f"{PRINTS}The old crash ('NoneType' object has no attribute 'days') is gone, but it looks odd now."
+    assert triage(text, old, BAD)["verdict"] == "inconclusive"

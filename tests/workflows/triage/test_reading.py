@@ -487,3 +487,10 @@ def test_versions_among_other_numbers(text, good, bad):
 def test_a_wish_goes_on_past_a_dotted_name():
     report = read("The expected behavior is for `pkg.parse` to fail and raise a `ParseError`.", "pkg")
     assert (report.error, report.wished_errors) == (None, ["ParseError"])
+
+
+@pytest.mark.parametrize(
+    "label", ["The README shows the following output:", "Save the following API result:"]
+)
+def test_data_that_the_code_did_not_print(label):
+    assert not read(f'```python\nprint(pkg.value())\n```\n{label}\n```json\n{{"a": 1}}\n```', "pkg").actual

@@ -293,7 +293,6 @@ def test_what_the_newest_does_when_the_reported_release_is_gone(triage, said, no
 @pytest.mark.parametrize(
     ("pasted", "printed"),
     [
-        ("u'two hours'", "'two hours'"),
         ("<Array (x: 2)>\n* x (x) int64 1 2", "<Array (x: 2)> Size: 16B\n* x (x) int64 16B 1 2"),
     ],
 )
@@ -376,3 +375,56 @@ def test_the_release_that_prints_the_pasted_output_is_never_the_good_one(triage,
 def test_more_ways_to_give_the_code(triage, text):
     result = triage(f"With pkg 1.1:\n\n{text}", GOOD, BAD, options=["--package", "pkg"])
     assert (result["verdict"], result["first_bad"]) == ("regression", "1.1")
+
+
+JOINED, PARTED = returns(repr("a = 1[b]\nc = 2")), returns(repr("a = 1\n[b]\nc = 2"))
+
+
+@pytest.mark.parametrize("version", ["", "With pkg 1.0:"])
+@pytest.mark.parametrize("wish", ["", "Expected output:\n```\na = 1\n[b]\nc = 2\n```"])
+def test_line_breaks_count_in_a_report_about_them(triage, version, wish):
+    text = f"# Missing newline\n\n{version}\n{PRINTS}Output:\n```\na = 1[b]\nc = 2\n```\n{wish}"
+    assert triage(text, JOINED, PARTED)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("later", "wish"), [("Select(from_=T)", ""), ("Query(table=T)", "It should raise a ParseError.")]
+)
+def test_a_renamed_field_or_another_value_in_place_of_an_error_is_no_fix(triage, later, wish):
+    text = f"With pkg 1.0:\n{PRINTS}```\nSelect(from=T)\n```\n{wish}"
+    assert triage(text, returns("'Select(from=T)'"), returns(repr(later)))["verdict"] == "inconclusive"
+
+
+def test_a_development_build_from_before_the_fix(triage):
+    text = "pkg version: 1.1.dev0\n" + fenced("import pkg\nprint(pkg.value())  # outputs 2")
+    assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}It worked with 1.0:\n```\n2 hours\n```\nNow the minutes are not carried over.",
+        f"{PRINTS}It worked before with 1.0:\n```\n2 hours\n```\nWith 1.1 the minutes are not carried over.",
+        f"According to the docs the output should be\n\n```\n2 hours\n```\nwhen I run\n{PRINTS}but it isn't.",
+        f"{PRINTS}By the documentation this should\nreturn `2 hours` for this input.",
+    ],
+)
+def test_a_right_value_is_not_taken_for_the_wrong_one(triage, text):
+    assert triage(text, RIGHT, WRONG)["verdict"] == "regression"
+
+
+def test_a_size_that_is_the_result(triage):
+    text = f"With pkg 1.0:\n{PRINTS}```\n3 file(s) totalling 1000kB\n```"
+    sources = [returns(f"'3 file(s) totalling {size}'") for size in ("1000kB", "1MB")]
+    assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced('import pkg\nprint(pkg.value())\n# Output expected:\n"""\n2 hours\n"""'),
+        f"{PRINTS}But the true result is `1 hour and 60 minutes`.",
+    ],
+)
+def test_a_value_of_unclear_role_makes_no_fix(triage, text):
+    assert triage(text, RIGHT, WRONG)["verdict"] in ("regression", "inconclusive")

@@ -159,6 +159,10 @@ class Course:
             return True  # the release that was taken for the good one is the odd one out
         if isinstance(symptom, Prints) and self._is_inverted():
             return True
+        if is_mended and not self._report.is_good_a_guess and isinstance(symptom, Prints):
+            called_good = self._trials.meant_by(self._report.good or "")[:1]
+            if self._bad.version in called_good:
+                return True  # the output may have been given as the right one
         if not isinstance(symptom, Prints) or not symptom.wrong or reading.shown or is_mended:
             return False
         if earlier:
@@ -203,9 +207,10 @@ class Course:
 
     def _complained_of(self) -> list[Release]:
         """Return the later releases that the reporter has the problem on, or may have."""
-        meant = {
-            version for hint in self._report.complained_of for version in self._trials.meant_by(hint)[:1]
-        }
+        hints = self._report.complained_of
+        if self._found.reading.shown:  # a development build may be older than the fix in its release
+            hints = [hint for hint in hints if "dev" not in hint]
+        meant = {version for hint in hints for version in self._trials.meant_by(hint)[:1]}
         releases = self._trials.releases(self._bad.environment)
         return [
             release

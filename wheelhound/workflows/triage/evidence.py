@@ -14,6 +14,7 @@ from wheelhound.workflows.triage.symptoms import (
     count,
     is_a_correction,
     is_comparable,
+    layout,
     parts,
     prints_in_order,
     tokens,
@@ -22,6 +23,10 @@ from wheelhound.workflows.triage.symptoms import (
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _DIES = re.compile(r"(?i)crash|abort")
+_LAYOUT = re.compile(  # in the title
+    r"(?i)white ?space|new ?lines?|line ?breaks?|(blank|empty) lines?|\bindent|\bspacing"
+    r"|\b(extra|missing|leading|double|adds?|removes?|inserts?) (a )?spaces?\b|换行|空格|缩进"
+)
 _TELLING_WORDS, _TELLING_STEPS = 4, 3
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
@@ -65,9 +70,9 @@ def _is_named(failure: Failure, report: Report) -> bool:
 
 def _is_quoted(failure: Failure, report: Report) -> bool:
     """Tell whether the report has this exception's words, with its type or without."""
-    detail = " ".join(failure.message.partition(": ")[2].partition("\n")[0].split())
-    is_whole = len(detail.split()) >= _TELLING_WORDS and detail in " ".join(report.complaint.split())
-    if is_whole and failure.name not in LACKS and failure.name != "KeyError":
+    detail = failure.message.partition(": ")[2].partition("\n")[0]
+    is_pasted = any(line.strip(" `>") == detail for line in report.complaint.split("\n"))
+    if is_pasted and len(detail.split()) >= _TELLING_WORDS and failure.name not in (*LACKS, "KeyError"):
         return True
     own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
     shared = difflib.SequenceMatcher(None, own, said, autojunk=False).find_longest_match().size
@@ -245,18 +250,25 @@ def wrong_values(
     if reading.is_cut and is_theirs:
         groups.append(_all_pasted(reading, printed, with_types))
     seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
-    wished = [tokens(value, with_types) for value in report.expected]
-    wrong = {v: count(v, printed, with_types) for v in seen if tokens(v, with_types) not in wished}
-    right = {value: count(value, printed, with_types) for value in report.expected if tokens(value)}
-    if not wrong:
-        return None
-    return Prints(
-        wrong=wrong,
-        right=right,
+    with_layout = bool(_LAYOUT.search(report.log.strip().partition("\n")[0]))
+
+    def form(value: str) -> str | list[str]:
+        return layout(value) if with_layout else tokens(value, with_types)
+
+    wrong = [value for value in seen if form(value) not in map(form, report.expected)]
+    right = [value for value in report.expected if tokens(value)]
+    prints = Prints(
+        wrong={},
+        right={},
         right_errors=report.wished_errors,
         with_types=with_types,
+        with_layout=with_layout,
         is_strict=any(is_a_correction(b, a) for a in wrong for b in right),
     )
+    times = {value: prints.times(value, printed) for value in wrong + right}
+    if not (wrong and all(map(times.get, wrong))):
+        return None
+    return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right})
 
 
 def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:

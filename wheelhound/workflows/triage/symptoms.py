@@ -30,13 +30,16 @@ _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  #
 # How releases and machines print one value differently.
 _STYLE = re.compile(
     r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…"
-    r"|(?<![\w'\"])u(?=['\"])|\x1b\[[\d;]*m|[\x00-\x08]"
+    r"|\x1b\[[\d;]*m|[\x00-\x08]"
 )
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
-_BYTES = re.compile(r"(?:(?<=>) Size:|(\) \S+)) \d+[kMG]?B\b")  # newer xarrays add them to each heading
+_BYTES = re.compile(
+    r"(?:(?<=>) Size:|(\) (?:\S*[a-zU]\d\S*|bool|object))) \d+[kMG]?B\b"
+)  # newer xarrays add them
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
+_ESCAPED = re.compile(r"(?<=[a-z])_(?==)")  # a field `from` may become `from_`
 _ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
 _NOISE = re.compile(
     r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*)$"
@@ -77,6 +80,12 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
         )
     )
+
+
+def layout(text: str) -> str:
+    """Return an output with its spaces and line breaks, however it is quoted."""
+    lines = re.sub("['\"`]", "", text.replace("\\n", "\n")).split("\n")
+    return "\n".join(line.rstrip() for line in lines).strip()
 
 
 def parts(value: str) -> list[str]:
@@ -197,9 +206,16 @@ class Prints(Record):
     right: dict[str, int]
     right_errors: list[str]  # raising one of these in their place is right too
     with_types: bool  # the report is about dtypes
+    with_layout: bool = False  # the report is about spaces or line breaks
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
     output: list[str] | None = None  # all that the run printed, if it is steady and no value is wrong
     mended: str | None = None  # the output of a release with the whole fix
+
+    def times(self, value: str, printed: str, digits: int | None = None) -> int:
+        """Return how often an output has a value, in the respects that the report is about."""
+        if self.with_layout and layout(value) not in layout(printed):
+            return 0
+        return count(value, printed, self.with_types, digits)
 
     def _misses_the_point(self, printed: str) -> bool:
         """Tell whether an output has changed, though not in the way or the line that an expected value points to."""
@@ -214,7 +230,7 @@ class Prints(Record):
 
     def without_contrasts(self, mended: str) -> "Prints":
         """Return it with only the values that a mended release does not print. The others were right all along."""
-        gone = {value: n for value, n in self.wrong.items() if count(value, mended, self.with_types) < n}
+        gone = {value: n for value, n in self.wrong.items() if self.times(value, mended) < n}
         return self.but(wrong=gone or self.wrong)
 
     def _is_half_mended(self, printed: str, mended: str) -> bool:
@@ -229,7 +245,7 @@ class Prints(Record):
 
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""
-        return [value for value, n in self.right.items() if count(value, printed, self.with_types) > n]
+        return [value for value, n in self.right.items() if self.times(value, printed) > n]
 
     def shows(self, outcome: Outcome) -> Shows:
         if outcome.status != "pass":
@@ -244,7 +260,7 @@ class Prints(Record):
 
     def _by_values(self, printed: str) -> Shows:
         def is_kept(digits: int | None) -> bool:
-            return all(count(value, printed, self.with_types, digits) >= n for value, n in self.wrong.items())
+            return all(self.times(value, printed, digits) >= n for value, n in self.wrong.items())
 
         gained = self.gained(printed)
         if self.wrong and is_kept(None):
@@ -256,11 +272,12 @@ class Prints(Record):
             return "fine"
         if not self.wrong:
             return "bug" if self.output in (None, tokens(printed, self.with_types, digits=5)) else "other"
-        if self._misses_the_point(printed):
+        # If all that the reporter asks for is an error, another value is none.
+        if self._misses_the_point(printed) or (self.right_errors and not self.right):
             return "other"
         # The same numbers in another dress are no fix, unless the report is about that.
-        is_restyled = not self.with_types and all(
-            count(value, printed, with_types=False) >= n
+        is_restyled = not (self.with_types or self.with_layout) and all(
+            count(_ESCAPED.sub("", value), _ESCAPED.sub("", printed), with_types=False) >= n
             or _is_rewrapped(value, printed)
             or (len(own := _numbers(value)) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= n)
             for value, n in self.wrong.items()

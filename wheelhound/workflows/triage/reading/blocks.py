@@ -31,8 +31,9 @@ _LISTED_COMMAND = re.compile(
 _QUOTATION = re.compile(r"\A\s*> ?(?!>)")
 _ANNOUNCES = re.compile(r"(?i)(output|result|get|got|print|输出|结果)[^\n]{0,12}[:：]\s*\Z")
 _NAMES_OUTPUT = re.compile(
-    r"(?i)\W*([\w']+ ){0,4}(results?|outputs?|prints|gives|produces|get|getting|输出|结果)( is)?\W*"
-    r"|.*\b(the|this) (following )?(\(?\w+\)? )?(output|result)\W*"
+    r"(?i)\W*(?!save|use|given|take|load|parse)([\w']+ ){0,4}"
+    r"(results?|outputs?|prints|gives|produces|get|getting|输出|结果)( is)?\W*"
+    r"|.*\b(gives?|prints?|produces?|get|results in) (the|this) (following )?(\(?\w+\)? )?(output|result)\W*"
 )
 _OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
@@ -43,10 +44,11 @@ HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 # A first line without a # is a title only if it is no sentence, no label, and does not point at what follows.
 _TITLE = re.compile(
     r"\A\s*(?:# .*|(?!.*\b(?i:this|these|following|below|here|what|expected)\b)"
-    r"[^#*\s]\S*(?: \S+){3,}(?<![:：.。!]) *\n(?=\n|\Z))"
+    r"[^#*\s]\S*(?: \S+){3,}(?<![:：.。!])(?<! be)(?<! is) *\n(?=\n|\Z))"
 )
 _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
 _QUOTED_LINES = re.compile(r"(?m)(?:^>(?: .*)?$\n?){2,}")
+_WRAPPED_WISH = re.compile(r"\b(should|must|would|expect|expected|to|not|be) *\n(?=[a-z`])")
 _MOST_BLOCKS = 500
 
 
@@ -230,6 +232,8 @@ def split(text: str) -> list[Block]:
     blocks = [
         replace(group[0], text="\n".join(block.text for block in group)) for group in merged[:_MOST_BLOCKS]
     ]
+    for block in (block for block in blocks if block.kind == "prose"):
+        block.text = _WRAPPED_WISH.sub(r"\1 ", block.text)
     for before, block in pairwise(blocks):
         if block.kind == "prose" and (approval := roles.approval(block.text)):
             # The sentence says nothing of what follows it.

@@ -7,7 +7,7 @@ _BAD = re.compile(
     r"|segfaults?|regress\w*|raises?\b|throws?"
     r"|\bbad\b|wrong|error|\bbug\b|since|start\w*|upgrad\w*|updat\w*|introduced"
     r"|affected|reproduc\w*|happens|occurs|does it|hangs|until"
-    r"|before|after|prior to|^\s*but not"
+    r"|before(?! (?:with|in|on|under)\b)|after|prior to|^\s*but not"
     r"|不正常|不行|不对|报错|出现|出错|失败|崩溃|升级|(?<!没)有(?:此|该|这个)?问题|异常|存在|复现"
 )
 _GOOD = re.compile(

@@ -25,8 +25,10 @@ _NAMES_OUTPUT = re.compile(
     r"(?i)\s*(?:actual )?(?:outputs?|results?|prints|(?:实际)?(?:输出|结果)+)[:：]? *\n"
 )
 _ANNOUNCES = re.compile(
-    r"(?i)# *(?:the )?(?:actual )?(?:output|result|return|print|输出|结果)\w*(?: \w+)?[:：]? *"
+    r"(?i)# *(?:the )?(?:actual )?(?:output|result|return|print|输出|结果)\w*"
+    r"(?: (?!expected|wanted|should)\w+)?[:：]? *"
 )
+_WISHED_ERROR = re.compile(r"(?i)[#\s]*(it |this )?(should|expected)\b")
 _TRACEBACK = re.compile(r"(?m)^(?=[ \t>]*Traceback \(most recent|-{20,}$)")
 _MOST_LINES, _MOST_REPAIRS = 3000, 60
 
@@ -107,6 +109,8 @@ def _with_error_unquoted(text: str) -> str:
     if not re.search(r"(?m)^\s*[\w.]+(Error|Exception): ", str(last.value.value)):
         return text
     code = "\n".join(text.split("\n")[: last.lineno - 1])
+    if _WISHED_ERROR.match(code.rpartition("\n")[2]) or _WISHED_ERROR.match(str(last.value.value)):
+        return text
     return f"{code}\nTraceback (most recent call last):\n{last.value.value!s}"
 
 

@@ -30,9 +30,10 @@ _DENIED = re.compile(
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
-_WISH_GOES_ON = r"(?:(?!\bbut\b|\bgot\b|\bnot\b|\bno\b|instead of|rather than)(?:[^.。,，\n]|\.(?=\w)))"
+_WISH_GOES_ON = r"(?:(?!\b(?:but|got|not|no|now|yet)\b|instead of|rather than)(?:[^.。,，\n]|\.(?=\w)))"
 _SHOULD_RAISE = re.compile(
-    rf"(?i:should(?! ?n[o']t)|(?<!un)(?<!as )expect\w*|no longer){_WISH_GOES_ON}{{0,70}}\b(?:raise|throw) (?:an? )?`?$"
+    rf"(?i:should(?! ?n[o']t)|(?<!un)(?<!as )(?<!n't )(?<!not )expect\w*|no longer)"
+    rf"{_WISH_GOES_ON}{{0,70}}\b(?:raise|throw) (?:an? )?`?$"
     rf"|(?i:(?<!un)expect\w*(?: \w+)? (?:would be|is)(?: that|:)|would expect)"
     rf"{_WISH_GOES_ON}{{0,70}}\b(?:raises|throws) (?:an? )?`?$"
 )
@@ -70,7 +71,7 @@ _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:T
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
     r"\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
-    r"|\b(?:correct|right|true|desired|proper) (?:output|result|answer|value) (?:is|was|would be)"
+    r"|\b(?:correct|right|desired|proper) (?:output|result|answer|value) (?:is|was|would be)"
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
@@ -79,7 +80,7 @@ _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
     r"|\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
     r"|(?<=\n)(?:return|output)(?: result)?\b(?= *[-\d`])"
-    r"|(?<!\bcorrect )(?<!\bright )(?<!\btrue )(?<!\bdesired )(?<!\bproper )\b(?:output|result|answer) (?:is|was)"
+    r"|(?<!\bcorrect )(?<!\bright )(?<!\bdesired )(?<!\bproper )\b(?:output|result|answer) (?:is|was)"
     r"|输出|得到|返回|实际结果|结果[是为]"
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
@@ -162,14 +163,17 @@ def raised(text: str) -> list[str]:
 def asked_for(comments: str, expected: list[str]) -> list[str]:
     """Return the exceptions that a comment says should be raised, and those that an expected output ends with."""
     ends = (re.match(r"[\w.]+(:|$)", text.strip().rpartition("\n")[2]) for text in expected)
-    wishes = re.findall(r"(?im)^ *(?:this |it )?should (?:raise|throw) (?:an? )?`?([\w.]+)", comments)
+    wishes = re.findall(
+        r"(?im)^ *(?:this |it )?should (?:raise|throw) (?:an? )?`?([\w.]+)\b(?!.*\bbug)", comments
+    )
     return raised("\n".join([*wishes, *(end[0] for end in ends if end)]))
 
 
 def wished_errors(text: str, expects_a_value: bool) -> list[str]:
     """Return the exceptions that the reporter would rather see."""
     before = (
-        r"(?i:should(?! ?n[o']t)|(?<!un)expect\w*|correctly|rightly|no longer|used to(?= raise| throw)"
+        r"(?i:should(?! ?n[o']t)|(?<!un)(?<!n't )(?<!not )expect\w*|correctly|rightly|no longer"
+        r"|used to(?= raise| throw)"
         r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛|[以之]前会抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error|Invalid[A-Z]\w{1,40}", text, re.ASCII)

@@ -52,6 +52,8 @@ class _Joiner:
         mentioned = "\n".join(f"$ {command}" for command in _MENTIONED_RUN.findall(prose))
         self._argv = next((argv for argv in (*runs, transcript(mentioned)[0]) if argv is not None), [])
         self._shells = [mentioned, *(block.text for block in blocks if block.kind == "shell")]
+        actual = (block.text for block in blocks if block.kind == "shell" and block.role == "actual")
+        self._variables = variables("\n".join(actual))
         self._is_partial = any(sets_variables(text) or has_several_runs(text) for text in self._shells)
 
     def joined(self, parts: list[Snippet]) -> Reproducer | None:
@@ -66,8 +68,8 @@ class _Joiner:
             f"with open({n!r}, 'w', encoding='utf-8') as _file:\n    _file.write({self._files[n]!r})\n"
             for n in given
         )
-        if settings := variables("\n".join(self._shells)):
-            writes = f"import os\nos.environ.update({settings!r})\n{writes}"
+        if self._variables:
+            writes = f"import os\nos.environ.update({self._variables!r})\n{writes}"
         return replace(
             found,
             code=writes + found.code,

@@ -5,8 +5,8 @@ from typing import Literal
 
 Role = Literal["actual", "expected", "unsaid"]
 _EXPECTED = re.compile(
-    r"(?i)expect|should(?!n't| not| reproduce)|\bcorrect|\bfine\b|\bworks\b|\bgood\b|before|previous|used to|workaround"
-    r"|(not|n't) (arise|happen|occur)\b"
+    r"(?i)expect|should(?!n't| not| reproduce)|\bcorrect|\bfine\b|\bwork(s|ed)\b|\bgood\b|before|previous"
+    r"|used to|workaround|(not|n't) (arise|happen|occur)\b"
     r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(
@@ -21,6 +21,9 @@ _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _EXPECTED_ERROR = re.compile(
     r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
     r"|\b(correctly|rightly|properly) (rais|thr[eo]w|reject|refus)[^.\n]{0,40}$"
+)
+_WANTS_NO_ERROR = re.compile(
+    r"(?i)\bno (error|exception|crash)s?\W*$|\b(to|should) (work|succeed|run|pass)\W*$|without (an? )?\w+\W*$"
 )
 # What a reporter only wonders about: "I have not checked whether it works in 1.2".
 OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")
@@ -49,6 +52,8 @@ def _by_cues(text: str, *phrases: str) -> Role | None:
     wish = _EXPECTED_ERROR if _HAS_AN_ERROR.search(text) else _EXPECTED
     roles: dict[Role, re.Pattern[str]] = {"expected": wish, "actual": _ACTUAL}
     for words in phrases:
+        if wish is _EXPECTED_ERROR and _WANTS_NO_ERROR.search(words):
+            return "actual"
         if cues := [(found.end(), role) for role, cue in roles.items() for found in cue.finditer(words)]:
             return max(cues, key=lambda cue: (cue[0], cue[1] == "actual"))[1]
     return None

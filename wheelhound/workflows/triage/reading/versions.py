@@ -34,7 +34,8 @@ _CLAUSE = re.compile(
 )
 # What is praised in the same clause ends at this version.
 _BOUND = re.compile(
-    r"(?i)(?:<|\b(?:older|earlier|lower|less) than|\bbelow|\bbefore|\bprior to|\buntil)(?: [\w-]+)?[ `*v]*\0"
+    r"(?i)(?:<|\b(?:older|earlier|lower|less) than|\bbelow|\bbefore|\bprior to|\buntil)"
+    r"(?: (?!(?:with|in|on|under) )[\w-]+)?[ `*v]*\0"
     r"|(?:\bas of|^\s*from)(?: [\w-]+)?[ `*v]*\0(?=.*used to)|\0 ?(?:版本)?[之以]前"
 )
 _REGRESSED_FROM = re.compile(r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$")
