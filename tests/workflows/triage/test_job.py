@@ -546,3 +546,43 @@ def test_an_old_message_in_a_sentence_is_no_symptom(triage):
     old = "def value():\n    None.days\n"
     text = f"{PRINTS}The old crash ('NoneType' object has no attribute 'days') is gone, but it looks odd now."
     assert triage(text, old, BAD)["verdict"] == "inconclusive"
+
+
+CHAINED = "def value():\n    try:\n        assert False\n    except AssertionError:\n        raise ValueError('bad')\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "ending", "verdict"),
+    [
+        (3, "AssertionError", "fixed"),
+        (3, "", "fixed"),
+        (30, "AssertionError", "inconclusive"),
+        (3, "KeyError: 'unit'", "inconclusive"),
+    ],
+)
+def test_a_part_of_a_traceback_is_known_by_its_last_line(triage, line, ending, verdict):
+    pasted = (
+        f'Traceback (most recent call last):\n  File "C:\\pkg\\__init__.py", line {line}, in value\n{ending}'
+    )
+    assert triage(f"pkg 1.0\n{PRINTS}```\n{pasted}\n```", CHAINED, GOOD)["verdict"] == verdict
+
+
+def test_an_error_whose_message_is_cut_short(triage):
+    source = WORDY.replace("this value", "this value, at line one and column two of the input")
+    assert triage(f"{PRINTS}```\nKeyError: no such unit for\n```", source, GOOD)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (fenced("import pkg\npkg.value()  # should raise an error"), "always_failed"),
+        (f"# value() doesn't raise an error\n{PRINTS}", "always_failed"),
+        (f"# A question on units\n{PRINTS}With a negative one it should raise an error.", "inconclusive"),
+        (
+            fenced("import pkg\ntry:\n    pkg.value()  # should raise an error\nexcept Exception:\n    pass"),
+            "inconclusive",
+        ),
+    ],
+)
+def test_an_error_that_no_release_raises(triage, text, verdict):
+    assert triage(text + "pkg 1.0", GOOD, GOOD)["verdict"] == verdict

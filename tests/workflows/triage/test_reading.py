@@ -494,3 +494,63 @@ def test_a_wish_goes_on_past_a_dotted_name():
 )
 def test_data_that_the_code_did_not_print(label):
     assert not read(f'```python\nprint(pkg.value())\n```\n{label}\n```json\n{{"a": 1}}\n```', "pkg").actual
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\n>>>> import pkg\n>>>> pkg.value(\n.... 7)\n12\n```",
+        "`\n>>> import pkg\n>>> pkg.value(7)\n12\n`",
+        "```\n   ...: import pkg\n   ...: pkg.value(7)\n12\n```",
+        "import pkg\npkg.value(7)\n12\n\nThanks!",
+        "```\nuv run --with pkg==1.0 python -c 'import pkg; print(pkg.value(7))'\n12\n```",
+    ],
+)
+def test_a_call_and_its_result_in_rarer_forms(text):
+    reading = read(text, "pkg").reproducer
+    assert "pkg.value(7)" in reading.code
+    assert reading.shown == ["12"]
+
+
+def test_a_markup_comment_is_hidden_only_outside_a_fence():
+    report = read(
+        "<!-- Say:\n```\nKeyError: x\n```\n-->\n```\nimport pkg\npkg.parse('<!-- a -->')\n```", "pkg"
+    )
+    assert "<!-- a -->" in report.reproducer.code
+    assert report.error is None
+
+
+@pytest.mark.parametrize("words", ["Now it no longer works.", "Then it stopped working", "As it should be:"])
+def test_the_last_code_over_an_error_is_the_complaint(words):
+    works, fails = (f"```\nimport pkg\npkg.value({n})\n```\n" for n in (1, 2))
+    report = read(f"This works:\n{works}{words}\n{fails}I get:\n```\nKeyError: 'two'\n```", "pkg")
+    assert (report.error, report.expected) == (("KeyError", "'two'"), [])
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"), [("Install pkg==1.0", {"7"}), ("1.0 did, but now I get", set())]
+)
+def test_an_output_under_the_good_version_is_the_expected_one(first, expected):
+    runs = [f"```\n$ python -c 'import pkg; print(pkg.value())'\n{n}\n```\n" for n in (7, 8)]
+    report = read(f"# It changed between 1.0 and 1.1\n\n{first}\n{runs[0]}Install pkg==1.1\n{runs[1]}", "pkg")
+    assert set(report.expected) == expected
+    assert report.reproducer.shown == (["8"] if expected else ["7"])
+
+
+@pytest.mark.parametrize(
+    ("printed", "times"),
+    [("found 2 rows", 1), ("total 2 row(s)", 1), ("row 2 is 5", 0), ("found 12 rows", 0)],
+)
+def test_a_short_value_among_words(printed, times):
+    assert count("2", printed) == times
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("# Infinite recursion in value\n```\nimport pkg\npkg.value()\n```", "RecursionError"),
+        ('```\nimport pkg\ndef test():\n    pkg.value()\n    """KeyError: no such unit"""\n```', "KeyError"),
+    ],
+)
+def test_an_error_that_is_not_pasted(text, name):
+    assert read(text, "pkg").error[0] == name

@@ -428,3 +428,22 @@ def test_a_size_that_is_the_result(triage):
 )
 def test_a_value_of_unclear_role_makes_no_fix(triage, text):
     assert triage(text, RIGHT, WRONG)["verdict"] in ("regression", "inconclusive")
+
+
+def test_a_fix_need_not_print_what_other_input_gives(triage):
+    text = (
+        "This works:\n```\n>>> import pkg\n>>> pkg.value('a')\n'<p>a b</p>'\n```\n"
+        "With pkg 1.0 I get:\n```\n>>> pkg.value('c')\n'<p>c b</p></p>'\n```"
+    )
+    source = "def value(x):\n    return f'<p>{{x}} b</p>' + {!r} * (x == 'c')\n"
+    assert triage(text, source.format("</p>"), source.format(""))["fixed_in"] == "1.1"
+
+
+def test_a_value_that_depends_on_the_day_is_not_disproved(triage):
+    text = "pkg 1.0\n```\n>>> import pkg\n>>> pkg.value()\n[2019, 11]\n```"
+    assert triage(text, returns("[__import__('time').gmtime().tm_year, 12]"))["verdict"] == "inconclusive"
+
+
+def test_a_value_that_goes_to_an_undefined_logger(triage):
+    text = fenced("import pkg\nlogger.info(pkg.value())") + "I get `1 hour and 60 minutes`."
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"

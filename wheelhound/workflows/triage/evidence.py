@@ -10,6 +10,7 @@ from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import (
     LACKS,
+    TELLING_WORDS,
     Prints,
     count,
     is_a_correction,
@@ -22,12 +23,13 @@ from wheelhound.workflows.triage.symptoms import (
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
+_FRAME = re.compile(r'File "[^"\n]*[/\\](\w+\.py)", line (\d+), in (\w+)')
 _DIES = re.compile(r"(?i)crash|abort")
 _LAYOUT = re.compile(  # in the title
     r"(?i)white ?space|new ?lines?|line ?breaks?|(blank|empty) lines?|\bindent|\bspacing"
     r"|\b(extra|missing|leading|double|adds?|removes?|inserts?) (a )?spaces?\b|换行|空格|缩进"
 )
-_TELLING_WORDS, _TELLING_STEPS = 4, 3
+_TELLING_STEPS = 3
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
     r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -72,11 +74,24 @@ def _is_quoted(failure: Failure, report: Report) -> bool:
     """Tell whether the report has this exception's words, with its type or without."""
     detail = failure.message.partition(": ")[2].partition("\n")[0]
     is_pasted = any(line.strip(" `>") == detail for line in report.complaint.split("\n"))
-    if is_pasted and len(detail.split()) >= _TELLING_WORDS and failure.name not in (*LACKS, "KeyError"):
+    if is_pasted and len(detail.split()) >= TELLING_WORDS and failure.name not in (*LACKS, "KeyError"):
         return True
     own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
+    theirs = _words(report.error[1]) if report.error else []
+    if len(theirs) >= TELLING_WORDS and own[: len(theirs)] == theirs:
+        said = own  # they cut it short
     shared = difflib.SequenceMatcher(None, own, said, autojunk=False).find_longest_match().size
-    return failure.name not in _NAMES_ITS_SUBJECT and shared >= max(_TELLING_WORDS, 0.7 * len(own))
+    return failure.name not in _NAMES_ITS_SUBJECT and shared >= max(TELLING_WORDS, 0.7 * len(own))
+
+
+def follows_their_traceback(outcome: Outcome, report: Report) -> bool:
+    """Tell whether a run failed through the very line at which the reporter's traceback ends.
+
+    They may have cut it short, or pasted only the first of a chain of exceptions.
+    """
+    theirs = _FRAME.findall(report.complaint)[-1:]
+    has_their_error = not report.error or report.error[0] in outcome.text
+    return has_their_error and any(frame in _FRAME.findall(outcome.text) for frame in theirs)
 
 
 def has_its_words(failure: Failure, report: Report) -> bool:
@@ -225,7 +240,7 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     if len(reading.shown) >= _TELLING_STEPS and prints.wrong.keys() & reading.shown:
         return True
     return any(
-        len(tokens(value)) > _TELLING_WORDS and not count(value, reading.code) for value in prints.wrong
+        len(tokens(value)) > TELLING_WORDS and not count(value, reading.code) for value in prints.wrong
     )
 
 
@@ -263,12 +278,23 @@ def wrong_values(
         right_errors=report.wished_errors,
         with_types=with_types,
         with_layout=with_layout,
-        is_strict=any(is_a_correction(b, a) for a in wrong for b in right),
+        is_strict=any(is_a_correction(b, a) for a in wrong for b in right if b not in report.analogous),
     )
     times = {value: prints.times(value, printed) for value in wrong + right}
     if not (wrong and all(map(times.get, wrong))):
         return None
     return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right})
+
+
+def lets_it_through(report: Report, reading: Reproducer) -> bool:
+    """Tell whether the whole complaint is that this code raises no error, so that a run to its end shows it."""
+    is_theirs = reading.is_complete and not (reading.is_guess or reading.is_supplied)
+    has_more = report.error or report.expected or re.search(r"\b(except|raises|suppress)\b", reading.code)
+    title = report.log.strip().partition("\n")[0]
+    comments = "\n".join(re.findall("#(.*)", reading.code))
+    # A wish elsewhere may be about other input.
+    is_asked = quotes.wished_errors(f"{title}\n{comments}", False) or quotes.asked_for(comments, [])
+    return bool(is_theirs and report.wished_errors and is_asked and not has_more)
 
 
 def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:

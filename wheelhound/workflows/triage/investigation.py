@@ -73,6 +73,14 @@ def _has_steps_left(report: Report, reading: Reproducer) -> bool:
     return any(re.search(r"\w\([^)]", span) and span not in reading.code for span in spans)
 
 
+def _tells_the_time(reading: Reproducer, printed: str) -> bool:
+    """Tell whether a run depends on the day, which is not the reporter's."""
+    year = datetime.now().year
+    near = (str(each) for each in (year - 1, year, year + 1))
+    has_a_date = any(re.search(rf"\b{each}\b", printed) and each not in reading.code for each in near)
+    return has_a_date or bool(re.search(r"\.(now|utcnow|today)\(", reading.code))
+
+
 class Investigation:
     """Used once. `result` is what reading the report gave, and `written` is the report's date."""
 
@@ -193,6 +201,8 @@ class Investigation:
             return False  # they built a later commit
         if not reading.argv and _READS_ARGUMENTS.search(reading.code):
             return False  # they may have given it some
+        if _tells_the_time(reading, printed):
+            return False
         seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
         # If another release prints what they saw, it may be their version that was misread.
         others = (runs[reading.code][1] for _, runs in self._search.tried if reading.code in runs)

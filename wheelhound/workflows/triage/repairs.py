@@ -103,6 +103,7 @@ def repairs(
         yield rewrites.without_import(reading, absent[1])
     elif failure.name == "NameError":
         for name in re.findall(r"name '(\w+)'", failure.message)[:1]:
+            yield rewrites.printing_for(reading, name)
             yield from _with_names(trials, release, reading, name)
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
         yield rewrites.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])

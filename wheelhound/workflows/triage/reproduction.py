@@ -125,8 +125,10 @@ class Search:
         if failure.name in report.wished_errors and quotes.is_accepted(report.complaint):
             return None
         line = evidence.failing_line(outcome)
-        is_quoted = evidence.is_reported(failure, report, reading)
-        is_only_named = report.error and not (report.error[1] and evidence.has_its_words(failure, report))
+        is_traced = bool(failure.frames) and evidence.follows_their_traceback(outcome, report)
+        is_quoted = is_traced or evidence.is_reported(failure, report, reading)
+        has_its_words = report.error and report.error[1] and evidence.has_its_words(failure, report)
+        is_only_named = report.error and not (is_traced or has_its_words)
         if is_only_named and not start.is_theirs:
             if report.error and report.error[1] and failure.kind == "exception":
                 return None  # they pasted another error
@@ -215,7 +217,8 @@ class Search:
         prints = evidence.lacking(self._report, reading, printed, expected)
         if prints and prints.right and self.is_steady(start.release, reading):
             prints = prints.but(output=tokens(printed, prints.with_types, digits=5))
-        return Reproduced(start, reading, prints, needs_witness=True) if prints else None
+        is_plain = start.role in ("reported", "newest") and evidence.lets_it_through(self._report, reading)
+        return Reproduced(start, reading, prints, needs_witness=not is_plain) if prints else None
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         """With no error and no value to go by, the reporter may still have said which release is right."""

@@ -26,6 +26,7 @@ _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a p
 # These are seldom raised on purpose.
 _SLIPS = ("IndexError", "KeyError", "AttributeError", "UnboundLocalError", "RecursionError")
 _MOSTLY = 0.75
+TELLING_WORDS = 4
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(
@@ -49,6 +50,7 @@ _NOISE = re.compile(
 def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
     """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
     text = _SIZE.sub(r"\1", _NOISE.sub("", text)).replace("\\n", "\n")  # as a string's repr has it
+    text = text.replace("\\t", " ")
     text = _BYTES.sub(r"\1", text)
     text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
     words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
@@ -65,16 +67,22 @@ def spelling(text: str) -> list[str]:
     return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
 
 
+def _is_its_result(value: list[str], line: list[str]) -> bool:
+    """Tell whether a line ends with a value, or has it as the one number among words, as in "found 2 rows"."""
+    if line[-len(value) :] == value or line[-len(value) - 1 :] == [*value, ")"]:
+        return True
+    among_words = re.fullmatch(r"(?:[A-Za-z]+ )+(?:: )?(-?\d[\d.]*)(?: [a-z]+)+(?: \( s \))?", " ".join(line))
+    return bool(among_words and [among_words[1]] == value)
+
+
 def count(quote: str, printed: str, with_types: bool = True, digits: int | None = None) -> int:
-    """Return how often a value was printed. A short one counts only at the end of a line, since 0 is in many arrays."""
+    """Return how often a value was printed. A short one counts only as a line's result, since 0 is in many arrays."""
     wanted = tokens(quote, with_types, digits)
     if not wanted:
         return 0
     if len(wanted) <= 2 and "\n" not in quote.strip():
         lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
-        return sum(
-            line[-len(wanted) :] == wanted or line[-len(wanted) - 1 :] == [*wanted, ")"] for line in lines
-        )
+        return sum(_is_its_result(wanted, line) for line in lines)
     return len(
         re.findall(
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
@@ -191,6 +199,8 @@ class Fails(Record):
             return "bug"
         if own.kind == failure.kind == "signal":
             return "bug"
+        if failure.message == own.message and len(own.message.split()) > TELLING_WORDS:
+            return "bug"  # the code that raises it has moved
         is_internal = own.name in _INTERNAL and (own.frames or own.name != "AssertionError")
         if (own.kind in ("signal", "hang") or is_internal) and _is_clean(failure):
             return "fine"

@@ -12,11 +12,14 @@ from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.reading.snippets import snippets
+from wheelhound.workflows.triage.reading.snippets import Snippet, snippets
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
 MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
+# A form's instructions. In a fence, a comment is part of the text.
+_HIDDEN = re.compile(r"(?m)(^```.*\n(?:(?!```).*\n)*```$)|<!--(?:[^<]|<(?!!--))*?-->")
+_REMARK = re.compile(r'(?m)#(.*)|^ *"{3,}(\w+Error: [^"\n]+)"{3}$')  # a string may serve as a comment
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"
     r"|inconsisten|regress|ignor|broken|not work|strange|missing|invalid|\blos[st]"
@@ -49,6 +52,7 @@ class Report:
     actual: list[str]  # values that were seen, and that belong to no code in particular
     commented: list[str]
     expected: list[str]
+    analogous: list[str]  # those of the expected values that other code gave, so a fix need not give them
     passages: list[Passage]  # where a value may stand that no rule took
     environment: dict[str, str]
     needs: list[str]  # what its machine has that a plain Linux one may lack
@@ -86,23 +90,27 @@ def _customary(blocks: list[Block], package: str | None) -> dict[str, str]:
 
 def read(text: str, package: str | None = None) -> Report:
     """Return what a report says. `package` is the one under test, if known; otherwise it is inferred."""
-    text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->", "", plain(text)).replace("\xa0", " ").replace("\u200b", "")
+    text = _HIDDEN.sub(r"\1", plain(text)).replace("\xa0", " ").replace("\u200b", "")
     blocks = split("\n".join(line[:_LONGEST_LINE] for line in text.split("\n", _MOST_LINES)[:_MOST_LINES]))
-    results = _without_versions(blocks)
-    parts = snippets(results)
-    scripts = readings(blocks, parts, _customary(blocks, package))
+    customary = _customary(blocks, package)
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
     prose = quotes.with_exception_names(prose)
     log = "\n".join(block.text for block in blocks if block.kind != "code")
-    package = package or facts.package(log, scripts[0].imports if scripts else [])
+    if not package:
+        scripts = readings(blocks, snippets(_without_versions(blocks)), customary)
+        package = facts.package(log, scripts[0].imports if scripts else [])
     good, bad, is_good_a_guess = versions.claims(blocks, package)
+    if good and bad and not is_good_a_guess:
+        blocks = versions.under_the_good_one(blocks, package, good, bad)
+    results = _without_versions(blocks)
+    parts = snippets(results)
+    scripts = readings(blocks, parts, customary)
     outputs = {role: _outputs(results, role) for role in ("actual", "expected")}
     shown = "\n".join(
         [*(text for part in parts if not part.is_contrast for text in part.shown), *outputs["actual"]]
     )
-    comments = "\n".join(
-        found for part in parts if not part.is_contrast for found in re.findall("#(.*)", part.code)
-    )
+    remarks = (found for part in parts if not part.is_contrast for found in _REMARK.findall(part.code))
+    comments = "\n".join(map("".join, remarks))
     happens = _WISHES.sub(lambda section: "".join(f"{turn}\n" for turn in _TURN.findall(section[1])), prose)
     said = f"{happens}\n{comments}"
     seen, wished = quotes.in_sentences(happens)[0], quotes.in_sentences(prose)[1]
@@ -125,6 +133,7 @@ def read(text: str, package: str | None = None) -> Report:
         actual=outputs["actual"] + seen,
         commented=[value for part in parts if not part.is_contrast for value in part.commented],
         expected=outputs["expected"] + wished + [value for part in parts for value in part.expected],
+        analogous=_analogous(parts),
         passages=passages(blocks),
         environment=facts.environment(half_width(log)),
         needs=facts.needs(half_width(text)),
@@ -140,6 +149,15 @@ def read(text: str, package: str | None = None) -> Report:
         report.kind = "bug"
     report.missing = _missing(report, prose, comments)
     return report
+
+
+def _analogous(parts: list[Snippet]) -> list[str]:
+    """Return the outputs of contrasts whose code is not that of a complaint."""
+    complaints = [part.code for part in parts if not (part.is_contrast or part.in_sentence)]
+    contrasts = [part for part in parts if part.is_contrast and complaints]
+    last_steps = {code.rpartition("\n")[2] for code in complaints}
+    others = (part for part in contrasts if part.code.rpartition("\n")[2] not in last_steps)
+    return [text for part in others for text in part.shown[-1:]]
 
 
 def _own_words(prose: str) -> str:

@@ -39,6 +39,8 @@ _OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:o
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
+_PLAIN_VALUE = re.compile(r"\[[^a-zA-Z]*|-?\d+(\.\d+)?\s*|True|False")
+_CALL = re.compile(r"[\w.]+\(.*\)\s*")
 _ACTS = re.compile(r"\bimport |\w\(")
 HEADING = re.compile(r"(?m)^(?:#{1,6} +(.*)|\*\*([^*\n]*)\*\*:?)$")
 # A first line without a # is a title only if it is no sentence, no label, and does not point at what follows.
@@ -61,6 +63,7 @@ class Block:
     heading: str = ""  # of its section
     language: str = ""
     is_approved: bool = False  # by the words just after it
+    is_of_the_good_version: bool = False  # by the line before it
     follows_title: bool = False
 
     @property
@@ -74,9 +77,11 @@ class Block:
         if self.is_approved:
             return "expected"
         label = "" if self.follows_title else self.label
+        # The good version counts as a heading would, since the line may go on: "1.2 worked, but now".
+        heading = "expected" if self.is_of_the_good_version else self.heading
         if self.kind in ("code", "session"):
-            return roles.of_code(self.text, label, self.heading)
-        return roles.of_output(self.text, label, self.heading)
+            return roles.of_code(self.text, label, heading)
+        return roles.of_output(self.text, label, heading)
 
 
 def _continues(code: list[str], line: str) -> bool:
@@ -90,6 +95,8 @@ def _continues(code: list[str], line: str) -> bool:
         is_word = isinstance(node, ast.Expr) and isinstance(
             node.value, ast.Name | ast.Constant | ast.List | ast.Compare
         )
+        if code and _CALL.fullmatch(code[-1]) and _PLAIN_VALUE.fullmatch(line):
+            return True  # its result, as a session without prompts has it
         return not (
             is_word or isinstance(node, ast.AnnAssign) or is_repr(line) or re.match(r"[A-Z]\w* \(", line)
         )
@@ -157,7 +164,7 @@ def _is_code(span: str) -> bool:
 
 
 def _is_announced_value(line: str, before: list[str]) -> bool:
-    is_value = is_repr(line) or re.fullmatch(r"\[[^a-zA-Z]*|-?\d+(\.\d+)?\s*|True|False", line)
+    is_value = is_repr(line) or _PLAIN_VALUE.fullmatch(line)
     return bool(is_value and _ANNOUNCES.search("\n".join(before)))
 
 
@@ -180,7 +187,7 @@ def _fenced_if_code(quotation: re.Match[str]) -> str:
 def _with_fences(text: str) -> str:
     """Mend how people mark code up: a fence closed twice, single backticks around many lines, and bold prompts."""
     text = re.sub(r"(?m)^(```\n)```\n(?=\n+### )", r"\1", text) if text.count("```") % 2 else text
-    text = re.sub(r"(?m)^`((?:import|from) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
+    text = re.sub(r"(?m)^`\n?((?:import|from|>>>) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
     text = _QUOTED_PROMPT.sub(_unquoted, text)
     text = _QUOTED_LINES.sub(_fenced_if_code, text) if "```" not in text else text
     text = re.sub(r"(?m)^Exception has occurred: (\w+).*\n(?=[^\s`])", r"\1: ", text)  # as VS Code shows it
@@ -192,6 +199,8 @@ def _inside_a_fence(lines: list[str]) -> str:
     """Return a block's text, without its language on a line of its own, and with its prompts as Python prints them."""
     text = textwrap.dedent("\n".join(lines)).strip("\n").rstrip()
     text = re.sub(r"(?m)^\(\w+\) ?(?=>>>)", "", text)  # an editing mode, or a venv
+    text = re.sub(r"(?m)^[>.](?=(>>>|\.\.\.) )", "", text) if text.startswith(">>>> ") else text  # PyPy's
+    text = re.sub(r"\A *\.\.\.: ", "In [1]: ", text)  # copied from its second line on
     text = _HERE_DOCUMENT.sub(r"\2", text)
     text = re.sub(r"\A[Pp]ython\n(?!Python \d)", "", text)
     return re.sub(

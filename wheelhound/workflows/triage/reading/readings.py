@@ -139,6 +139,8 @@ def _groups(joiner: _Joiner, parts: list[Snippet]) -> Iterator[list[Snippet]]:
 def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, str]) -> list[Reproducer]:
     """Return the code joined and apart, the likeliest reading first."""
     joiner, found = _Joiner(blocks, customary), dict[str, Reproducer]()
+    complaints = {part.code for part in parts if not (part.is_contrast or part.in_sentence)}
+    parts = [part for part in parts if not (part.is_contrast and part.code in complaints)]
     with suppress(RecursionError, SyntaxError):
         for group in _groups(joiner, parts[:_MOST_SNIPPETS]):
             reading = joiner.joined(group)

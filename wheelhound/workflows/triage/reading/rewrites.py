@@ -9,6 +9,7 @@ from dataclasses import replace
 from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer, modules, names, printing, script, steps
 
+_DISPLAYS = re.compile(r"\w*print|pp|ic|log|debug|info|write|echo|show|md|markdown")
 _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
 
 
@@ -131,6 +132,20 @@ def without_import(reading: Reproducer, name: str) -> Reproducer | None:
             if kept
             else ast.Import([ast.alias(node.module or "")])
         ]
+
+    return _changed(reading, _rewritten(reading, change), is_guess=True)
+
+
+def printing_for(reading: Reproducer, name: str) -> Reproducer | None:
+    """Return it printing what it hands to a logger or a notebook's function that it never defines."""
+
+    def change(node: ast.stmt) -> list[ast.stmt]:
+        if not (isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call)):
+            return [node]
+        called = ast.unparse(call.func).split(".")
+        if called[0] != name or not _DISPLAYS.fullmatch(called[-1]):
+            return [node]
+        return [ast.Expr(ast.Call(ast.Name("print"), call.args, []))]
 
     return _changed(reading, _rewritten(reading, change), is_guess=True)
 

@@ -12,7 +12,7 @@ _EXPECTED = re.compile(
 _ACTUAL = re.compile(
     r"(?i)unexpect|incorrect|\bwrong|actual|\bI get\b|\bgot\b|broken|fails|(?<!no )error"
     r"|instead|\bbut\b|however|\bnow\b"
-    r"|(not|n't) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
+    r"|(not|n't|no longer|never|stopped) (\w+ ){0,2}(work|correct|expect)\w*( as expected| correctly| fine)?"
     r"|what happened|current|实际|报错|错误|不正常|不正确|但"
 )
 _HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Error|Exception): ")

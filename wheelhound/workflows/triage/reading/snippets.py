@@ -176,8 +176,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
     approved: Snippet | None = None
     is_mended = any(MENDED.search(block.text) for block in blocks)
     labelled: dict[str, tuple[list[int], Snippet]] = {}
-    is_only_code = sum(block.kind in ("code", "session") for block in blocks) == 1
-    for block in blocks:
+    for at, block in enumerate(blocks):
         with suppress(RecursionError):
             if block.kind == "prose":
                 found += _in_sentences(block.text[:20_000])
@@ -194,8 +193,10 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
                 printed = {"shell": transcript(block.text)[2], "output": block.text}.get(block.kind)
                 if printed:
                     waiting.shown.append(printed)
-                    # The words over the only code may be about anything, and its output is the complaint.
-                    waiting.is_contrast &= waiting is not approved and not is_only_code
+                    # The words over the last code that could be the complaint may be about anything.
+                    is_last = not any(each.kind in ("code", "session") for each in blocks[at:])
+                    is_left = is_last and all(each.is_contrast or each.in_sentence for each in found)
+                    waiting.is_contrast &= waiting is not approved and not is_left
                     waiting = None
     complaints = [(part.code, part.shown) for part in found if part.shown and not part.is_contrast]
     for part in found:

@@ -8,7 +8,9 @@ from itertools import takewhile
 
 from wheelhound.workflows.triage.reading.kinds import SHELL_PROMPT
 
-_SETTINGS = re.compile(r"\A(?:[A-Z]\w*=\S* +)+(?=python)")
+_SETTINGS = re.compile(
+    r"\A *(?:[A-Z]\w*=\S* +)*(?:(?:uv|poetry|pdm|pixi|conda) run (?:\S+ )*?)?(?=python[\d.]* )"
+)
 
 
 def _commands(text: str) -> list[tuple[list[str], str]]:

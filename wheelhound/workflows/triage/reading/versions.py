@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from packaging.version import InvalidVersion, Version
 
@@ -173,6 +174,16 @@ def _over_outputs(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, i
             each.role == "actual" and "`" not in each.label and len(each.label) < 30 for each in outputs
         ):
             yield "bad", _LISTED, version
+
+
+def under_the_good_one(blocks: list[Block], package: str | None, good: str, bad: str) -> list[Block]:
+    """Return them with those marked that stand under the good version alone, if others stand so under the bad one."""
+    over = [[found[1] for found, _ in _own_versions(half_width(b.label), _names(package))] for b in blocks]
+    has_both = any(named == [bad] and b.kind != "prose" for b, named in zip(blocks, over, strict=True))
+    return [
+        replace(block, is_of_the_good_version=has_both and named == [good])
+        for block, named in zip(blocks, over, strict=True)
+    ]
 
 
 def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, str]]:
