@@ -554,3 +554,26 @@ def test_a_short_value_among_words(printed, times):
 )
 def test_an_error_that_is_not_pasted(text, name):
     assert read(text, "pkg").error[0] == name
+
+
+@pytest.mark.parametrize(
+    ("line", "is_guess"), [("table.select(pkg.when(1)", True), ("<Table of 2 rows>", False)]
+)
+def test_code_that_has_lost_a_mistyped_step_proves_nothing(line, is_guess):
+    assert read(f"```\nimport pkg\ntable = pkg.Table()\n{line}\n```", "pkg").reproducer.is_guess == is_guess
+
+
+def test_a_type_as_ipython_shows_it():
+    assert count("pkg.core.Table", "<class 'pkg.core.Table'>") == 1
+
+
+def test_pythons_banner_tells_of_windows():
+    assert read("3.9.1 (tags/v3.9.1) [MSC v.1928 64 bit]").needs == ["Windows"]
+
+
+@pytest.mark.parametrize(
+    ("end", "is_a_guess"), [("it gives `b`.", False), ("it gives `b`, no better, too.", True)]
+)
+def test_what_one_version_gave_and_another_gives(end, is_a_guess):
+    report = read(f"With pkg 1.0, this gave `a` here, but in pkg 1.1 {end}", "pkg")
+    assert (report.good, report.bad, report.is_good_a_guess) == ("1.0", "1.1", is_a_guess)

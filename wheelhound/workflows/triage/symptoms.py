@@ -38,6 +38,7 @@ _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _BYTES = re.compile(
     r"(?:(?<=>) Size:|(\) (?:\S*[a-zU]\d\S*|bool|object))) \d+[kMG]?B\b"
 )  # newer xarrays add them
+_CLASS = re.compile(r"<class '([\w.]+)'>")  # IPython shows only the name
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
 _ESCAPED = re.compile(r"(?<=[a-z])_(?==)")  # a field `from` may become `from_`
@@ -51,7 +52,7 @@ def tokens(text: str, with_types: bool = True, digits: int | None = None) -> lis
     """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
     text = _SIZE.sub(r"\1", _NOISE.sub("", text)).replace("\\n", "\n")  # as a string's repr has it
     text = text.replace("\\t", " ")
-    text = _BYTES.sub(r"\1", text)
+    text = _CLASS.sub(r"\1", _BYTES.sub(r"\1", text))
     text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
     words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
     fractions = (re.fullmatch(r"-?\d+\.\d*(e[+-]?\d+)?", word) for word in words)

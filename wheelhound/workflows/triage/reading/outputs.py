@@ -20,6 +20,7 @@ _WISH_BELOW = re.compile(
     r"(?i)\W*(?:(?:expected(?: result| output| value)? *[:=]|(?:it |this )?should be) *(.+)"
     r"|(?:this is|which is|already) (?:correct|right|wrong)\W*)"
 )
+_STEP = re.compile(r"\s*([a-z_]\w* = )?(print|[a-z_]\w*\.[a-z_][\w.]*)\(")
 _LABEL = re.compile(r"(?i)\W*(got|actual|result|output)\b")  # then the script prints the expected value too
 _NAMES_OUTPUT = re.compile(
     r"(?i)\s*(?:actual )?(?:outputs?|results?|prints|(?:实际)?(?:输出|结果)+)[:：]? *\n"
@@ -38,6 +39,7 @@ class Outputs:
     shown: list[str] = field(default_factory=list)
     commented: list[str] = field(default_factory=list)  # bare, so they may be wished for or seen
     expected: list[str] = field(default_factory=list)
+    has_a_step: bool = False  # what does not parse may be mistyped code, and no output
 
     def add_pasted(self, lines: list[str]) -> None:
         """Take one statement's output, apart from the reporter's remarks on it."""
@@ -138,6 +140,8 @@ def separated(text: str) -> tuple[str, Outputs]:
     text = _with_outputs_unquoted(_with_error_unquoted(textwrap.dedent(text)))
     text, *traceback = _TRACEBACK.split(text, maxsplit=1)
     lines, outputs = _marked(text.split("\n")[:_MOST_LINES]), Outputs()
+    dropped = (line.removeprefix(_PASTED) for line in lines if line.startswith(_PASTED))
+    outputs.has_a_step = any(_STEP.match(line) and not is_repr(line) for line in dropped)
     stretches = groupby(lines, lambda line: line.startswith(_PASTED))
     last_pasted = ["\n".join(own).replace(_PASTED, "") for is_pasted, own in stretches if is_pasted][-1:]
     printed, has_pasted = list[ast.Expr | ast.Assign](), False

@@ -149,7 +149,8 @@ def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, 
             if reading and (is_step or not reading.is_guess or (reading.imports and reading.is_complete)):
                 # That a contrast prints what the reporter saw it print is no news.
                 is_contrast = all(part.is_contrast for part in group) and any(part.shown for part in group)
-                found.setdefault(reading.code, replace(reading, is_guess=reading.is_guess or is_contrast))
+                is_guess = reading.is_guess or is_contrast or any(part.lacks_a_step for part in group)
+                found.setdefault(reading.code, replace(reading, is_guess=is_guess))
             if len(found) == _MOST_PLAIN:
                 break
     return list(found.values())

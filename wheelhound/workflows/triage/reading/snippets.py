@@ -41,6 +41,7 @@ class Snippet:
     is_contrast: bool = False  # it shows what works, or what should happen
     in_sentence: bool = False
     is_subject: bool = False  # of a sentence that says what it does: "`f(x)` returns 1"
+    lacks_a_step: bool = False  # which did not parse
     shown: list[str] = field(default_factory=list)
     commented: list[str] = field(
         default_factory=list
@@ -156,6 +157,7 @@ def _of_block(block: Block) -> Snippet | None:
     return Snippet(
         code,
         is_contrast=block.role == "expected",
+        lacks_a_step=among.has_a_step,
         shown=given.shown + among.shown,
         commented=among.commented,
         expected=given.expected + among.expected,

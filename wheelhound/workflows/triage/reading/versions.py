@@ -293,8 +293,15 @@ def complained_of(blocks: list[Block], package: str | None) -> list[str]:
 
 
 def _says_it_changed(blocks: list[Block], old: str, new: str) -> bool:
-    """Tell whether the title says that something broke, and each version is given over an output of its own."""
-    lines = "\n".join(block.text for block in blocks if block.kind == "prose").strip().split("\n")
+    """Tell whether a sentence or the title says that something changed, and what each version does is given."""
+    prose = "\n".join(block.text for block in blocks if block.kind == "prose").strip()
+    on = r"(?:[^.\n]|\.\S){0,120}"
+    did = r"\b(?:produced|returned|gave|printed|yielded)\b"
+    if re.search(
+        rf"{re.escape(old)}{on}{did}{on}\b(?:but|whereas|while) \w+ \S{{0,20}} ?{re.escape(new)}", prose
+    ):
+        return not re.search(r"(?i)\b(still|also|too)\b", prose)
+    lines = prose.split("\n")
     labels = [line for line in lines if line.rstrip(" *").endswith((":", "："))]
     has_own_label = all(
         any(one in line and other not in line for line in labels) for one, other in ((old, new), (new, old))
