@@ -558,6 +558,7 @@ CHAINED = "def value():\n    try:\n        assert False\n    except AssertionErr
         (3, "", "fixed"),
         (30, "AssertionError", "inconclusive"),
         (3, "KeyError: 'unit'", "inconclusive"),
+        (3, "ValueError: the signature has expired", "inconclusive"),
     ],
 )
 def test_a_part_of_a_traceback_is_known_by_its_last_line(triage, line, ending, verdict):
@@ -576,7 +577,8 @@ def test_an_error_whose_message_is_cut_short(triage):
     ("text", "verdict"),
     [
         (fenced("import pkg\npkg.value()  # should raise an error"), "always_failed"),
-        (f"# value() doesn't raise an error\n{PRINTS}", "always_failed"),
+        (f"# Wrong total, no error is raised\n{PRINTS}", "inconclusive"),
+        (fenced("import pkg\npkg.value()  # should raise an error or warn"), "inconclusive"),
         (f"# A question on units\n{PRINTS}With a negative one it should raise an error.", "inconclusive"),
         (
             fenced("import pkg\ntry:\n    pkg.value()  # should raise an error\nexcept Exception:\n    pass"),
@@ -586,3 +588,14 @@ def test_an_error_whose_message_is_cut_short(triage):
 )
 def test_an_error_that_no_release_raises(triage, text, verdict):
     assert triage(text + "pkg 1.0", GOOD, GOOD)["verdict"] == verdict
+
+
+def test_an_error_that_an_older_release_raised_in_another_type_was_not_always_missing(triage):
+    text = "pkg 1.1\n" + fenced("import pkg\npkg.value()  # should raise a ValueError")
+    assert triage(text, RAISES, GOOD, GOOD)["verdict"] == "inconclusive"
+
+
+def test_a_traceback_through_the_line_that_opens_a_missing_file(triage):
+    pasted = 'Traceback (most recent call last):\n  File "/pkg/__init__.py", line 2, in load\n...'
+    text = "pkg 1.0\n" + fenced("import pkg\npkg.load('data.json')") + f"```\n{pasted}\n```"
+    assert triage(text, "def load(path):\n    return open(path)\n")["verdict"] != "always_failed"

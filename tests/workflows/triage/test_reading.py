@@ -528,7 +528,8 @@ def test_the_last_code_over_an_error_is_the_complaint(words):
 
 
 @pytest.mark.parametrize(
-    ("first", "expected"), [("Install pkg==1.0", {"7"}), ("1.0 did, but now I get", set())]
+    ("first", "expected"),
+    [("Install pkg==1.0", {"7"}), ("1.0 did, but now I get", set()), ("pkg > 1.0", set())],
 )
 def test_an_output_under_the_good_version_is_the_expected_one(first, expected):
     runs = [f"```\n$ python -c 'import pkg; print(pkg.value())'\n{n}\n```\n" for n in (7, 8)]
@@ -539,7 +540,13 @@ def test_an_output_under_the_good_version_is_the_expected_one(first, expected):
 
 @pytest.mark.parametrize(
     ("printed", "times"),
-    [("found 2 rows", 1), ("total 2 row(s)", 1), ("row 2 is 5", 0), ("found 12 rows", 0)],
+    [
+        ("found 2 rows", 1),
+        ("total 2 row(s)", 1),
+        ("row 2 is 5", 0),
+        ("found 12 rows", 0),
+        ("Using 2 threads\n5", 0),
+    ],
 )
 def test_a_short_value_among_words(printed, times):
     assert count("2", printed) == times
@@ -565,6 +572,7 @@ def test_code_that_has_lost_a_mistyped_step_proves_nothing(line, is_guess):
 
 def test_a_type_as_ipython_shows_it():
     assert count("pkg.core.Table", "<class 'pkg.core.Table'>") == 1
+    assert count("must be <class 'int'>", "must be int") == 0
 
 
 def test_pythons_banner_tells_of_windows():
@@ -577,3 +585,8 @@ def test_pythons_banner_tells_of_windows():
 def test_what_one_version_gave_and_another_gives(end, is_a_guess):
     report = read(f"With pkg 1.0, this gave `a` here, but in pkg 1.1 {end}", "pkg")
     assert (report.good, report.bad, report.is_good_a_guess) == ("1.0", "1.1", is_a_guess)
+
+
+@pytest.mark.parametrize("form", ["1. Run\n   ```\n   {}\n   ```", "Run\n\n    {}\n"])
+def test_a_markup_comment_in_indented_code(form):
+    assert "<!-- a -->" in read(form.format("import pkg; pkg.parse('<!-- a -->')"), "pkg").reproducer.code

@@ -447,3 +447,25 @@ def test_a_value_that_depends_on_the_day_is_not_disproved(triage):
 def test_a_value_that_goes_to_an_undefined_logger(triage):
     text = fenced("import pkg\nlogger.info(pkg.value())") + "I get `1 hour and 60 minutes`."
     assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_third_number_is_no_fix_beside_that_of_like_input(triage):
+    text = (
+        "With a list it works:\n```\n>>> import pkg\n>>> pkg.total([1, 2, 3])\n6\n```\n"
+        "But with pkg 1.0 and a tuple:\n```\n>>> pkg.total((1, 2, 3))\n5\n```"
+    )
+    sources = [f"def total(x):\n    return 6 if isinstance(x, list) else {n}\n" for n in (5, 0, 6)]
+    assert triage(text, *sources)["fixed_in"] == "1.2"
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict"), [("size = 12 a*b", "inconclusive"), ("size = 12 (a.b)", "fixed")]
+)
+def test_one_mark_for_another_is_no_fix(triage, later, verdict):
+    text = f"{PRINTS}With pkg 1.0 I get `size = 12 a.b`."
+    assert triage(text, returns("'size = 12 a.b'"), returns(repr(later)))["verdict"] == verdict
+
+
+def test_a_packages_own_slip_is_not_the_error_that_was_asked_for(triage):
+    text = f"pkg 1.1\n{PRINTS}It should raise an error."
+    assert triage(text, returns("issubclass(1, int)"), returns(1))["verdict"] == "inconclusive"

@@ -193,10 +193,14 @@ class Course:
         return bool(rest and symptom.shows(self._trials.run(self._bad, rest)) == "bug")
 
     def _refusing(self) -> Release | None:
-        """Return an older release that, in place of the wrong value, raises an error which the report names."""
-        for release in strides(self._older(self._bad)) if isinstance(self._found.symptom, Prints) else ():
+        """Return an older release that, in place of the wrong value, raises an error that the report may mean."""
+        symptom = self._found.symptom
+        if not isinstance(symptom, Prints):
+            return None
+        for release in strides(self._older(self._bad)):
             failure = self._trials.run(release, self._found.reading).failure
-            if failure and failure.frames and not failure.on_import and failure.name in self._report.log:
+            is_meant = failure and (not symptom.wrong or failure.name in self._report.log)
+            if failure and is_meant and failure.frames and not failure.on_import:
                 return release
         return None
 

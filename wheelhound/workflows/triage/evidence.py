@@ -85,10 +85,15 @@ def _is_quoted(failure: Failure, report: Report) -> bool:
 
 
 def follows_their_traceback(outcome: Outcome, report: Report) -> bool:
-    """Tell whether a run failed through the very line at which the reporter's traceback ends.
+    """Tell whether a run failed through the very line at which the reporter's traceback ends, without a message.
 
     They may have cut it short, or pasted only the first of a chain of exceptions.
     """
+    failure = outcome.failure
+    if not (failure and failure.frames) or failure.name in (*LACKS, *report.wished_errors):
+        return False
+    if re.search(r"(?m)^[\w.]*[A-Z]\w+: +\S", _FRAME.split(report.complaint)[-1].partition("\n# ")[0]):
+        return False
     theirs = _FRAME.findall(report.complaint)[-1:]
     has_their_error = not report.error or report.error[0] in outcome.text
     return has_their_error and any(frame in _FRAME.findall(outcome.text) for frame in theirs)
@@ -278,7 +283,11 @@ def wrong_values(
         right_errors=report.wished_errors,
         with_types=with_types,
         with_layout=with_layout,
-        is_strict=any(is_a_correction(b, a) for a in wrong for b in right if b not in report.analogous),
+        is_strict=any(
+            is_comparable(b, a) if b in report.analogous else is_a_correction(b, a)
+            for a in wrong
+            for b in right
+        ),
     )
     times = {value: prints.times(value, printed) for value in wrong + right}
     if not (wrong and all(map(times.get, wrong))):
@@ -287,14 +296,15 @@ def wrong_values(
 
 
 def lets_it_through(report: Report, reading: Reproducer) -> bool:
-    """Tell whether the whole complaint is that this code raises no error, so that a run to its end shows it."""
+    """Tell whether the whole complaint is that a marked call raises no error, so that a run to the end shows it.
+
+    A wish in the title or the text may be about other input, and an indented call may never be reached.
+    """
     is_theirs = reading.is_complete and not (reading.is_guess or reading.is_supplied)
-    has_more = report.error or report.expected or re.search(r"\b(except|raises|suppress)\b", reading.code)
-    title = report.log.strip().partition("\n")[0]
-    comments = "\n".join(re.findall("#(.*)", reading.code))
-    # A wish elsewhere may be about other input.
-    is_asked = quotes.wished_errors(f"{title}\n{comments}", False) or quotes.asked_for(comments, [])
-    return bool(is_theirs and report.wished_errors and is_asked and not has_more)
+    marks = re.findall(r"(?m)^\w[^#\n]*\) *#(?!.*\bor\b)(.*)", reading.code)
+    return (
+        is_theirs and not (report.error or report.expected) and bool(quotes.asked_for("\n".join(marks), []))
+    )
 
 
 def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:

@@ -125,7 +125,7 @@ class Search:
         if failure.name in report.wished_errors and quotes.is_accepted(report.complaint):
             return None
         line = evidence.failing_line(outcome)
-        is_traced = bool(failure.frames) and evidence.follows_their_traceback(outcome, report)
+        is_traced = evidence.follows_their_traceback(outcome, report)
         is_quoted = is_traced or evidence.is_reported(failure, report, reading)
         has_its_words = report.error and report.error[1] and evidence.has_its_words(failure, report)
         is_only_named = report.error and not (is_traced or has_its_words)
@@ -215,9 +215,9 @@ class Search:
             recognition.wished_values(self._report, reading) if start.is_theirs else self._report.expected
         )
         prints = evidence.lacking(self._report, reading, printed, expected)
-        if prints and prints.right and self.is_steady(start.release, reading):
-            prints = prints.but(output=tokens(printed, prints.with_types, digits=5))
         is_plain = start.role in ("reported", "newest") and evidence.lets_it_through(self._report, reading)
+        if prints and (prints.right or is_plain) and self.is_steady(start.release, reading):
+            prints = prints.but(output=tokens(printed, prints.with_types, digits=5))
         return Reproduced(start, reading, prints, needs_witness=not is_plain) if prints else None
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:

@@ -3,6 +3,7 @@
 import difflib
 import re
 from bisect import bisect_left
+from collections import Counter
 from functools import partial
 from typing import Literal
 
@@ -25,6 +26,7 @@ LACKS = (
 _INTERNAL = ("AssertionError", "SystemError", "PanicException")  # raised by a package, they are its crashes
 # These are seldom raised on purpose.
 _SLIPS = ("IndexError", "KeyError", "AttributeError", "UnboundLocalError", "RecursionError")
+_PYTHONS_OWN = re.compile(r"TypeError: (\w+\(\) arg \d|unsupported operand|'\w+' object is not|unhashable)")
 _MOSTLY = 0.75
 TELLING_WORDS = 4
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
@@ -38,7 +40,7 @@ _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
 _BYTES = re.compile(
     r"(?:(?<=>) Size:|(\) (?:\S*[a-zU]\d\S*|bool|object))) \d+[kMG]?B\b"
 )  # newer xarrays add them
-_CLASS = re.compile(r"<class '([\w.]+)'>")  # IPython shows only the name
+_CLASS = re.compile(r"(?m)^<class '([\w.]+)'>$")  # IPython shows only the name
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
 _ESCAPED = re.compile(r"(?<=[a-z])_(?==)")  # a field `from` may become `from_`
@@ -51,7 +53,6 @@ _NOISE = re.compile(
 def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
     """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
     text = _SIZE.sub(r"\1", _NOISE.sub("", text)).replace("\\n", "\n")  # as a string's repr has it
-    text = text.replace("\\t", " ")
     text = _CLASS.sub(r"\1", _BYTES.sub(r"\1", text))
     text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
     words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
@@ -68,12 +69,12 @@ def spelling(text: str) -> list[str]:
     return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
 
 
-def _is_its_result(value: list[str], line: list[str]) -> bool:
-    """Tell whether a line ends with a value, or has it as the one number among words, as in "found 2 rows"."""
+def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
+    """Tell whether a line ends with a value; or is all the output, with it among words, as in "found 2 rows"."""
     if line[-len(value) :] == value or line[-len(value) - 1 :] == [*value, ")"]:
         return True
     among_words = re.fullmatch(r"(?:[A-Za-z]+ )+(?:: )?(-?\d[\d.]*)(?: [a-z]+)+(?: \( s \))?", " ".join(line))
-    return bool(among_words and [among_words[1]] == value)
+    return bool(is_alone and among_words and [among_words[1]] == value)
 
 
 def count(quote: str, printed: str, with_types: bool = True, digits: int | None = None) -> int:
@@ -83,7 +84,7 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
         return 0
     if len(wanted) <= 2 and "\n" not in quote.strip():
         lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
-        return sum(_is_its_result(wanted, line) for line in lines)
+        return sum(_is_its_result(wanted, line, "\n" not in printed.strip()) for line in lines)
     return len(
         re.findall(
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
@@ -148,6 +149,18 @@ def _is_rewrapped(value: str, printed: str) -> bool:
     )
 
 
+def _is_repunctuated(value: str, printed: str) -> bool:
+    """Tell whether a line has a value's words and numbers, with some marks put in the place of others."""
+
+    def words_and_marks(text: str) -> tuple[list[str], Counter[str]]:
+        own = tokens(text)
+        return [t for t in own if re.search(r"\w", t)], Counter(t for t in own if not re.search(r"\w", t))
+
+    words, marks = words_and_marks(value)
+    lines = map(words_and_marks, printed.split("\n"))
+    return len(words) > 2 and any(w == words and m - marks and marks - m for w, m in lines)
+
+
 def _lacks_the_api(failure: Failure) -> bool:
     """Tell whether an error reads as if the release had no such function or argument."""
     return bool(re.search(r"(keyword|positional) argument|no attribute", failure.message))
@@ -179,7 +192,8 @@ def _is_clean(failure: Failure) -> bool:
 
 def _is_wished_for(failure: Failure, wishes: list[str]) -> bool:
     if ANY_ERROR in wishes:
-        return _is_clean(failure) and failure.name != "NotImplementedError"
+        is_meant = failure.name != "NotImplementedError" and not _PYTHONS_OWN.search(failure.message)
+        return is_meant and _is_clean(failure)
     return failure.name in wishes
 
 
@@ -290,6 +304,7 @@ class Prints(Record):
         is_restyled = not (self.with_types or self.with_layout) and all(
             count(_ESCAPED.sub("", value), _ESCAPED.sub("", printed), with_types=False) >= n
             or _is_rewrapped(value, printed)
+            or _is_repunctuated(value, printed)
             or (len(own := _numbers(value)) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= n)
             for value, n in self.wrong.items()
         )

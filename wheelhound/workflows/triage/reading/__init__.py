@@ -17,8 +17,8 @@ from wheelhound.workflows.triage.reading.transcripts import transcript
 
 MAX_REPORT_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 10_000, 5_000
-# A form's instructions. In a fence, a comment is part of the text.
-_HIDDEN = re.compile(r"(?m)(^```.*\n(?:(?!```).*\n)*```$)|<!--(?:[^<]|<(?!!--))*?-->")
+# A form's instructions. In code, a comment is part of the text.
+_HIDDEN = re.compile(r"(?m)(^ *```.*\n(?:(?! *```).*\n)* *```$|^ {4,}[^ <].*)|<!--(?:[^<]|<(?!!--))*?-->")
 _REMARK = re.compile(r'(?m)#(.*)|^ *"{3,}(\w+Error: [^"\n]+)"{3}$')  # a string may serve as a comment
 _WRONG = re.compile(
     r"(?i)wrong|incorrect|instead|expect|should|used to|differ|no longer|does ?n.t|does not|fail|error"

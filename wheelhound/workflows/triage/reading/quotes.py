@@ -70,7 +70,7 @@ _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
-    r"\bexpect(?:ed|s)?|(?:should|must|ought to|supposed to) (?:be|print|give|return|output|yield)"
+    r"\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
     r"|\b(?:correct|right|desired|proper) (?:output|result|answer|value) (?:is|was|would be)"
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
@@ -107,7 +107,7 @@ APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|is right|as expected)\
 def with_exception_names(prose: str) -> str:
     """Return the text with "Key Error" and "index error" spelt as Python does. A "type error" may be a checker's."""
     spaced = r"\b((?i:value|key|index|attribute|runtime|assertion|overflow|recursion)|Type) [Ee]rror\b"
-    prose = re.sub(r"(?i)\b(infinite|endless) recursion\b", "RecursionError", prose)
+    prose = re.sub(r"(?i)\A(\s*# .*?)\b(?:infinite|endless) recursion\b", r"\1RecursionError", prose)
     return re.sub(spaced, lambda found: f"{found[1].capitalize()}Error", prose)
 
 

@@ -40,6 +40,7 @@ _BOUND = re.compile(
     r"|(?:\bas of|^\s*from)(?: [\w-]+)?[ `*v]*\0(?=.*used to)|\0 ?(?:版本)?[之以]前"
 )
 _REGRESSED_FROM = re.compile(r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\w` -]{0,20}$")
+_BEYOND = re.compile(r"(?i)> ?=? ?v?\d|\d\+|\b(after|since|above|than|later|newer|from)\b|[以之][后上]")
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
 _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
@@ -181,7 +182,9 @@ def under_the_good_one(blocks: list[Block], package: str | None, good: str, bad:
     over = [[found[1] for found, _ in _own_versions(half_width(b.label), _names(package))] for b in blocks]
     has_both = any(named == [bad] and b.kind != "prose" for b, named in zip(blocks, over, strict=True))
     return [
-        replace(block, is_of_the_good_version=has_both and named == [good])
+        replace(
+            block, is_of_the_good_version=has_both and named == [good] and not _BEYOND.search(block.label)
+        )
         for block, named in zip(blocks, over, strict=True)
     ]
 
@@ -295,13 +298,13 @@ def complained_of(blocks: list[Block], package: str | None) -> list[str]:
 def _says_it_changed(blocks: list[Block], old: str, new: str) -> bool:
     """Tell whether a sentence or the title says that something changed, and what each version does is given."""
     prose = "\n".join(block.text for block in blocks if block.kind == "prose").strip()
-    on = r"(?:[^.\n]|\.\S){0,120}"
-    did = r"\b(?:produced|returned|gave|printed|yielded)\b"
-    if re.search(
-        rf"{re.escape(old)}{on}{did}{on}\b(?:but|whereas|while) \w+ \S{{0,20}} ?{re.escape(new)}", prose
-    ):
-        return not re.search(r"(?i)\b(still|also|too)\b", prose)
     lines = prose.split("\n")
+    for line in lines:
+        then, now = line.partition(old)[2][:300], rf"\b(?:but|whereas|while) \w+ \S{{0,20}} ?{re.escape(new)}"
+        if re.match(
+            rf"(?:[^.]|\.\S)*?\b(?:produced|returned|gave|printed|yielded)\b(?:[^.]|\.\S)*{now}", then
+        ):
+            return not re.search(r"(?i)\b(still|also|too)\b", prose)
     labels = [line for line in lines if line.rstrip(" *").endswith((":", "："))]
     has_own_label = all(
         any(one in line and other not in line for line in labels) for one, other in ((old, new), (new, old))
