@@ -599,3 +599,13 @@ def test_a_traceback_through_the_line_that_opens_a_missing_file(triage):
     pasted = 'Traceback (most recent call last):\n  File "/pkg/__init__.py", line 2, in load\n...'
     text = "pkg 1.0\n" + fenced("import pkg\npkg.load('data.json')") + f"```\n{pasted}\n```"
     assert triage(text, "def load(path):\n    return open(path)\n")["verdict"] != "always_failed"
+
+
+def test_an_error_of_a_later_release_than_the_one_that_is_blamed(triage):
+    text = f"It fails since pkg 1.0.\n{PRINTS}```\nKeyError: 'no such unit'\n```\npkg version: 1.1"
+    assert triage(text, WORDY, RAISES, GOOD)["fixed_in"] == "1.2"
+
+
+def test_code_that_only_sets_up_says_nothing_of_the_newest_release(triage):
+    result = triage(f"{PRINTS}Then `render(rows=3)` gives this.\n{ERROR}", GOOD, GOOD)
+    assert [note["code"] for note in result["notes"]] == ["no_symptom"]

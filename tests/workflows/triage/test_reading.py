@@ -590,3 +590,16 @@ def test_what_one_version_gave_and_another_gives(end, is_a_guess):
 @pytest.mark.parametrize("form", ["1. Run\n   ```\n   {}\n   ```", "Run\n\n    {}\n"])
 def test_a_markup_comment_in_indented_code(form):
     assert "<!-- a -->" in read(form.format("import pkg; pkg.parse('<!-- a -->')"), "pkg").reproducer.code
+
+
+def test_a_wish_with_its_own_value_makes_no_contrast_of_the_session_below():
+    report = read("I am expecting the total to be 0.\n```\n>>> import pkg\n>>> pkg.value()\n7\n```", "pkg")
+    assert (report.expected, report.reproducer.shown) == (["0"], ["7"])
+
+
+def test_a_call_with_an_arrow_to_its_result():
+    assert "pkg.Table().get(1)" in read("pkg.Table().get(1) => Segmentation fault", "pkg").reproducer.code
+
+
+def test_a_question_over_a_star_import_may_be_a_bug():
+    assert read("# Is it a slip?\nfrom pkg import *\nprint(value())\n\nThe output is 1.").kind == "bug"

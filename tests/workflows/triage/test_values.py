@@ -469,3 +469,10 @@ def test_one_mark_for_another_is_no_fix(triage, later, verdict):
 def test_a_packages_own_slip_is_not_the_error_that_was_asked_for(triage):
     text = f"pkg 1.1\n{PRINTS}It should raise an error."
     assert triage(text, returns("issubclass(1, int)"), returns(1))["verdict"] == "inconclusive"
+
+
+def test_a_repr_that_loses_its_angle_brackets_is_no_fix(triage):
+    text = f"{PRINTS}With pkg 1.0 I get `<Size(10, kilo)>`."
+    assert (
+        triage(text, returns("'<Size(10, kilo)>'"), returns("'Size(10, kilo)'"))["verdict"] == "inconclusive"
+    )

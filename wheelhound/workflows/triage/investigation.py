@@ -69,7 +69,9 @@ def _was_repaired(outcome: Outcome, runs: list[tuple[Reproducer, Outcome]]) -> b
 
 def _has_steps_left(report: Report, reading: Reproducer) -> bool:
     """Tell whether a sentence has a call that the script lacks. The script may then be only the setting."""
-    spans = (span for passage in report.passages for span in passage.spans)
+    if "Traceback" in report.log:
+        return False
+    spans = (span for passage in report.passages for span in passage.spans if span not in report.expected)
     return any(re.search(r"\w\([^)]", span) and span not in reading.code for span in spans)
 
 
@@ -184,7 +186,7 @@ class Investigation:
         for start, runs in self._search.tried:
             if start.role == "newest" and code in runs and runs[code][1].status == "pass":
                 reading, outcome = runs[code]
-                if reading.is_guess or reading.never_called:
+                if reading.is_guess or reading.never_called or _has_steps_left(report, reading):
                     break
                 if evidence.prints_expected(report.expected, reading, outcome.printed or ""):
                     return notes.newest_as_expected(start.release.build.ref)
@@ -215,7 +217,7 @@ class Investigation:
                 return False
             if _STARTS_PROCESSES.search(reading.code):
                 return False  # a child may have died unseen
-            if "Traceback" not in report.log and _has_steps_left(report, reading):
+            if _has_steps_left(report, reading):
                 return False
             if quotes.is_accepted(report.complaint):
                 return False  # the error may be the one that they miss

@@ -55,6 +55,11 @@ class Starts:
                 is_plain = re.fullmatch(r"[\d.]+", report.bad or "")
                 role = "reported" if is_plain or version == Version(report.bad or "") else "nearest"
             yield from (Start(release, role) for release in self._on_pythons(version))
+        if claimed and report.error and report.error[1]:
+            # "Since 1.2" may be a guess, and the traceback that of a later release which they name.
+            named = (v for hint in report.complained_of for v in trials.meant_by(hint)[:1] if v > claimed[0])
+            for version in list(dict.fromkeys(named))[:2]:
+                yield from (Start(release, "hinted") for release in self._on_pythons(version))
         if not any(self.has_run(role) for role in ("reported", "nearest")):
             yield from (Start(release, "nearest") for release in trials.around(report.bad or ""))
         if self._written and not self.has_run("reported"):

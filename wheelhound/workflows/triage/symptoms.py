@@ -150,7 +150,7 @@ def _is_rewrapped(value: str, printed: str) -> bool:
 
 
 def _is_repunctuated(value: str, printed: str) -> bool:
-    """Tell whether a line has a value's words and numbers, with some marks put in the place of others."""
+    """Tell whether a line has a value's words and numbers, with some marks for others or without its `<>`."""
 
     def words_and_marks(text: str) -> tuple[list[str], Counter[str]]:
         own = tokens(text)
@@ -158,7 +158,8 @@ def _is_repunctuated(value: str, printed: str) -> bool:
 
     words, marks = words_and_marks(value)
     lines = map(words_and_marks, printed.split("\n"))
-    return len(words) > 2 and any(w == words and m - marks and marks - m for w, m in lines)
+    changes = ((marks - theirs, theirs - marks) for same_words, theirs in lines if same_words == words)
+    return len(words) > 2 and any((lost and new) or set(lost + new) == {"<", ">"} for lost, new in changes)
 
 
 def _lacks_the_api(failure: Failure) -> bool:

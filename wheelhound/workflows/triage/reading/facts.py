@@ -51,7 +51,7 @@ _QUESTION = re.compile(
     r"|\A.*(请问|如何|怎么|怎样)|^#+ .*(ask your question|请提出你的问题)"
 )
 _ASKING_TITLE = re.compile(r"(?i).*[?？]\s*\n|\W*(does|is|are|can|why|will) (?!not\b)[\s\S]*[?？]")
-_SHOWS_SOMETHING = re.compile(r"```|>>>|\bimport \w|Traceback")
+_SHOWS_SOMETHING = re.compile(r"```|>>>|\bimport [\w*]|Traceback")
 _COMPLAINT = re.compile(r"(?i)\bbug\b|traceback|error|wrong|incorrect|regression|报错|错误|不对|不一致")
 
 

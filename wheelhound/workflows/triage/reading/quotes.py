@@ -70,7 +70,8 @@ _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 _WISH = (
-    r"\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
+    r"\bexpect\w* (?:\w+ ){1,4}to (?:be|return|give|print)"
+    r"|\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
     r"|\b(?:correct|right|desired|proper) (?:output|result|answer|value) (?:is|was|would be)"
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"

@@ -17,6 +17,8 @@ _ACTUAL = re.compile(
 )
 _HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Error|Exception): ")
 _MARKS_A_FAULT = re.compile(r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$")
+# It has its value, so it does not point at the code below.
+_WHOLE_WISH = re.compile(r"(?i)\bexpect\w* (\w+ ){1,4}to (be|return|give|print) (`[^`]+`|-?[\d.]+)\.? *$")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _EXPECTED_ERROR = re.compile(
     r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
@@ -67,7 +69,7 @@ def of_code(text: str, label: str, heading: str) -> Role:
     """Return the role of code that stands below this line, in the section with this heading."""
     if _MARKS_A_FAULT.search(text):
         return "actual"
-    return _by_cues(text, _asserted(label), heading) or "actual"
+    return _by_cues(text, _WHOLE_WISH.sub("", _asserted(label)), heading) or "actual"
 
 
 def of_output(text: str, label: str, heading: str) -> Role:

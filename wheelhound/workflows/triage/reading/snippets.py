@@ -22,7 +22,9 @@ _UNPROMPTED = re.compile(r"(import|assert) |from [\w.]+ import |print\(|[A-Za-z_
 _IN_A_SENTENCE = re.compile(
     r"(?<![\w.])(?:import |from [\w.]+ import |[A-Za-z_][\w.]*(?: = |=[\w.]+\(|\())", re.ASCII
 )
-_DOES = re.compile(r"(,? it)? (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b")
+_DOES = re.compile(
+    r"(,? it)? (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b| [=-]> "
+)
 _ONLY_A_VERSION = re.compile(r"(?i)(?!.*(?:python ?3|[\w ]>))\W*(?:[a-z][\w-]*\W+){0,3}v?(\d+(?:\.\d+)+)\W*")
 _DEBUGGER = rf"[ \t]*{DEBUGGER_PROMPT} "
 _DEBUGGER_PRINT = re.compile(rf"(?m)^({_DEBUGGER})pp? (?!=)")
