@@ -609,3 +609,9 @@ def test_an_error_of_a_later_release_than_the_one_that_is_blamed(triage):
 def test_code_that_only_sets_up_says_nothing_of_the_newest_release(triage):
     result = triage(f"{PRINTS}Then `render(rows=3)` gives this.\n{ERROR}", GOOD, GOOD)
     assert [note["code"] for note in result["notes"]] == ["no_symptom"]
+
+
+def test_the_reply_names_a_module_without_which_nothing_showed(triage):
+    result = triage(fenced("import pkg\nimport chunks\npkg.value(chunks.make())") + ERROR, GOOD)
+    assert [note["code"] for note in result["notes"]] == ["cannot_run"]
+    assert "chunks" in json.dumps(result["notes"])

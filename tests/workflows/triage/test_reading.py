@@ -603,3 +603,11 @@ def test_a_call_with_an_arrow_to_its_result():
 
 def test_a_question_over_a_star_import_may_be_a_bug():
     assert read("# Is it a slip?\nfrom pkg import *\nprint(value())\n\nThe output is 1.").kind == "bug"
+
+
+def test_praise_does_not_reach_an_example_that_the_next_sentence_brings():
+    text = (
+        "With the old parser it works. Here's a small example.\n```\n>>> import pkg\n>>> pkg.value()\n7\n```"
+    )
+    report = read(text, "pkg")
+    assert (report.expected, report.reproducer.shown) == ([], ["7"])

@@ -174,6 +174,8 @@ class Investigation:
             result.notes.append(notes.may_take(" / ".join(lacking)))
         elif any(o.failure and not _was_repaired(o, ran) for reading, o in ran if not reading.is_probe):
             result.notes.append(notes.OTHER_FAILURE if report.error else notes.UNREPORTED_FAILURE)
+        elif all(reading.is_cut for reading, _ in ran) and lacks_something(runs[0][1]):
+            result.notes.append(notes.cannot_run(reason=runs[0][1].summary))
         elif theirs and not ran[0][0].is_guess and self._is_disproved(start.release, *ran[0]):
             result.verdict = "not_reproduced"
         else:

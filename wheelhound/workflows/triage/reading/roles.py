@@ -19,6 +19,7 @@ _HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Err
 _MARKS_A_FAULT = re.compile(r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$")
 # It has its value, so it does not point at the code below.
 _WHOLE_WISH = re.compile(r"(?i)\bexpect\w* (\w+ ){1,4}to (be|return|give|print) (`[^`]+`|-?[\d.]+)\.? *$")
+_BRINGS_AN_EXAMPLE = re.compile(r"(?i)(here|below)(['’]s| is) (an?|the) (\w+ ){0,2}(example|repro\w*|MWE)\b")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _EXPECTED_ERROR = re.compile(
     r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
@@ -69,7 +70,10 @@ def of_code(text: str, label: str, heading: str) -> Role:
     """Return the role of code that stands below this line, in the section with this heading."""
     if _MARKS_A_FAULT.search(text):
         return "actual"
-    return _by_cues(text, _WHOLE_WISH.sub("", _asserted(label)), heading) or "actual"
+    said = _WHOLE_WISH.sub("", _asserted(label))
+    last = _SENTENCE_END.split(said)[-1]
+    # "The other one works. Here is an example:" brings an example of the bug.
+    return _by_cues(text, last if _BRINGS_AN_EXAMPLE.match(last) else said, heading) or "actual"
 
 
 def of_output(text: str, label: str, heading: str) -> Role:
