@@ -84,7 +84,8 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
         return 0
     if len(wanted) <= 2 and "\n" not in quote.strip():
         lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
-        return sum(_is_its_result(wanted, line, "\n" not in printed.strip()) for line in lines)
+        is_alone = "\n" not in printed.strip()
+        return sum(_is_its_result(wanted, line, is_alone) for line in lines)
     return len(
         re.findall(
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "

@@ -12,7 +12,7 @@ from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.reading.snippets import Snippet, snippets
+from wheelhound.workflows.triage.reading.snippets import Snippet, complained_code, snippets
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
 MAX_REPORT_BYTES = 1 << 20
@@ -153,7 +153,7 @@ def read(text: str, package: str | None = None) -> Report:
 
 def _analogous(parts: list[Snippet]) -> list[str]:
     """Return the outputs of contrasts whose code is not that of a complaint."""
-    complaints = [part.code for part in parts if not (part.is_contrast or part.in_sentence)]
+    complaints = complained_code(parts)
     contrasts = [part for part in parts if part.is_contrast and complaints]
     last_steps = {code.rpartition("\n")[2] for code in complaints}
     others = (part for part in contrasts if part.code.rpartition("\n")[2] not in last_steps)

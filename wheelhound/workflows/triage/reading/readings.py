@@ -9,7 +9,7 @@ from dataclasses import replace
 from wheelhound.workflows.triage.reading import scripts
 from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.reading.snippets import Snippet
+from wheelhound.workflows.triage.reading.snippets import Snippet, complained_code
 from wheelhound.workflows.triage.reading.transcripts import (
     arguments_of,
     has_several_runs,
@@ -139,7 +139,7 @@ def _groups(joiner: _Joiner, parts: list[Snippet]) -> Iterator[list[Snippet]]:
 def readings(blocks: list[Block], parts: list[Snippet], customary: Mapping[str, str]) -> list[Reproducer]:
     """Return the code joined and apart, the likeliest reading first."""
     joiner, found = _Joiner(blocks, customary), dict[str, Reproducer]()
-    complaints = {part.code for part in parts if not (part.is_contrast or part.in_sentence)}
+    complaints = complained_code(parts)
     parts = [part for part in parts if not (part.is_contrast and part.code in complaints)]
     with suppress(RecursionError, SyntaxError):
         for group in _groups(joiner, parts[:_MOST_SNIPPETS]):

@@ -173,6 +173,11 @@ def _contrast_the_older(*runs: tuple[list[int], Snippet]) -> None:
         before.is_contrast = True
 
 
+def complained_code(parts: list[Snippet]) -> set[str]:
+    """Return the code of the blocks that are no contrast."""
+    return {part.code for part in parts if not (part.is_contrast or part.in_sentence)}
+
+
 def snippets(blocks: list[Block]) -> list[Snippet]:
     """Return them in order. An output goes with the code right before it."""
     found: list[Snippet] = []
@@ -199,7 +204,7 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
                     waiting.shown.append(printed)
                     # The words over the last code that could be the complaint may be about anything.
                     is_last = not any(each.kind in ("code", "session") for each in blocks[at:])
-                    is_left = is_last and all(each.is_contrast or each.in_sentence for each in found)
+                    is_left = is_last and not complained_code(found)
                     waiting.is_contrast &= waiting is not approved and not is_left
                     waiting = None
     complaints = [(part.code, part.shown) for part in found if part.shown and not part.is_contrast]

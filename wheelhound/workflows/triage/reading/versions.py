@@ -299,12 +299,10 @@ def _says_it_changed(blocks: list[Block], old: str, new: str) -> bool:
     """Tell whether a sentence or the title says that something changed, and what each version does is given."""
     prose = "\n".join(block.text for block in blocks if block.kind == "prose").strip()
     lines = prose.split("\n")
-    for line in lines:
-        then, now = line.partition(old)[2][:300], rf"\b(?:but|whereas|while) \w+ \S{{0,20}} ?{re.escape(new)}"
-        if re.match(
-            rf"(?:[^.]|\.\S)*?\b(?:produced|returned|gave|printed|yielded)\b(?:[^.]|\.\S)*{now}", then
-        ):
-            return not re.search(r"(?i)\b(still|also|too)\b", prose)
+    on, did = r"(?:[^.]|\.\S)*", r"\b(?:produced|returned|gave|printed|yielded)\b"
+    now = rf"\b(?:but|whereas|while) \w+ \S{{0,20}} ?{re.escape(new)}"
+    if any(re.match(f"{on}?{did}{on}{now}", line.partition(old)[2][:300]) for line in lines):
+        return not re.search(r"(?i)\b(still|also|too)\b", prose)
     labels = [line for line in lines if line.rstrip(" *").endswith((":", "："))]
     has_own_label = all(
         any(one in line and other not in line for line in labels) for one, other in ((old, new), (new, old))
