@@ -74,12 +74,24 @@ class Store:
         self._verified: set[str] = set()
         self._in_every_venv: set[str] | None = None
         self._known_sizes: dict[str, int] = {}  # an object's size never changes
+        self.has_grown = True  # by this process, since `evict` last found it within its cap
 
     def path(self, name: str) -> str:
         return f"{self._objects}/{name}"
 
-    def inodes(self) -> dict[str, int]:
-        return {entry.name: entry.inode() for entry in os.scandir(self._objects)}
+    def inodes(self, names: Iterable[str]) -> dict[str, int]:
+        """Return the inodes of those objects that are there."""
+        return {name: status.st_ino for name, status in self._statuses(names)}
+
+    def _statuses(self, names: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+        """Ask for each by name: a listing would take longer as the cache grows."""
+        folder = os.open(self._objects, os.O_RDONLY)
+        try:
+            for name in names:
+                with suppress(FileNotFoundError):
+                    yield name, os.stat(name, dir_fd=folder)
+        finally:
+            os.close(folder)
 
     def has(self, name: str) -> bool:
         """Tell whether the object is there and sound. Its content is hashed once per process."""
@@ -100,21 +112,13 @@ class Store:
 
     def unchanged(self, inodes: dict[str, int]) -> bool:
         """Tell whether each object is still this inode, and untouched. Those that were touched are dropped."""
-        sound, folder = True, os.open(self._objects, os.O_RDONLY)
-        try:
-            for name, inode in inodes.items():
-                try:
-                    status = os.stat(name, dir_fd=folder)
-                except FileNotFoundError:
-                    sound = False
-                    continue
-                if not untouched(status, name):
-                    self.drop(name)
-                    sound = False
-                sound &= status.st_ino == inode
-        finally:
-            os.close(folder)
-        return sound
+        sound = {}
+        for name, status in self._statuses(inodes):
+            if untouched(status, name):
+                sound[name] = status.st_ino
+            else:
+                self.drop(name)
+        return sound == inodes
 
     def renew(self, names: set[str]) -> None:
         """Give a venv's objects the time of a fresh install, so that `make` and JIT caches see them as new.
@@ -169,6 +173,7 @@ class Store:
             return False
         except OSError:  # this file system has no hard links
             os.replace(draft, self.path(name))
+        self.has_grown = True
         return True
 
     def adopt_tree(self, root: Path) -> Layer:
@@ -242,9 +247,12 @@ class Store:
 
     def write_back(self, layer: Layer) -> None:
         """Send the layer's large files to the disk now, gently."""
-        sizes = self._sizes()
-        for name in layer.files.values():
-            if sizes.get(name, 0) > writeback.PIECE:
+        names = set(layer.files.values())
+        known = self._known_sizes
+        sizes = {name: known[name] for name in names if name in known}
+        sizes |= {name: status.st_size for name, status in self._statuses(names - sizes.keys())}
+        for name, size in sizes.items():
+            if size > writeback.PIECE:
                 writeback.pace(self.path(name))
 
     def usage(self) -> Usage:
@@ -253,16 +261,16 @@ class Store:
     def _sizes(self) -> dict[str, int]:
         known = self._known_sizes
         sizes = {name: known.get(name, 0) for name in os.listdir(self._objects)}
-        for name in [name for name, size in sizes.items() if not size]:
-            with suppress(FileNotFoundError):
-                sizes[name] = os.stat(self.path(name)).st_size
-        self._known_sizes = sizes
-        return sizes
+        unknown = [name for name, size in sizes.items() if not size]
+        self._known_sizes = sizes | {name: status.st_size for name, status in self._statuses(unknown)}
+        return self._known_sizes
 
     def evict(self, cap: int) -> None:
         """Drop the least recently used layers that are not in use, until the files fit in `cap` bytes."""
+        self.has_grown = False  # before the listing, since another thread may add a file meanwhile
         if sum(self._sizes().values()) <= cap:
             return
+        self.has_grown = True  # what is in use now may be free the next time
         with self.home.lock("evict"):
             in_use: set[str] = set()
             for scratch in self.home.sweep():

@@ -298,7 +298,8 @@ class LocalExecutor:
         """Trim and flush the cache beside the run; or before it, if its number might be a timing."""
 
         def tidy() -> None:
-            self._store.evict(self._cache_size)
+            if self._store.has_grown:
+                self._store.evict(self._cache_size)
             self._store.write_back(wheel)
 
         with ThreadPoolExecutor(1) as pool:

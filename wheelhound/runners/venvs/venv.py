@@ -58,11 +58,13 @@ class Venv:
                 self._layout = Layout(self._store, wheel, self._python, self.root)
             except FileNotFoundError:
                 raise Damaged from None
-        layout, held = self._layout, self._store.inodes()
+        layout = self._layout
         files, self._uncompiled = base.files | layout.stored, {}
+        bytecode = {path: self._bytecode.object_of(files[path]) for path in files if path.endswith(".py")}
+        held = self._store.inodes({*files.values(), *bytecode.values()})
         self._store.renew(set(files.values()))
-        for path in [path for path in files if path.endswith(".py")]:
-            if (compiled := self._bytecode.object_of(files[path])) in held:
+        for path, compiled in bytecode.items():
+            if compiled in held:
                 files[self._bytecode.path_of(path)] = compiled
             else:
                 self._uncompiled[path] = files[path]
