@@ -67,3 +67,9 @@ def test_a_dependency_rebuilt_under_the_same_version(project, server, where):
             (project.root / "source" / name).parent.mkdir(parents=True, exist_ok=True)
             (project.root / "source" / name).write_text(text)
         wheelhound("run", *options, "app-1-py3-none-any.whl", "--", "python", "check.py", code=value - 1)
+
+
+def test_a_bound_with_a_wildcard_is_read_as_old_installers_did(project, index):
+    source = "import dep\ndef value():\n    return {}\n"
+    project.grow(3, lambda i: source.format(1 + (i >= 2)), requires="dep (>=1.*)")
+    assert prs(project.bisect(*index)) == [[102]]

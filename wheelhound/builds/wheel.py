@@ -90,7 +90,8 @@ def needs_of(requires: Iterable[str], extras: str, markers: Mapping[str, str]) -
     chosen, needed = ["", *re.findall(r"[\w.-]+", extras)], []
     for line in requires:
         try:
-            requirement = Requirement(line)
+            # Old releases have `>=5.1.*`, which installers once read as `>=5.1`.
+            requirement = Requirement(re.sub(r"([<>]=? *[\d.]+)\.\*", r"\1", line))
         except InvalidRequirement:
             needed.append(line)  # uv reads the loose forms of old releases
             continue
