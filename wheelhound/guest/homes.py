@@ -3,8 +3,10 @@
 import importlib
 import pkgutil
 import re
+import sysconfig
 import types
 import warnings
+from pathlib import Path
 from typing import Dict, Iterator, List, Optional
 
 _DEPTH = 2
@@ -57,9 +59,19 @@ def _object_for(name: str, attributes: List[str], package: types.ModuleType) -> 
     return None
 
 
-def show(package: str, wanted: Dict[str, List[str]]) -> None:
+def _installed_as(distribution: str, usual: str) -> str:
+    """Return the package that a distribution installs, as `box` for python-box."""
+    for record in Path(sysconfig.get_path("purelib")).glob("*.dist-info/RECORD"):
+        if re.sub(r"[_.]+", "-", record.parent.name.partition("-")[0].lower()) == distribution.lower():
+            own = re.findall(r"(?m)^(?!tests?/)([A-Za-z]\w*)(?:/__init__)?\.py,", record.read_text("utf-8"))
+            return usual if usual in own or not own else str(own[0])
+    return usual
+
+
+def show(distribution: str, usual: str, wanted: Dict[str, List[str]]) -> None:
     """`wanted` gives each unbound name with the attributes that the script takes from it."""
     warnings.simplefilter("ignore")
+    package = _installed_as(distribution, usual)
     for module in _modules(package):
         for name in list(wanted):
             statement = _import_of(name, wanted[name], module)

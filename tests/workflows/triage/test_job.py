@@ -615,3 +615,70 @@ def test_the_reply_names_a_module_without_which_nothing_showed(triage):
     result = triage(fenced("import pkg\nimport chunks\npkg.value(chunks.make())") + ERROR, GOOD)
     assert [note["code"] for note in result["notes"]] == ["cannot_run"]
     assert "chunks" in json.dumps(result["notes"])
+
+
+SLIPS = "def value():\n    return list(1)\n"
+REFUSES = "def value():\n    raise TypeError('give a list of units')\n"
+OWN_ERROR = "class UnitError(ValueError):\n    pass\ndef value():\n    raise UnitError('give a list')\n"
+
+
+@pytest.mark.parametrize(
+    ("wish", "later", "verdict"),
+    [
+        ("It should raise a ValueError.", OWN_ERROR, "fixed"),
+        ("That is a cryptic error.", REFUSES, "fixed"),
+        ("That is a cryptic error.", RAISES, "inconclusive"),
+        ("It should work.", OWN_ERROR, "inconclusive"),
+        ("It should work.", REFUSES, "inconclusive"),
+    ],
+)
+def test_a_slip_that_became_a_refusal_is_fixed_if_they_ask_for_one(triage, wish, later, verdict):
+    text = f"pkg 1.0\n{PRINTS}```\nTypeError: 'int' object is not iterable\n```\n{wish}"
+    assert triage(text, SLIPS, later)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("inner", "fixed"), ("other", "inconclusive")])
+def test_a_cut_traceback_is_known_by_its_calls_on_other_lines(triage, last, verdict):
+    source = "def value():\n    middle()\ndef middle():\n    inner()\ndef inner():\n    {}\n"
+    frames = "".join(f'  File "/lib/pkg/__init__.py", line 90, in {n}\n' for n in ("value", "middle", last))
+    code = fenced("import pkg\ntry:\n    pkg.value()\nexcept Exception as error:\n    print(error)")
+    text = f"{code}```\nTraceback (most recent call last):\n{frames}```"
+    assert triage(text, source.format("1 / 0"), source.format("pass"))["verdict"] == verdict
+
+
+def test_an_error_that_takes_an_old_python_which_they_do_not_name(triage, oldest):
+    check = f"def value():\n    if __import__('sys').version_info[1] != {oldest}:\n        return\n"
+    assert triage(PRINTS + ERROR, RAISES.replace("def value():\n", check), GOOD)["fixed_in"] == "1.1"
+
+
+def test_nothing_is_disproved_for_a_python_that_is_too_old_to_try(triage):
+    assert triage(f"Python 3.5\n{PRINTS}{ERROR}", GOOD)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (f"# `value` doesn't raise an error\npkg 1.0\n{PRINTS}", "always_failed"),
+        (
+            f"# `value` doesn't raise an error\npkg 1.0\n{PRINTS}Replace it with a negative one.",
+            "inconclusive",
+        ),
+        (fenced("import pkg\npkg.value()  # This should fail, but it doesn't"), "always_failed"),
+    ],
+)
+def test_the_only_call_goes_through_where_an_error_is_missed(triage, text, verdict):
+    assert triage(text, GOOD, GOOD)["verdict"] == verdict
+
+
+def test_names_are_found_in_a_package_that_is_imported_by_another_name(triage, project):
+    for version, source in (("1.0", RAISES), ("1.1", GOOD)):
+        project.release(version, {"units/__init__.py": source}, name="python_units")
+    (project.index / "python_units").rename(project.index / "python-units")
+    text = fenced("print(value())") + "```\nKeyError: 'no such unit'\n```"
+    assert triage(text, options=["--package", "python-units"])["fixed_in"] == "1.1"
+
+
+def test_neither_a_patch_nor_an_excerpt_of_the_package_is_run(triage):
+    patch = "```diff\n--- a/pkg.py\n+++ b/pkg.py\n@@ -1 +1 @@\n+    raises(TypeError, lambda: value())\n```\n"
+    excerpt = "In pkg.py:\n" + fenced("def other(self):\n    pass")
+    assert triage(f"{excerpt}Mine:\n{PRINTS}{ERROR}{patch}", RAISES, GOOD)["fixed_in"] == "1.1"

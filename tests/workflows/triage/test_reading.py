@@ -7,9 +7,9 @@ import random
 import pytest
 from world import DATA
 
+from wheelhound.workflows.triage.printouts import count
 from wheelhound.workflows.triage.reading import read
 from wheelhound.workflows.triage.reading.rewrites import without_module
-from wheelhound.workflows.triage.symptoms import count
 
 REPORTS = DATA / "issues"
 EXPECTED = json.loads((REPORTS / "expected.json").read_text())

@@ -476,3 +476,62 @@ def test_a_repr_that_loses_its_angle_brackets_is_no_fix(triage):
     assert (
         triage(text, returns("'<Size(10, kilo)>'"), returns("'Size(10, kilo)'"))["verdict"] == "inconclusive"
     )
+
+
+NAN, FINITE = returns("[1.5, float('nan')]"), returns("[1.5, 0.25]")
+
+
+@pytest.mark.parametrize(
+    ("text", "sources", "verdict"),
+    [
+        (f"# The gradient is NaN at zero\n{PRINTS}", [NAN, FINITE], "fixed"),
+        (f"# 反向传播出现nan\n{PRINTS}", [NAN, NAN], "always_failed"),
+        (f"# It returns `nan`\npkg 1.1\n{PRINTS}", [FINITE, NAN], "regression"),
+        (f"# It returns NaN\n{PRINTS}", [NAN, NAN.replace("nan", "inf")], "inconclusive"),
+        (f"# It should return NaN\n{PRINTS}", [FINITE, NAN], "inconclusive"),
+        (f"# Unlike others\n{PRINTS}PyTorch returns nan here.", [FINITE, NAN], "inconclusive"),
+        (f"# Odd\n{PRINTS}It gives NaN for floats, but a number for this.", [FINITE, NAN], "inconclusive"),
+        (
+            "# It returns NaN\n" + fenced("import pkg\nprint(pkg.value(), float('nan'))"),
+            [FINITE],
+            "inconclusive",
+        ),
+    ],
+)
+def test_a_result_that_is_said_in_words_not_to_be_finite(triage, text, sources, verdict):
+    assert triage(text, *sources)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}Gives\n```\n# 1 hour and 60 minutes\n# in all\n```".replace("())", "(), '\\nin all')"),
+        fenced("import pkg\n    text = pkg.value()\n    print(text)") + "```\n1 hour and 60 minutes\n```",
+        "I would expect the minutes to be carried over:\n"
+        + fenced(">>> import pkg\n>>> pkg.value()\n'1 hour and 60 minutes'"),
+        "It counts correctly, and still:\n"
+        + fenced(
+            "import pkg\nprint(repr(pkg.value()))  # '1 hour and 60 minutes' wrong!\n"
+            "print(120)  # prints 120 = 60 + 60, which is the sum"
+        ),
+    ],
+)
+def test_a_value_in_a_block_that_is_typed_loosely(triage, text):
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_the_order_of_a_set_is_no_difference(triage):
+    text = f"{PRINTS}```\n{{-2, 1, 8}}\n```"
+    assert triage(text, returns("{8, 1, -2}"), returns("{-2, 1, 8}"), returns("{1}"))["fixed_in"] == "1.2"
+
+
+def test_a_space_that_ends_a_line_counts_in_a_repr(triage):
+    text = "# Trailing whitespace\n" + fenced(">>> import pkg\n>>> pkg.value()\n'two hours \\nin all'")
+    sources = (returns(repr(each)) for each in ("two hours \nin all", "two hours\nin all", "2 h"))
+    assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_sessions_under_two_versions_with_a_v(triage):
+    session = fenced(">>> import pkg\n>>> pkg.value()\n{}")
+    text = f"In pkg v1.0:\n{session.format(1)}In pkg v1.1:\n{session.format(2)}".replace("v1.0", "v1.0.0")
+    assert triage(text, GOOD, BAD)["first_bad"] == "1.1"

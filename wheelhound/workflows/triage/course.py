@@ -9,17 +9,11 @@ from wheelhound._core import notes
 from wheelhound._core.model import Fault, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
+from wheelhound.workflows.triage.printouts import prints_in_order, tokens
 from wheelhound.workflows.triage.reading import Report, rewrites
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
-from wheelhound.workflows.triage.symptoms import (
-    Fails,
-    Prints,
-    Shows,
-    gets_to_the_package,
-    prints_in_order,
-    tokens,
-)
+from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, gets_to_the_package, is_pythons_own
 from wheelhound.workflows.triage.trials import Release, Trials
 
 
@@ -199,7 +193,9 @@ class Course:
             return None
         for release in strides(self._older(self._bad)):
             failure = self._trials.run(release, self._found.reading).failure
-            is_meant = failure and (not symptom.wrong or failure.name in self._report.log)
+            is_meant = failure and (
+                failure.name in self._report.log or not (symptom.wrong or is_pythons_own(failure))
+            )
             if failure and is_meant and failure.frames and not failure.on_import:
                 return release
         return None

@@ -6,20 +6,19 @@ import re
 
 from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
-from wheelhound.workflows.triage.reading import Report, quotes
-from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import (
-    LACKS,
-    TELLING_WORDS,
-    Prints,
+from wheelhound.workflows.triage.printouts import (
     count,
     is_a_correction,
     is_comparable,
     layout,
+    mentions,
     parts,
     prints_in_order,
     tokens,
 )
+from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, Prints
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
@@ -30,6 +29,12 @@ _LAYOUT = re.compile(  # in the title
     r"|\b(extra|missing|leading|double|adds?|removes?|inserts?) (a )?spaces?\b|换行|空格|缩进"
 )
 _TELLING_STEPS = 3
+_SETS_UP = ast.Import | ast.ImportFrom | ast.Assign | ast.FunctionDef | ast.ClassDef
+_MISSES_AN_ERROR = re.compile(r"(?i)should|n[o']t |fails to|应")
+# The code may then be the case that is right.
+_ELSEWHERE = re.compile(
+    r"(?i)\b(works|fine|(?<!in)valid|replac\w+|chang\w+|swap\w*|instead|if you)\b|正常|换成|改[成为]"
+)
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
     r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -85,7 +90,7 @@ def _is_quoted(failure: Failure, report: Report) -> bool:
 
 
 def follows_their_traceback(outcome: Outcome, report: Report) -> bool:
-    """Tell whether a run failed through the very line at which the reporter's traceback ends, without a message.
+    """Tell whether a run failed through the line, or the calls, at which their traceback ends without a message.
 
     They may have cut it short, or pasted only the first of a chain of exceptions.
     """
@@ -94,9 +99,12 @@ def follows_their_traceback(outcome: Outcome, report: Report) -> bool:
         return False
     if re.search(r"(?m)^[\w.]*[A-Z]\w+: +\S", _FRAME.split(report.complaint)[-1].partition("\n# ")[0]):
         return False
-    theirs = _FRAME.findall(report.complaint)[-1:]
-    has_their_error = not report.error or report.error[0] in outcome.text
-    return has_their_error and any(frame in _FRAME.findall(outcome.text) for frame in theirs)
+    theirs, ours = _FRAME.findall(report.complaint)[-_TELLING_STEPS:], _FRAME.findall(outcome.text)
+    if not theirs or (report.error and report.error[0] not in outcome.text):
+        return False
+    # Another release than theirs has the same calls on other lines.
+    path, whole = ("".join(f" {file}:{name} " for file, _, name in frames) for frames in (theirs, ours))
+    return theirs[-1] in ours or (len(theirs) == _TELLING_STEPS and path in whole)
 
 
 def has_its_words(failure: Failure, report: Report) -> bool:
@@ -235,6 +243,12 @@ def prints_expected(expected: list[str], reading: Reproducer, printed: str) -> b
     )
 
 
+def puts_in(word: str, reading: Reproducer) -> bool:
+    """Tell whether a script spells `nan` or `inf` itself, or leaves a gap that prints as that."""
+    code = ast.unparse(ast.parse(reading.code))  # without its comments
+    return bool(mentions(word, code) or (word == "nan" and re.search(r"[\[,] ?None[,\]]|\bNA\b", code)))
+
+
 def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     """Tell whether one run shows the symptom. Beside the expected value, a short one may be chance."""
     unseen = [value for value in report.actual + report.commented if value not in prints.wrong]
@@ -270,7 +284,7 @@ def wrong_values(
     if reading.is_cut and is_theirs:
         groups.append(_all_pasted(reading, printed, with_types))
     seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
-    with_layout = bool(_LAYOUT.search(report.log.strip().partition("\n")[0]))
+    with_layout = bool(_LAYOUT.search(report.title))
 
     def form(value: str) -> str | list[str]:
         return layout(value) if with_layout else tokens(value, with_types)
@@ -296,15 +310,21 @@ def wrong_values(
 
 
 def lets_it_through(report: Report, reading: Reproducer) -> bool:
-    """Tell whether the whole complaint is that a marked call raises no error, so that a run to the end shows it.
+    """Tell whether the whole complaint is that a call raises no error, so that a run to the end shows it.
 
-    A wish in the title or the text may be about other input, and an indented call may never be reached.
+    A comment must say so, on a call that is not indented, since such a one may never be reached. A wish in the text may
+    be about other input, and counts only if it is the title, and the report has one piece of code with one call.
     """
-    is_theirs = reading.is_complete and not (reading.is_guess or reading.is_supplied)
+    if not reading.is_complete or reading.is_guess or reading.is_supplied or report.error or report.expected:
+        return False
     marks = re.findall(r"(?m)^\w[^#\n]*\) *#(?!.*\bor\b)(.*)", reading.code)
-    return (
-        is_theirs and not (report.error or report.expected) and bool(quotes.asked_for("\n".join(marks), []))
-    )
+    if quotes.asked_for("\n".join(marks), []):
+        return True
+    *before, last = ast.parse(reading.code).body
+    is_one_call = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)
+    is_alone = len(report.readings) == 1 and all(isinstance(node, _SETS_UP) for node in before)
+    is_the_point = quotes.wished_errors(report.title, False) and _MISSES_AN_ERROR.search(report.title)
+    return bool(is_one_call and is_alone and is_the_point and not _ELSEWHERE.search(report.log))
 
 
 def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:

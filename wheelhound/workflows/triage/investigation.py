@@ -15,18 +15,12 @@ from wheelhound._core.results import Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
+from wheelhound.workflows.triage.printouts import count, is_comparable, spelling
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.reproduction import Search
 from wheelhound.workflows.triage.starts import Start
-from wheelhound.workflows.triage.symptoms import (
-    Shows,
-    count,
-    gets_to_the_package,
-    is_comparable,
-    lacks_something,
-    spelling,
-)
+from wheelhound.workflows.triage.symptoms import Shows, gets_to_the_package, lacks_something
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
@@ -203,6 +197,8 @@ class Investigation:
             return False  # 3.0 may stand for a beta, or for any 3.0.x
         if re.search(rf"{re.escape(release.build.ref)}[+-]\d+[.-]g[0-9a-f]{{6}}", report.log):
             return False  # they built a later commit
+        if re.match(r"2\.|3\.[0-6]\b", report.environment.get("python", "")):
+            return False  # nothing here runs on a Python as old as theirs
         if not reading.argv and _READS_ARGUMENTS.search(reading.code):
             return False  # they may have given it some
         if _tells_the_time(reading, printed):

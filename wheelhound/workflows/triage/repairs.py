@@ -47,9 +47,8 @@ def _own_imports(trials: Trials, release: Release, reading: Reproducer, names: l
         name: [node.attr for node in taken if isinstance(node.value, ast.Name) and node.value.id == name]
         for name in names
     }
-    question = (
-        f"from _wheelhound.guest import homes\nhomes.show({projects.module_of(package)!r}, {wanted!r})\n"
-    )
+    asked = package, projects.module_of(package), wanted
+    question = f"from _wheelhound.guest import homes\nhomes.show{asked!r}\n"
     answer = trials.run(release, Reproducer(question)).printed or ""
     return dict(_BINDING.findall(answer)) | projects.symbol_imports(package, names)
 
@@ -92,7 +91,7 @@ def repairs(
             yield from islice(filter(None, _uncommented(report, reading)), _MOST_UNCOMMENTED)
         if not reading.is_probe and (not report.error or evidence.has_values(report)):
             yield rewrites.showing(reading)
-        yield rewrites.uncaught(reading) if report.error else None
+        yield rewrites.uncaught(reading) if report.has_a_failure else None
         if not report.error and "filterwarnings" not in reading.code:
             yield rewrites.failing_on(reading, quotes.warnings(report.complaint))
     elif failure.name == "ModuleNotFoundError":

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import evidence, recognition
+from wheelhound.workflows.triage.printouts import count, mentions, spelling, tokens
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.repairs import repairs
@@ -14,13 +15,11 @@ from wheelhound.workflows.triage.starts import Start, Starts
 from wheelhound.workflows.triage.symptoms import (
     Departs,
     Fails,
+    NotFinite,
     Passes,
     Symptom,
-    count,
     gets_to_the_package,
     lacks_something,
-    spelling,
-    tokens,
 )
 from wheelhound.workflows.triage.trials import Release, Trials
 
@@ -96,7 +95,9 @@ class Search:
         yield from filter(None, self._by_output(start, list(runs.values())))
 
     def _lacks_everywhere(self, reading: Reproducer, outcome: Outcome) -> bool:
-        """Tell whether the script lacks something that no release would give it."""
+        """Tell whether the script lacks something that no release would give it, or has no use for any."""
+        if not (reading.imports or reading.undefined):
+            return True
         has_run = any(
             r is reading and not lacks_something(o) for _, runs in self.tried for r, o in runs.values()
         )
@@ -178,6 +179,7 @@ class Search:
         yield self._by_value(start, passing)
         if is_theirs and not (report.error or report.is_good_a_guess):
             yield self._by_claim(start, runs)
+        yield self._by_word(start, passing)
         yield self._by_lack(start, passing)
 
     def _by_value(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
@@ -202,6 +204,14 @@ class Search:
                 prints := recognition.recognised(report, reading, printed, ("actual", "unsaid"))
             ):
                 return Reproduced(start, reading, prints, needs_witness=True)
+        return None
+
+    def _by_word(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
+        """Look for the `nan` that the report speaks of. In the script, one may be only the input."""
+        word = None if self._report.error else self._report.not_finite
+        for reading, printed in passing:
+            if word and (times := mentions(word, printed)) and not evidence.puts_in(word, reading):
+                return Reproduced(start, reading, NotFinite(word=word, times=times))
         return None
 
     def _by_lack(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:

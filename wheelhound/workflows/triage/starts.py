@@ -68,12 +68,12 @@ class Starts:
         yield Start(newest, "newest")
         if not self.has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
-            has_a_symptom = report.error or any(reading.shown for reading in report.readings)
+            has_a_symptom = report.has_a_failure or any(reading.shown for reading in report.readings)
             for release in older[_MOST_STEPS_BACK:]:
                 if has_a_symptom and trials.has_time_to_spare():
                     yield Start(release, "older")
             yield from self._toward_the_edge()
-            if report.error or any(evidence.quoted_values(report, r, True) for r in report.readings):
+            if report.has_a_failure or any(evidence.quoted_values(report, r, True) for r in report.readings):
                 yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)
                 yield from self._without_a_wheel()
                 yield from self._before_this_python()
@@ -93,6 +93,14 @@ class Starts:
             o.status != "pass" for _, o in tries
         ):
             yield from self._trials.in_its_day(tries[0][0].release)
+        elif tries and all(o.status == "pass" for _, o in tries) and self._may_take_an_old_python(version):
+            yield from (release for release in self._trials.on_oldest_python() if release.version == version)
+
+    def _may_take_an_old_python(self, version: Version) -> bool:
+        """Tell whether an error is reported on this version, and no Python is named."""
+        report = self._report
+        is_theirs = version in self._trials.meant_by(report.bad or "")[:1]
+        return bool(report.error) and is_theirs and "python" not in report.environment
 
     def _beside_the_good_one(self, version: Version) -> Iterator[Release]:
         """Yield a release on an older Python, if it takes that to run the one that the reporter calls good."""

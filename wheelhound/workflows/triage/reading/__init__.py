@@ -7,7 +7,7 @@ from wheelhound import projects
 from wheelhound._core.faults import faults_in
 from wheelhound._core.results import ReportKind
 from wheelhound._core.text import half_width, plain
-from wheelhound.workflows.triage.reading import facts, quotes, versions
+from wheelhound.workflows.triage.reading import facts, numbers, quotes, versions
 from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
@@ -67,6 +67,20 @@ class Report:
         return self.readings[0] if self.readings else None
 
     @property
+    def title(self) -> str:
+        return self.log.strip().partition("\n")[0]
+
+    @property
+    def has_a_failure(self) -> bool:
+        """Whether it gives an error, or a traceback that is cut before its message."""
+        return bool(self.error) or "Traceback (most recent call last)" in self.complaint
+
+    @property
+    def not_finite(self) -> str | None:
+        """`nan` or `inf`, if that is the result which it complains of."""
+        return numbers.not_finite(self.complaint, self.passages, self.package)
+
+    @property
     def is_about_a_bug(self) -> bool:
         """Whether there is a bug to look into. A question may name an error, but one that pastes it has met it."""
         return self.kind == "bug" or (self.kind == "question" and bool(self.error and self.error[1]))
@@ -118,6 +132,7 @@ def read(text: str, package: str | None = None) -> Report:
         wished += quotes.in_sentences(_TURN.sub("", section[1]))[0]
     tabled = quotes.in_tables(prose)
     seen, wished = seen + tabled[0], wished + tabled[1]
+    seen += [value for part in parts if not part.is_contrast for value in part.blamed]
     approved = "\n".join(block.text for block in blocks if block.is_approved)
     report = Report(
         lang="zh" if len(re.findall("[\u4e00-\u9fff]", _own_words(prose))) >= 8 else "en",

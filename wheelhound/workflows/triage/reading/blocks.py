@@ -230,7 +230,15 @@ def split(text: str) -> list[Block]:
             above = next((block for block in reversed(found) if block.kind != "prose"), None)
             if kind == "code" and above and above.kind == "code" and is_printed_by(above.text, body):
                 kind = "output"
-            body = _OUTPUT_LABEL.sub("", body) if kind == "output" else body
+            if kind == "output":
+                body = _OUTPUT_LABEL.sub("", body)
+                is_commented = above and all(each.startswith("# ") for each in body.split("\n"))
+                if (
+                    is_commented
+                    and "\n" in body
+                    and not re.search(r"""['"]# ?""", above.text if above else "")
+                ):
+                    body = re.sub(r"(?m)^# ", "", body)
             found.append(Block(kind, body, language=fence[2].lower()))
     merged: list[list[Block]] = []
     for block in found + _unfenced(outside):

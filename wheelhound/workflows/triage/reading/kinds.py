@@ -74,6 +74,8 @@ def kind_of(text: str, language: str) -> Kind:
     lines = [line for line in text.split("\n") if line.strip()]
     if language in _OTHER_LANGUAGES and not re.search(r"(?m)^(import|from) \w|Error\b|Traceback", text):
         return "other"
+    if re.search(r"(?m)^\+\+\+ \S+\.(py[xi]?|c|cc|cpp|cu|h|rs)\b.*\n@@ -\d", text):
+        return "other"  # a patch
     if _is_session(lines) and not re.match(r"-{20}|Traceback", text.strip()):
         return "session"
     if (

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.kinds import is_repr, parse
+from wheelhound.workflows.triage.reading.kinds import STATEMENT, is_repr, parse
 from wheelhound.workflows.triage.reading.quotes import in_comment
 from wheelhound.workflows.triage.reading.scripts import printing, steps
 
@@ -31,7 +31,9 @@ _ANNOUNCES = re.compile(
 )
 _WISHED_ERROR = re.compile(r"(?i)[#\s]*(it |this )?(should|expected)\b")
 _TRACEBACK = re.compile(r"(?m)^(?=[ \t>]*Traceback \(most recent|-{20,}$)")
+_BLAMES = re.compile(r"(?i)(?<!not )\b(wrong|incorrect)\b")
 _MOST_LINES, _MOST_REPAIRS = 3000, 60
+_SHORT = 8  # another line may print so short a value
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Outputs:
     shown: list[str] = field(default_factory=list)
     commented: list[str] = field(default_factory=list)  # bare, so they may be wished for or seen
     expected: list[str] = field(default_factory=list)
+    blamed: list[str] = field(default_factory=list)  # of those shown; each is a symptom without the rest
     has_a_step: bool = False  # what does not parse may be mistyped code, and no output
 
     def add_pasted(self, lines: list[str]) -> None:
@@ -69,6 +72,18 @@ def _is_pasted(node: ast.stmt, before: ast.stmt | None, line: str) -> bool:
     return is_repr(line) or not (names or any(isinstance(inner, ast.Call) for inner in ast.walk(node)))
 
 
+def _outdented(lines: list[str]) -> list[str]:
+    """Return lines without the indent of the first, as when an import was typed above the body of a function."""
+    indent = lines[0].removesuffix(lines[0].lstrip())
+    # A line that lacks it is the end, unless it lies in a string.
+    for end in range(1, len(lines) + 1):
+        moved = [line.removeprefix(indent) for line in lines[:end]]
+        is_last = end == len(lines) or (lines[end].strip() and not lines[end].startswith(indent))
+        if is_last and isinstance(parse("\n".join(moved)), ast.Module):
+            return moved + lines[end:]
+    return [lines[0].lstrip(), *lines[1:]]
+
+
 def _marked(lines: list[str]) -> list[str]:
     """Return lines that parse, because those that are no code have become marked comments; or none."""
     for _ in range(_MOST_REPAIRS):
@@ -84,7 +99,9 @@ def _marked(lines: list[str]) -> list[str]:
             break
         # Only a line that does not parse is touched: a string may have any text.
         mended = _OLD_PRINT.sub(r"\1print(\2)\3", MAGIC.sub(r"\1", half_width(lines[at])))
-        if mended != lines[at]:
+        if tree.msg == "unexpected indent" and STATEMENT.match(lines[at]):
+            lines[at:] = _outdented(lines[at:])
+        elif mended != lines[at]:
             lines[at] = mended
         elif not lines[at].strip() or lines[at].startswith(_PASTED) or re.match(r"\s*[!%]\S", lines[at]):
             del lines[at]
@@ -160,6 +177,7 @@ def separated(text: str) -> tuple[str, Outputs]:
         seen, bare, expected = in_comment(comment)
         if seen or expected or (bare and isinstance(node, ast.Expr)):
             outputs.shown += seen
+            outputs.blamed += [value for value in seen if _BLAMES.search(comment) and len(value) > _SHORT]
             outputs.commented += bare
             outputs.expected += expected
             printed.append(node)

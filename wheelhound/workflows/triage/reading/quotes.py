@@ -46,6 +46,9 @@ _WISHES_AN_ERROR = re.compile(
     r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
     r"|(does ?n[o']t|fails to) (raise|throw) ((an? |any )?(error|exception)[^\n]{0,3}$|anything)"
     r"|\b(uncaught|unhandled|undocumented) (\w+ )?(exception|\w*error)[^.\n]{0,40}\b(invalid|malformed|corrupt)"
+    r"|\buncaught python exception|\bfuzzer\b"
+    r"|\b(unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative) (error|exception)"
+    r"|\b(better|clearer|more (helpful|informative|meaningful)) (error|exception)|报错(信息|提示)不(友好|清晰|明确)"
     r"|(?<!不)应该?(报错|抛出?异常)",
     re.MULTILINE,
 )
@@ -168,6 +171,10 @@ def asked_for(comments: str, expected: list[str]) -> list[str]:
     wishes = re.findall(
         r"(?im)^ *(?:this |it )?should (?:raise|throw) (?:an? )?`?([\w.]+)\b(?!.*\bbug)", comments
     )
+    wishes += [
+        "error"
+        for _ in re.findall(r"(?im)^ *(?:this |it )?should (?:fail|error)(?:[,.!]| *$| but)", comments)
+    ]
     named = raised("\n".join([*wishes, *(end[0] for end in ends if end)]))
     return named or [ANY_ERROR for wish in wishes[:1] if wish.rstrip(".") in ("error", "exception")]
 

@@ -62,7 +62,10 @@ class _Joiner:
             return None
         # A block that is repeated runs once.
         outputs = dict.fromkeys((part.code, tuple(part.shown)) for part in parts if not part.is_contrast)
-        wanted = [*found.files, *(f"{module}.py" for module in found.imports)]
+        wanted = [
+            *found.files,
+            *(f"{module}.py" for module in found.imports if module not in self._customary),
+        ]
         given = [name for name in wanted if name in self._files]
         writes = "".join(
             f"with open({n!r}, 'w', encoding='utf-8') as _file:\n    _file.write({self._files[n]!r})\n"

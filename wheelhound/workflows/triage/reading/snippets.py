@@ -25,7 +25,7 @@ _IN_A_SENTENCE = re.compile(
 _DOES = re.compile(
     r"(,? it)? (\w+ly )?(returns|gives|raises|throws|prints|yields|produces|fails|crashes)\b| [=-]> "
 )
-_ONLY_A_VERSION = re.compile(r"(?i)(?!.*(?:python ?3|[\w ]>))\W*(?:[a-z][\w-]*\W+){0,3}v?(\d+(?:\.\d+)+)\W*")
+_ONLY_A_VERSION = re.compile(r"(?i)(?!.*(?:python ?3|[\w ]>))\W*(?:[a-z][\w-]*\W+){0,3}?v?(\d+(?:\.\d+)+)\W*")
 _DEBUGGER = rf"[ \t]*{DEBUGGER_PROMPT} "
 _DEBUGGER_PRINT = re.compile(rf"(?m)^({_DEBUGGER})pp? (?!=)")
 _DEBUGGER_COMMAND = re.compile(  # with its answer
@@ -49,6 +49,7 @@ class Snippet:
         default_factory=list
     )  # values in its comments, which may be wished for or seen
     expected: list[str] = field(default_factory=list)
+    blamed: list[str] = field(default_factory=list)
 
 
 def _echoed(statement: str, output: list[str], is_kept: bool) -> str:
@@ -163,6 +164,7 @@ def _of_block(block: Block) -> Snippet | None:
         shown=given.shown + among.shown,
         commented=among.commented,
         expected=given.expected + among.expected,
+        blamed=among.blamed,
     )
 
 

@@ -1,0 +1,173 @@
+"""Find a value in an output, whatever the style in which a release or a machine prints it."""
+
+import ast
+import difflib
+import re
+from bisect import bisect_left
+from collections import Counter
+from functools import partial
+
+from wheelhound.bisect.search.labels import printed_lines
+from wheelhound.workflows.triage.reading.kinds import parse
+
+_MOSTLY = 0.75
+_TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
+# How releases and machines print one value differently.
+_STYLE = re.compile(
+    r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…"
+    r"|\x1b\[[\d;]*m|[\x00-\x08]"
+)
+_SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
+_SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
+_BYTES = re.compile(
+    r"(?:(?<=>) Size:|(\) (?:\S*[a-zU]\d\S*|bool|object))) \d+[kMG]?B\b"
+)  # newer xarrays add them
+_CLASS = re.compile(r"(?m)^<class '([\w.]+)'>$")  # IPython shows only the name
+_SET = re.compile(r"(?m)^\{[^\n]{1,300}, [^\n]{1,300}\}$")
+_TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
+_WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
+_ESCAPED = re.compile(r"(?<=[a-z])_(?==)")  # a field `from` may become `from_`
+_ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
+_NOISE = re.compile(
+    r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*)$"
+)
+
+
+def _sorted_set(line: re.Match[str]) -> str:
+    """Return a set's line with its members sorted. IPython sorts them, and `print` follows their hashes."""
+    tree = parse(line[0])
+    body = tree.body[0] if isinstance(tree, ast.Module) else None
+    if not (isinstance(body, ast.Expr) and isinstance(body.value, ast.Set)):
+        return line[0]
+    members = (ast.get_source_segment(line[0], member) or "" for member in body.value.elts)
+    return "{" + ", ".join(sorted(members)) + "}"
+
+
+def tokens(text: str, with_types: bool = True, digits: int | None = None) -> list[str]:
+    """Return the words and numbers of an output, whatever its style. Fractions are rounded to so many `digits`."""
+    text = _SIZE.sub(r"\1", _NOISE.sub("", text)).replace("\\n", "\n")  # as a string's repr has it
+    text = _SET.sub(_sorted_set, _CLASS.sub(r"\1", _BYTES.sub(r"\1", text)))
+    text = _STYLE.sub("", _SCALAR.sub(lambda found: found[1] or found[2] or "", text))
+    words = _TOKEN.findall(text if with_types else _TYPE.sub("", text))
+    fractions = (re.fullmatch(r"-?\d+\.\d*(e[+-]?\d+)?", word) for word in words)
+    return [
+        repr(float(f"{float(word):.{digits or 17}g}")) if is_fraction else word
+        for word, is_fraction in zip(words, fractions, strict=True)
+    ]
+
+
+def spelling(text: str) -> list[str]:
+    """Return the tokens of an output that is compared with another run's, where `'1'` is not `1` and timings vary."""
+    text = "\n".join(printed_lines(text))
+    return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
+
+
+def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
+    """Tell whether a line ends with a value; or is all the output, with it among words, as in "found 2 rows"."""
+    if line[-len(value) :] == value or line[-len(value) - 1 :] == [*value, ")"]:
+        return True
+    among_words = re.fullmatch(r"(?:[A-Za-z]+ )+(?:: )?(-?\d[\d.]*)(?: [a-z]+)+(?: \( s \))?", " ".join(line))
+    return bool(is_alone and among_words and [among_words[1]] == value)
+
+
+def count(quote: str, printed: str, with_types: bool = True, digits: int | None = None) -> int:
+    """Return how often a value was printed. A short one counts only as a line's result, since 0 is in many arrays."""
+    wanted = tokens(quote, with_types, digits)
+    if not wanted:
+        return 0
+    if len(wanted) <= 2 and "\n" not in quote.strip():
+        lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
+        is_alone = "\n" not in printed.strip()
+        return sum(_is_its_result(wanted, line, is_alone) for line in lines)
+    return len(
+        re.findall(
+            f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
+        )
+    )
+
+
+def mentions(word: str, text: str) -> int:
+    """Return how often a text has `nan` or `inf`, wherever it stands and however it is spelt."""
+    return len(re.findall(rf"(?i)(?<![a-z0-9_]){word}(?:inity|j)?(?![a-z0-9_])", text))
+
+
+def layout(text: str) -> str:
+    """Return an output with its spaces and line breaks, however it is quoted."""
+    # Editors drop the spaces that end a line, so those count only in a repr.
+    lines = re.sub("['\"`]", "", text.replace(" \\n", " ␣\\n").replace("\\n", "\n")).split("\n")
+    return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def parts(value: str) -> list[str]:
+    """Return the stretches of a pasted output between the lines that stand for more."""
+    return [part.strip("\n") for part in _ELISION.split(value) if part.strip()]
+
+
+def prints_in_order(values: list[str], printed: str, with_types: bool) -> bool:
+    """Tell whether each value was printed after the one before it. Any long session has a True and a False."""
+    lines = printed.split("\n")
+
+    def is_within(value: str, end: int) -> bool:
+        return count(value, "\n".join(lines[:end]), with_types) > 0
+
+    for value in values:
+        ends = range(1, len(lines) + 1)
+        at = bisect_left(ends, True, key=partial(is_within, value))
+        if at == len(ends):
+            return False
+        del lines[: at + 1]
+    return True
+
+
+def _form(value: str) -> list[str]:
+    words = " ".join(tokens(value)).removesuffix(" .")  # a sentence's full stop may be inside the quotes
+    return re.sub(r"-?\d[\d.e+-]*|\b(nan|inf|True|False)\b", "#", words).split()
+
+
+def is_comparable(value: str, other: str) -> bool:
+    """Tell whether two values are written alike, so that one may stand in the other's place."""
+    return _form(value) == _form(other)
+
+
+def is_a_correction(right: str, wrong: str) -> bool:
+    """Tell whether an expected value is the wrong one with little changed, and so is given exactly."""
+    return difflib.SequenceMatcher(None, _form(right), _form(wrong)).ratio() >= _MOSTLY
+
+
+def _numbers(text: str) -> list[str]:
+    """Return the numbers of an output, with those that touch a letter: a time may follow a T or a space."""
+    return re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?", " ".join(tokens(text, with_types=False)))
+
+
+def _is_rewrapped(value: str, printed: str) -> bool:
+    """Tell whether a line has a value's content, in brackets for a class's name or the reverse: {1} and Set(1)."""
+    own = _WRAPPED.fullmatch(value.strip())
+    others = filter(None, (_WRAPPED.fullmatch(line.strip()) for line in printed.split("\n")))
+    return any(
+        own and bool(own[1]) != bool(other[1]) and tokens(own[2]) and tokens(own[2]) == tokens(other[2])
+        for other in others
+    )
+
+
+def _is_repunctuated(value: str, printed: str) -> bool:
+    """Tell whether a line has a value's words and numbers, with some marks for others or without its `<>`."""
+
+    def words_and_marks(text: str) -> tuple[list[str], Counter[str]]:
+        own = tokens(text)
+        return [t for t in own if re.search(r"\w", t)], Counter(t for t in own if not re.search(r"\w", t))
+
+    words, marks = words_and_marks(value)
+    lines = map(words_and_marks, printed.split("\n"))
+    changes = ((marks - theirs, theirs - marks) for same_words, theirs in lines if same_words == words)
+    return len(words) > 2 and any((lost and new) or set(lost + new) == {"<", ">"} for lost, new in changes)
+
+
+def is_restyled(value: str, printed: str, times: int) -> bool:
+    """Tell whether an output has a value so many times, in another dress."""
+    own = _numbers(value)
+    return (
+        count(_ESCAPED.sub("", value), _ESCAPED.sub("", printed), with_types=False) >= times
+        or _is_rewrapped(value, printed)
+        or _is_repunctuated(value, printed)
+        or (len(own) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= times)
+    )
