@@ -682,3 +682,39 @@ def test_neither_a_patch_nor_an_excerpt_of_the_package_is_run(triage):
     patch = "```diff\n--- a/pkg.py\n+++ b/pkg.py\n@@ -1 +1 @@\n+    raises(TypeError, lambda: value())\n```\n"
     excerpt = "In pkg.py:\n" + fenced("def other(self):\n    pass")
     assert triage(f"{excerpt}Mine:\n{PRINTS}{ERROR}{patch}", RAISES, GOOD)["fixed_in"] == "1.1"
+
+
+CATCHES = fenced("import pkg\ntry:\n    pkg.value()\nexcept Exception:\n    print('caught')")
+
+
+@pytest.mark.parametrize(
+    ("text", "sources", "verdict"),
+    [
+        (
+            fenced("import pkg\npkg.__version__  # '1.0'\npkg.value()  # Fails"),
+            [RAISES, RAISES],
+            "always_failed",
+        ),
+        (
+            "pkg 1.0\n" + fenced("import pkg\npkg.value()  # fails if negative"),
+            [RAISES, RAISES],
+            "inconclusive",
+        ),
+        (f"pkg 1.0 throws here.\n{CATCHES}", [RAISES, GOOD], "fixed"),
+        (f"pkg 1.0 throws here.\n{CATCHES}", [RAISES, RAISES], "inconclusive"),
+        (
+            fenced("import pkg\nprint(pkg.value())\n# Expected: ValueError, for no unit"),
+            [GOOD, WORDY],
+            "fixed",
+        ),
+        (f"```from pkg import value as v\nv()\n```\n{ERROR}", [RAISES, GOOD], "fixed"),
+        (
+            f"{PRINTS}```\nLD_PRELOAD=a.so python a.py\n```\n```\nheap-buffer-overflow\n```",
+            [CRASHES],
+            "always_failed",
+        ),
+    ],
+)
+def test_a_failure_that_is_told_in_few_words(triage, text, sources, verdict):
+    sources = [f"__version__ = ''\n{source}" for source in sources]
+    assert triage(text, *sources)["verdict"] == verdict

@@ -535,3 +535,28 @@ def test_sessions_under_two_versions_with_a_v(triage):
     session = fenced(">>> import pkg\n>>> pkg.value()\n{}")
     text = f"In pkg v1.0:\n{session.format(1)}In pkg v1.1:\n{session.format(2)}".replace("v1.0", "v1.0.0")
     assert triage(text, GOOD, BAD)["first_bad"] == "1.1"
+
+
+def test_an_assertion_that_the_expected_section_contradicts_records_the_bug(triage):
+    text = (
+        fenced("import pkg\nassert pkg.value() == 2") + "### Expected\n" + fenced("assert pkg.value() == 1")
+    )
+    assert triage(text, BAD, GOOD)["fixed_in"] == "1.1"
+    assert triage(f"pkg 1.0\n{text}")["fixed_in"] == "1.1"
+
+
+def test_a_result_that_the_script_drops_may_be_the_wrong_one(triage):
+    text = "pkg 1.0\n" + fenced("import pkg\npkg.value()\n3 * len('a')") + "The result should be `3`."
+    assert triage(text, BAD)["verdict"] == "inconclusive"
+
+
+def test_a_login_in_a_printed_url_is_compared_though_it_is_masked(triage):
+    text = f"{PRINTS}```\nhttp://me:%25@example.com/a\n```"
+    sources = (returns(f"'http://me:{word}@example.com/a'") for word in ("%25", "%25", "%2525"))
+    assert triage(text, *sources)["fixed_in"] == "1.2"
+
+
+def test_the_expected_value_is_the_fix_on_a_release_that_they_also_list(triage):
+    text = f"{PRINTS}Actual:\n```\nflag=True\n```\nExpected:\n```\nflag=False\n```\n- pkg 1.0\n- pkg 1.1\n- pkg 1.2\n"
+    sources = (returns(f"'flag={flag}'") for flag in (True, False, False))
+    assert triage(text, *sources)["fixed_in"] == "1.1"

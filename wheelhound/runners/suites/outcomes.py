@@ -78,13 +78,18 @@ class OutcomeReader:
         return outcome
 
 
-def _printed(stdout: str) -> str:
-    """Mask it, and cut it to length, so that two outputs which differ still do."""
+def masked(stdout: str) -> str:
+    """Return an output without its secrets. A line that had a login gets a checksum in its place."""
     lines = stdout.split("\n") if "://" in stdout else [stdout]
     for number, line in enumerate(lines):
         if without_login(line) != line:
             lines[number] += f" [{zlib.crc32(line.encode()) % 10_000}]"
-    printed = redact("\n".join(lines))
+    return redact("\n".join(lines))
+
+
+def _printed(stdout: str) -> str:
+    """Mask it, and cut it to length, so that two outputs which differ still do."""
+    printed = masked(stdout)
     rest = printed[_KEPT_PRINTED:]
     return printed[:_KEPT_PRINTED] + (f"\n[and more: {digest(rest)}]" if rest else "")
 

@@ -86,7 +86,11 @@ class Course:
             return False
         if self._is_doubtful(bool(mended), earlier):
             return False
-        if mended and any(self._shows(release) == "fine" for release in self._complained_of()):
+        if (
+            mended
+            and not self._gives_the_expected(mended)
+            and "fine" in map(self._shows, self._complained_of())
+        ):
             return False  # it is what an earlier release did, and the report is about what took its place
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
@@ -124,6 +128,14 @@ class Course:
         if self._is_only_on_gpu():
             result.verdict = "device_specific"
         return True
+
+    def _gives_the_expected(self, release: Release) -> bool:
+        """Tell whether a release prints the expected value where the reported one prints the wrong one."""
+        symptom, printed = self._found.symptom, self._trials.run(release, self._found.reading).printed
+        is_theirs = self._found.start.role == "reported" and self._found.reading.shown
+        return bool(
+            is_theirs and isinstance(symptom, Prints) and symptom.is_strict and symptom.gained(printed or "")
+        )
 
     def _about_values(self) -> list[notes.Note]:
         """Return a warning if a release counts as fine only because its value is another than the reported one."""

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+from typing import Literal
 
 from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
@@ -28,6 +29,8 @@ _LAYOUT = re.compile(  # in the title
     r"(?i)white ?space|new ?lines?|line ?breaks?|(blank|empty) lines?|\bindent|\bspacing"
     r"|\b(extra|missing|leading|double|adds?|removes?|inserts?) (a )?spaces?\b|换行|空格|缩进"
 )
+_ONLY_FAILS = re.compile(r"(?i)\W*(this (one |line )?)?(fails|crashes|breaks|boom|报错)\W*")
+_ASSERTED = re.compile(r"(?m)^assert (.*?) == +([^#\n]*)")
 _TELLING_STEPS = 3
 _SETS_UP = ast.Import | ast.ImportFrom | ast.Assign | ast.FunctionDef | ast.ClassDef
 _MISSES_AN_ERROR = re.compile(r"(?i)should|n[o']t |fails to|应")
@@ -144,32 +147,33 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
     return _is_named(failure, report) or (_is_quoted(failure, report) and not is_crash)
 
 
-def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
-    """Tell whether the package raised where a reporter who quotes no error says that it fails.
+def announced(
+    failure: Failure, line: int | None, report: Report, reading: Reproducer
+) -> Literal["on its line", "in the text"] | None:
+    """Return where a reporter who quotes no error says that the package raises on this line.
 
-    That is on a line with such a comment; or, if only the text says so, on the last.
+    If only the text says so, it is about the last line.
     """
     if report.error or not line or not failure.frames or failure.on_import or failure.name in LACKS:
-        return False
-    if failure.name in report.wished_errors:
-        return False
+        return None
+    if failure.name in report.wished_errors or reading.is_supplied:
+        return None
     body, lines = ast.parse(reading.code).body, reading.code.split("\n")
-    marked = []
+    failing = next((node for node in body if node.lineno <= line <= (node.end_lineno or 0)), None)
+    marked = {}
     for node in body:
         above = lines[node.lineno - 2 : node.lineno - 1]
         near = [*(each for each in above if each.startswith("#")), *lines[node.lineno - 1 : node.end_lineno]]
         comments = "\n".join(each.partition("#")[2] for each in near)
-        if quotes.APPROVAL.search(comments) and node.lineno <= line <= (node.end_lineno or 0):
-            return False
+        if node is failing and quotes.APPROVAL.search(comments):
+            return None
         if quotes.says(quotes.FAILS, comments):
-            marked.append(node)
-    if (
-        not marked
-        and quotes.says(quotes.FAILS, report.complaint)
-        and not quoted_values(report, reading, False)
-    ):
-        marked = body[-1:]
-    return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
+            marked[node] = comments
+    if failing in marked:
+        # With more words, it may be about the line above, or other input.
+        return "on its line" if _ONLY_FAILS.fullmatch(marked[failing]) else "in the text"
+    is_said = quotes.says(quotes.FAILS, report.complaint) and not quoted_values(report, reading, False)
+    return "in the text" if is_said and not marked and failing is body[-1] else None
 
 
 def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
@@ -183,6 +187,12 @@ def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
     return not (report.error and report.error[0] != failure.name) and not passes_wrongly(report, reading)
 
 
+def _is_contradicted(report: Report, reading: Reproducer) -> bool:
+    """Tell whether the report expects another value of an expression than the script asserts."""
+    ours, wished = _ASSERTED.findall(reading.code), dict(_ASSERTED.findall(report.wished_code))
+    return any(tokens(wished[left]) != tokens(right) for left, right in ours if left in wished)
+
+
 def passes_wrongly(report: Report, reading: Reproducer) -> bool:
     """Tell whether the reporter says that their check passes because of the bug."""
     if reading.is_supplied or "assert" not in reading.code:
@@ -194,7 +204,11 @@ def passes_wrongly(report: Report, reading: Reproducer) -> bool:
         for asserted, comment in checks
         for value in quotes.in_comment(comment)[2]
     )
-    return wishes_otherwise or bool(_PASSES_WRONGLY.search(report.complaint))
+    return (
+        wishes_otherwise
+        or _is_contradicted(report, reading)
+        or bool(_PASSES_WRONGLY.search(report.complaint))
+    )
 
 
 def _literals(reading: Reproducer) -> list[list[str]]:

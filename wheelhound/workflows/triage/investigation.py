@@ -1,6 +1,8 @@
 """Decide what kind of bug a report has, from runs of its code on releases, and claim only what those show."""
 
+import ast
 import re
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby, islice
 
@@ -17,7 +19,7 @@ from wheelhound.workflows.triage import evidence
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
 from wheelhound.workflows.triage.printouts import count, is_comparable, spelling
 from wheelhound.workflows.triage.reading import Report, quotes
-from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.reading.scripts import Reproducer, printing
 from wheelhound.workflows.triage.reproduction import Search
 from wheelhound.workflows.triage.starts import Start
 from wheelhound.workflows.triage.symptoms import Shows, gets_to_the_package, lacks_something
@@ -224,7 +226,7 @@ class Investigation:
                 return True
         if not self._search.is_steady(release, reading):
             return False
-        if report.wished_errors or report.commented:
+        if report.wished_errors or report.commented or self._drops_a_result(release, reading):
             return False
         if evidence.prints_expected(report.expected, reading, printed):
             # Among more lines, the expected value may be only the reference that the script compares with.
@@ -236,3 +238,10 @@ class Investigation:
         good = None if report.is_good_a_guess else self._search.claimed_good(release)
         theirs = self._trials.run(good, reading).printed if good else None
         return bool(theirs and printed.strip() and spelling(theirs) == spelling(printed))
+
+    def _drops_a_result(self, release: Release, reading: Reproducer) -> bool:
+        """Tell whether a script has a bare expression whose value it does not print. That may be the wrong one."""
+        bare = [node for node in ast.parse(reading.code).body if isinstance(node, ast.Expr)]
+        shown = self._trials.run(release, replace(reading, code=printing(reading.code, bare)))
+        lines = [line for line in (shown.printed or "").split("\n") if line != "None"]
+        return len(lines) > len((self._trials.run(release, reading).printed or "").split("\n"))

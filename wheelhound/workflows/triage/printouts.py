@@ -8,6 +8,7 @@ from collections import Counter
 from functools import partial
 
 from wheelhound.bisect.search.labels import printed_lines
+from wheelhound.runners.suites.outcomes import masked
 from wheelhound.workflows.triage.reading.kinds import parse
 
 _MOSTLY = 0.75
@@ -72,7 +73,7 @@ def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
 
 def count(quote: str, printed: str, with_types: bool = True, digits: int | None = None) -> int:
     """Return how often a value was printed. A short one counts only as a line's result, since 0 is in many arrays."""
-    wanted = tokens(quote, with_types, digits)
+    wanted = tokens(masked(quote) if "://" in quote else quote, with_types, digits)
     if not wanted:
         return 0
     if len(wanted) <= 2 and "\n" not in quote.strip():

@@ -4,6 +4,7 @@ import ast
 import importlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from wheelhound import projects
@@ -91,7 +92,10 @@ def repairs(
             yield from islice(filter(None, _uncommented(report, reading)), _MOST_UNCOMMENTED)
         if not reading.is_probe and (not report.error or evidence.has_values(report)):
             yield rewrites.showing(reading)
-        yield rewrites.uncaught(reading) if report.has_a_failure else None
+        if report.has_a_failure:
+            yield rewrites.uncaught(reading)
+        elif quotes.says(quotes.FAILS, report.complaint) and (bare := rewrites.uncaught(reading)):
+            yield replace(bare, is_probe=True)
         if not report.error and "filterwarnings" not in reading.code:
             yield rewrites.failing_on(reading, quotes.warnings(report.complaint))
     elif failure.name == "ModuleNotFoundError":

@@ -140,14 +140,18 @@ class Search:
         is_called_bad = start.is_theirs and start.release.version not in self._trials.meant_by(
             report.good or ""
         )
-        if not (is_quoted or (is_called_bad and evidence.is_announced(failure, line, report, reading))):
+        announced = evidence.announced(failure, line, report, reading)
+        is_marked = announced == "on its line"
+        if not (is_quoted or (is_called_bad and announced)):
             return None
         shorter = rewrites.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
         symptom = Fails(failure=failure, right_errors=report.wished_errors)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.
-        is_ours = reading.has_stand_in or (reading.is_guess and is_only_named and evidence.has_values(report))
-        return Reproduced(start, shorter if is_enough else reading, symptom, bool(is_ours or not is_quoted))
+        may_be_right = reading.is_guess and is_only_named and failure.kind == "exception"
+        is_ours = reading.has_stand_in or (may_be_right and evidence.has_values(report))
+        is_plain = is_quoted or (is_marked and start.role == "reported")
+        return Reproduced(start, shorter if is_enough else reading, symptom, bool(is_ours or not is_plain))
 
     def _passes_as_reported(self) -> list[tuple[Reproducer, Outcome]]:
         runs = (run for start, runs in self.tried if start.role == "reported" for run in runs.values())

@@ -1,6 +1,5 @@
 """A bug as one run showed it, and whether the run of another release shows it too."""
 
-import builtins
 import difflib
 import re
 from functools import partial
@@ -119,9 +118,8 @@ class Fails(Record):
             return False
         if failure.name == own.name:
             return is_pythons_own(own) and _is_wished_for(failure, wishes)
-        # The package's own exception may be a subclass of the one that they ask for.
-        is_its_own = _is_a_slip(own) and _is_clean(failure) and not hasattr(builtins, failure.name)
-        return is_its_own or _is_wished_for(failure, wishes)
+        # In a slip's place any refusal will do. It may be a subclass of the one that they name, or an alias.
+        return _is_wished_for(failure, [*wishes, ANY_ERROR] if _is_a_slip(own) else wishes)
 
 
 class Prints(Record):

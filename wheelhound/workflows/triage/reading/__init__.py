@@ -59,6 +59,7 @@ class Report:
     log: str  # all but the code
     complaint: str  # all that it says of what happens, and not of what should
     wished_errors: list[str]
+    wished_code: str  # that stands under the heading on what should happen
     has_other_code: bool  # in another language, or behind a link
     missing: list[str] = field(default_factory=list)
 
@@ -157,6 +158,11 @@ def read(text: str, package: str | None = None) -> Report:
         wished_errors=quotes.wished_errors(prose, bool(wished or outputs["expected"]))
         + quotes.asked_for(comments, outputs["expected"])
         + quotes.raised(approved),
+        wished_code="\n".join(
+            b.text
+            for b in blocks
+            if b.kind == "code" and b.role == "expected" and "expect" in b.heading.lower()
+        ),
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]

@@ -217,7 +217,8 @@ def split(text: str) -> list[Block]:
             outside.append(line)
             continue
         found += _unfenced(outside)
-        outside, inside = [], []
+        first = line.partition(fence[1])[2]
+        outside, inside = [], [first] if STATEMENT.match(first) and first.strip() != fence[2] else []
         for inner in lines:
             if (last := re.sub(r"(</\w+>)+$", "", inner.rstrip())).endswith(fence[1]):
                 inside.append(last.rstrip(fence[1][0]))

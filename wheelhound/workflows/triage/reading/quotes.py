@@ -11,7 +11,8 @@ _ENDS_A_TRACEBACK = re.compile(r"(?m)^(?:[a-z_]\w*\.)+([A-Z]\w{2,40}): +([^\n]{1
 _WARNING = re.compile(r"\b[A-Z]\w{1,40}Warning: +([A-Za-z][A-Za-z ]{8,40})")
 CRASH = re.compile(
     r"(?i)seg(mentation)?[ -]?fault|core dumped|\b(SIG(SEGV|ABRT|FPE|BUS)|SEGV|FPE)\b|floating point exception"
-    r"|AddressSanitizer|FatalError|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
+    r"|AddressSanitizer|(heap|stack)-buffer-overflow"
+    r"|FatalError|Fatal Python error|exit code:? (139|134|-11|-1073741819)|段错误|崩溃"
 )
 HANG = re.compile(
     r"(?i)\bhangs?\b(?! (over|off|out|below|down)\b)|\b(is|keeps) hanging|\bfreezes"
@@ -26,6 +27,9 @@ _DENIED = re.compile(
     r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to"
     r"|no longer|previously|formerly|back in \S+|correctly|rightly|应该|应当|没有|未|不再|不会|正确|期望|预期)"
     r"(?:(?!\bbut\b|\bgot\b)[^.。,，:\n]){0,30}$"
+)
+_LABELLED_WISH = re.compile(
+    r"(?i)(?<![a-z])expected(?: result| behaviou?r| error| exception)?: *(?:an? |raises? )?`?\Z"
 )
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
@@ -46,7 +50,7 @@ _WISHES_AN_ERROR = re.compile(
     r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
     r"|(does ?n[o']t|fails to) (raise|throw) ((an? |any )?(error|exception)[^\n]{0,3}$|anything)"
     r"|\b(uncaught|unhandled|undocumented) (\w+ )?(exception|\w*error)[^.\n]{0,40}\b(invalid|malformed|corrupt)"
-    r"|\buncaught python exception|\bfuzzer\b"
+    r"|\bnot (an? )?(very )?(helpful|informative|clear) (error|exception)|\buncaught python exception|\bfuzzer\b"
     r"|\b(unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative) (error|exception)"
     r"|\b(better|clearer|more (helpful|informative|meaningful)) (error|exception)|报错(信息|提示)不(友好|清晰|明确)"
     r"|(?<!不)应该?(报错|抛出?异常)",
@@ -119,7 +123,7 @@ def is_denied(text: str, at: int) -> bool:
     """Tell whether what stands at this place is said not to happen, or wished for."""
     before = text[max(at - 60, 0) : at]
     is_history = _SUPERSEDED.search(f"{before}\0{text[at : at + 100]}")
-    is_wished = _SHOULD_RAISE.search(text[max(at - 100, 0) : at])
+    is_wished = _SHOULD_RAISE.search(text[max(at - 100, 0) : at]) or _LABELLED_WISH.search(before)
     return bool(_DENIED.search(before) or _NOT_RAISED.match(text, at) or is_history or is_wished)
 
 
@@ -169,7 +173,8 @@ def asked_for(comments: str, expected: list[str]) -> list[str]:
     """Return the exceptions that a comment says should be raised, and those that an expected output ends with."""
     ends = (re.match(r"[\w.]+(:|$)", text.strip().rpartition("\n")[2]) for text in expected)
     wishes = re.findall(
-        r"(?im)^ *(?:this |it )?should (?:raise|throw) (?:an? )?`?([\w.]+)\b(?!.*\bbug)", comments
+        r"(?im)^ *(?:this |it )?(?:should (?:raise|throw)|expected:) (?:an? )?`?([\w.]+)\b(?!.*\bbug)",
+        comments,
     )
     wishes += [
         "error"

@@ -97,4 +97,4 @@ def variables(text: str) -> dict[str, str]:
     runs = re.findall(r"(?m)(?:^|[$%#>] )((?:[A-Z]\w*=\S* +)*)python[\d.]* \S+\.py", text)
     pairs = (word.partition("=") for word in runs[0].split()) if len(runs) == 1 else ()
     # The reporter's devices and folders are not ours.
-    return {name: value.strip("'\"") for name, _, value in pairs if not re.search("DEVICES|PATH", name)}
+    return {name: value.strip("'\"") for name, _, value in pairs if not re.search("DEVICES|PATH|^LD_", name)}

@@ -279,6 +279,9 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
         if block.kind in ("code", "session"):
             # Comments, what `__version__` showed, and a number beside the import.
             shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
+            shown += re.findall(
+                rf"(?i)\b(?:{'|'.join(map(re.escape, names))})\.__version__\)? +# *'?(\d[\w.]+)", text
+            )
             shown += re.findall(r"(?m)^full_version: (\S+)", text)  # paddle.version.show()
             beside = re.findall(r"(?m)^(?:import|from) (\w+)[^#\n]*# *v?(\d+\.\d[\w.]*) *$", text)
             shown += [version for module, version in beside if module.lower() in names]
