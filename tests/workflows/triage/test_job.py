@@ -628,6 +628,8 @@ OWN_ERROR = "class UnitError(ValueError):\n    pass\ndef value():\n    raise Uni
         ("It should raise a ValueError.", OWN_ERROR, "fixed"),
         ("That is a cryptic error.", REFUSES, "fixed"),
         ("That is a cryptic error.", RAISES, "inconclusive"),
+        ("That is a cryptic error. It should work.", REFUSES, "inconclusive"),
+        ("It should raise a ValueError.", "def value():\n    len(None)\n", "inconclusive"),
         ("It should work.", OWN_ERROR, "inconclusive"),
         ("It should work.", REFUSES, "inconclusive"),
     ],
@@ -690,16 +692,11 @@ CATCHES = fenced("import pkg\ntry:\n    pkg.value()\nexcept Exception:\n    prin
 @pytest.mark.parametrize(
     ("text", "sources", "verdict"),
     [
-        (
-            fenced("import pkg\npkg.__version__  # '1.0'\npkg.value()  # Fails"),
-            [RAISES, RAISES],
-            "always_failed",
-        ),
-        (
-            "pkg 1.0\n" + fenced("import pkg\npkg.value()  # fails if negative"),
-            [RAISES, RAISES],
-            "inconclusive",
-        ),
+        (fenced("import pkg\npkg.__version__  # '1.0'\npkg.value()  # Fails"), [RAISES, GOOD], "fixed"),
+        (f"# It should not raise KeyError\n{PRINTS}", [RAISES, GOOD], "fixed"),
+        (f"# It should catch KeyError\n{PRINTS}", [RAISES, GOOD], "inconclusive"),
+        (f"# It doesn't take tuples and gives a cryptic error\n{PRINTS}", [WORDY, GOOD], "inconclusive"),
+        (f"# It fails to reject text\npkg 1.0\n{CATCHES}", [WORDY, GOOD], "inconclusive"),
         (f"pkg 1.0 throws here.\n{CATCHES}", [RAISES, GOOD], "fixed"),
         (f"pkg 1.0 throws here.\n{CATCHES}", [RAISES, RAISES], "inconclusive"),
         (
@@ -718,3 +715,12 @@ CATCHES = fenced("import pkg\ntry:\n    pkg.value()\nexcept Exception:\n    prin
 def test_a_failure_that_is_told_in_few_words(triage, text, sources, verdict):
     sources = [f"__version__ = ''\n{source}" for source in sources]
     assert triage(text, *sources)["verdict"] == verdict
+
+
+def test_the_error_that_they_ask_for_is_no_symptom_where_their_traceback_has_it_too(triage):
+    chain = (
+        "KeyError: 'no such unit'\n\nDuring handling, another occurred:\n\nOSError: cannot split the units"
+    )
+    text = f"I would expect it to raise a `KeyError`.\n{PRINTS}```\n{chain}\n```"
+    sources = RAISES, "def value():\n    raise OSError('cannot split the units')\n", RAISES
+    assert triage(text, *sources)["fixed_in"] == "1.2"

@@ -488,6 +488,14 @@ NAN, FINITE = returns("[1.5, float('nan')]"), returns("[1.5, 0.25]")
         (f"# 反向传播出现nan\n{PRINTS}", [NAN, NAN], "always_failed"),
         (f"# It returns `nan`\npkg 1.1\n{PRINTS}", [FINITE, NAN], "regression"),
         (f"# It returns NaN\n{PRINTS}", [NAN, NAN.replace("nan", "inf")], "inconclusive"),
+        (f"# Changed\n{PRINTS}The old version returns NaN, which is no bug.", [NAN, FINITE], "inconclusive"),
+        (f"# The second is too small\npkg 1.0\n{PRINTS}An empty one gives NaN.", [NAN, NAN], "inconclusive"),
+        (f"# It returns NaN\npkg 1.0\n{PRINTS}It should raise a ValueError.", [NAN, FINITE], "inconclusive"),
+        (
+            f"# It gives NaN at the end\npkg 1.0\n{PRINTS}",
+            [NAN, returns("[float('nan'), 1.5]")],
+            "inconclusive",
+        ),
         (f"# It should return NaN\n{PRINTS}", [FINITE, NAN], "inconclusive"),
         (f"# Unlike others\n{PRINTS}PyTorch returns nan here.", [FINITE, NAN], "inconclusive"),
         (f"# Odd\n{PRINTS}It gives NaN for floats, but a number for this.", [FINITE, NAN], "inconclusive"),
@@ -507,8 +515,6 @@ def test_a_result_that_is_said_in_words_not_to_be_finite(triage, text, sources, 
     [
         f"{PRINTS}Gives\n```\n# 1 hour and 60 minutes\n# in all\n```".replace("())", "(), '\\nin all')"),
         fenced("import pkg\n    text = pkg.value()\n    print(text)") + "```\n1 hour and 60 minutes\n```",
-        "I would expect the minutes to be carried over:\n"
-        + fenced(">>> import pkg\n>>> pkg.value()\n'1 hour and 60 minutes'"),
         "It counts correctly, and still:\n"
         + fenced(
             "import pkg\nprint(repr(pkg.value()))  # '1 hour and 60 minutes' wrong!\n"
@@ -560,3 +566,19 @@ def test_the_expected_value_is_the_fix_on_a_release_that_they_also_list(triage):
     text = f"{PRINTS}Actual:\n```\nflag=True\n```\nExpected:\n```\nflag=False\n```\n- pkg 1.0\n- pkg 1.1\n- pkg 1.2\n"
     sources = (returns(f"'flag={flag}'") for flag in (True, False, False))
     assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_the_order_of_a_set_counts_if_the_title_speaks_of_it(triage):
+    text = f"# It loses the order\npkg 1.0\n{PRINTS}```\n{{1, 2, 3}}\n```"
+    assert triage(text, returns("'{1, 2, 3}'"), returns("'{3, 1, 2}'"))["fixed_in"] == "1.1"
+
+
+def test_comment_marks_that_are_the_point_stay_in_an_output(triage):
+    text = f"# It drops the comment marks\npkg 1.0\n{PRINTS}Expected:\n```\n# first line\n# last line\n```"
+    sources = (returns(repr(f"{mark}first line\n{mark}last line")) for mark in ("", "# "))
+    assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_an_assertion_that_the_expected_section_spells_otherwise_is_their_check(triage):
+    text = fenced("import pkg\none = 1\nassert pkg.value() == one, 'no'") + "### Expected\n"
+    assert triage(text + fenced("assert pkg.value() == 1"), BAD, GOOD)["fixed_in"] == "1.1"

@@ -15,7 +15,7 @@ from wheelhound._core.faults import faults_in
 from wheelhound._core.model import Outcome
 from wheelhound._core.results import Triage, VersionRow
 from wheelhound.runners import machine
-from wheelhound.workflows.triage import evidence
+from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
 from wheelhound.workflows.triage.printouts import count, is_comparable, spelling
 from wheelhound.workflows.triage.reading import Report, quotes
@@ -186,7 +186,7 @@ class Investigation:
                 reading, outcome = runs[code]
                 if reading.is_guess or reading.never_called or _has_steps_left(report, reading):
                     break
-                if evidence.prints_expected(report.expected, reading, outcome.printed or ""):
+                if values.prints_expected(report.expected, reading, outcome.printed or ""):
                     return notes.newest_as_expected(start.release.build.ref)
                 if report.error and report.error[1] and report.error[0] not in outcome.text:
                     return notes.newest_without_error(start.release.build.ref)
@@ -205,7 +205,7 @@ class Investigation:
             return False  # they may have given it some
         if _tells_the_time(reading, printed):
             return False
-        seen = [value for group in evidence.quoted_values(report, reading, False) for value in group]
+        seen = [value for group in values.quoted_values(report, reading, False) for value in group]
         # If another release prints what they saw, it may be their version that was misread.
         others = (runs[reading.code][1] for _, runs in self._search.tried if reading.code in runs)
         if any(count(value, other.printed or "") for other in others for value in seen):
@@ -222,13 +222,13 @@ class Investigation:
             if quotes.is_accepted(report.complaint):
                 return False  # the error may be the one that they miss
             # A name alone may be that of what a wrong value leads to, further on.
-            if report.error[1] or not evidence.has_values(report):
+            if report.error[1] or not values.has_values(report):
                 return True
         if not self._search.is_steady(release, reading):
             return False
         if report.wished_errors or report.commented or self._drops_a_result(release, reading):
             return False
-        if evidence.prints_expected(report.expected, reading, printed):
+        if values.prints_expected(report.expected, reading, printed):
             # Among more lines, the expected value may be only the reference that the script compares with.
             return bool(seen) or len(printed.strip().split("\n")) <= len(
                 "\n".join(report.expected).split("\n")

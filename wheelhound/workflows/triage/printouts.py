@@ -87,16 +87,24 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     )
 
 
-def mentions(word: str, text: str) -> int:
-    """Return how often a text has `nan` or `inf`, wherever it stands and however it is spelt."""
-    return len(re.findall(rf"(?i)(?<![a-z0-9_]){word}(?:inity|j)?(?![a-z0-9_])", text))
+def places(word: str, text: str) -> list[int]:
+    """Return where `nan` or `inf` stands among the numbers of a text, however it is spelt."""
+    numbers = re.findall(
+        r"(?<![a-z0-9_])(?:(nan|inf)(?:inity|j)?(?![a-z0-9_])|\d[\d.]*(?:e[+-]?\d+)?)", text.lower()
+    )
+    return [at for at, each in enumerate(numbers) if each == word]
 
 
 def layout(text: str) -> str:
     """Return an output with its spaces and line breaks, however it is quoted."""
-    # Editors drop the spaces that end a line, so those count only in a repr.
-    lines = re.sub("['\"`]", "", text.replace(" \\n", " ␣\\n").replace("\\n", "\n")).split("\n")
+    lines = re.sub("['\"`]", "", text.replace("\\n", "\n")).split("\n")
     return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def has_layout(value: str, printed: str) -> bool:
+    """Tell whether an output has a value with its spaces. Editors drop those that end a line, but add none."""
+    ends = re.findall(r"\S (?:\n|\\n)", value)
+    return layout(value) in layout(printed) and all(end in printed for end in ends)
 
 
 def parts(value: str) -> list[str]:

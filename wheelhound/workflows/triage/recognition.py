@@ -3,7 +3,6 @@
 import ast
 import re
 
-from wheelhound.workflows.triage.evidence import is_about_types
 from wheelhound.workflows.triage.printouts import count, is_a_correction, is_comparable, tokens
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.kinds import has_open_bracket
@@ -12,6 +11,7 @@ from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
 from wheelhound.workflows.triage.reading.roles import Role
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Prints
+from wheelhound.workflows.triage.values import is_about_types
 
 _MOST_LINES = 200
 _FEWEST_WORDS = 3  # a sentence may have fewer by chance

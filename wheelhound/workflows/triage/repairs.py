@@ -9,7 +9,7 @@ from itertools import islice
 
 from wheelhound import projects
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage import evidence
+from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.trials import Release, Trials
@@ -29,6 +29,7 @@ _STANDARD_HOMES = (
     "zoneinfo",
 )
 _BINDING = re.compile(r"(?m)^(\w+): ((?:from|import) .*)$")
+_THROWS = re.compile(r"(?i)\b(throws|raises|crash(es|ing)?|uncaught)\b|崩溃")
 _MOST_UNCOMMENTED = 3
 
 
@@ -90,11 +91,11 @@ def repairs(
         yield rewrites.drawn(reading)
         if not (reading.is_probe or reading.is_guess):
             yield from islice(filter(None, _uncommented(report, reading)), _MOST_UNCOMMENTED)
-        if not reading.is_probe and (not report.error or evidence.has_values(report)):
+        if not reading.is_probe and (not report.error or values.has_values(report)):
             yield rewrites.showing(reading)
         if report.has_a_failure:
             yield rewrites.uncaught(reading)
-        elif quotes.says(quotes.FAILS, report.complaint) and (bare := rewrites.uncaught(reading)):
+        elif quotes.says(_THROWS, report.complaint) and (bare := rewrites.uncaught(reading)):
             yield replace(bare, is_probe=True)
         if not report.error and "filterwarnings" not in reading.code:
             yield rewrites.failing_on(reading, quotes.warnings(report.complaint))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage import evidence, recognition
-from wheelhound.workflows.triage.printouts import count, mentions, spelling, tokens
+from wheelhound.workflows.triage import failures, recognition, values
+from wheelhound.workflows.triage.printouts import count, places, spelling, tokens
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.repairs import repairs
@@ -113,22 +113,23 @@ class Search:
         failure = outcome.failure
         if not (failure and reading.imports):  # without the package, it is only a contrast
             return None
-        if evidence.is_own_check(failure, report, reading):
+        if failures.is_own_check(failure, report, reading):
             if not start.is_theirs and any(r is reading for r, _ in self._passes_as_reported()):
                 return None  # it holds where they have the bug, so it may record the bug
             return Reproduced(
                 start, reading, Fails(failure=failure, right_errors=[]), needs_witness=reading.is_supplied
             )
         if not start.is_theirs and (
-            evidence.is_expected_or_missed(failure, report) or self._is_as_they_saw()
+            failures.is_expected_or_missed(failure, report) or self._is_as_they_saw()
         ):
             return None  # their release does what they saw without this error, so they may be wishing for it
-        if failure.name in report.wished_errors and quotes.is_accepted(report.complaint):
+        is_another = report.error and report.error[0] != failure.name
+        if failure.name in report.wished_errors and (is_another or quotes.is_accepted(report.complaint)):
             return None
-        line = evidence.failing_line(outcome)
-        is_traced = evidence.follows_their_traceback(outcome, report)
-        is_quoted = is_traced or evidence.is_reported(failure, report, reading)
-        has_its_words = report.error and report.error[1] and evidence.has_its_words(failure, report)
+        line = failures.failing_line(outcome)
+        is_traced = failures.follows_their_traceback(outcome, report)
+        is_quoted = is_traced or failures.is_reported(failure, report, reading)
+        has_its_words = report.error and report.error[1] and failures.has_its_words(failure, report)
         is_only_named = report.error and not (is_traced or has_its_words)
         if is_only_named and not start.is_theirs:
             if report.error and report.error[1] and failure.kind == "exception":
@@ -140,18 +141,15 @@ class Search:
         is_called_bad = start.is_theirs and start.release.version not in self._trials.meant_by(
             report.good or ""
         )
-        announced = evidence.announced(failure, line, report, reading)
-        is_marked = announced == "on its line"
-        if not (is_quoted or (is_called_bad and announced)):
+        if not (is_quoted or (is_called_bad and failures.is_announced(failure, line, report, reading))):
             return None
         shorter = rewrites.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
-        symptom = Fails(failure=failure, right_errors=report.wished_errors)
+        symptom = Fails(failure=failure, right_errors=failures.right_errors(failure, report))
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.
         may_be_right = reading.is_guess and is_only_named and failure.kind == "exception"
-        is_ours = reading.has_stand_in or (may_be_right and evidence.has_values(report))
-        is_plain = is_quoted or (is_marked and start.role == "reported")
-        return Reproduced(start, shorter if is_enough else reading, symptom, bool(is_ours or not is_plain))
+        is_ours = reading.has_stand_in or (may_be_right and values.has_values(report))
+        return Reproduced(start, shorter if is_enough else reading, symptom, bool(is_ours or not is_quoted))
 
     def _passes_as_reported(self) -> list[tuple[Reproducer, Outcome]]:
         runs = (run for start, runs in self.tried if start.role == "reported" for run in runs.values())
@@ -162,7 +160,7 @@ class Search:
         return quotes.is_accepted(self._report.complaint) or any(
             count(value, outcome.printed or "")
             for reading, outcome in self._passes_as_reported()
-            for group in evidence.quoted_values(self._report, reading, False)
+            for group in values.quoted_values(self._report, reading, False)
             for value in group
         )
 
@@ -178,28 +176,26 @@ class Search:
         # A part of the code may be only the contrast, whose values are right.
         most = max((len(reading.shown) for reading, _ in passing), default=0)
         passing = [(reading, printed) for reading, printed in passing if len(reading.shown) == most]
-        if passing and evidence.passes_wrongly(report, passing[0][0]):
+        if passing and failures.passes_wrongly(report, passing[0][0]):
             yield Reproduced(start, passing[0][0], Passes())
         yield self._by_value(start, passing)
         if is_theirs and not (report.error or report.is_good_a_guess):
             yield self._by_claim(start, runs)
-        yield self._by_word(start, passing)
         yield self._by_lack(start, passing)
+        yield self._by_word(start, passing)
 
     def _by_value(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
         report = self._report
         # What a session shows on its way to an error or a crash is mostly right.
         for reading, printed in passing:
-            is_then = (
-                start.is_theirs or start.role == "dated" or evidence.is_told_by_comments(report, printed)
-            )
-            if prints := evidence.wrong_values(report, reading, printed, is_then, start.is_theirs):
-                is_telling = not report.error and evidence.is_telling(prints, report, reading)
+            is_then = start.is_theirs or start.role == "dated" or values.is_told_by_comments(report, printed)
+            if prints := values.wrong_values(report, reading, printed, is_then, start.is_theirs):
+                is_telling = not report.error and values.is_telling(prints, report, reading)
                 is_weak = reading.is_probe and not any(map(recognition.is_distinct, prints.wrong))
                 return Reproduced(start, reading, prints, needs_witness=is_weak or not is_telling)
         for reading, printed in passing if not report.error else ():
             if prints := recognition.recognised(report, reading, printed, ("actual",)):
-                is_telling = any(map(recognition.is_distinct, prints.wrong)) and evidence.is_telling(
+                is_telling = any(map(recognition.is_distinct, prints.wrong)) and values.is_telling(
                     prints, report, reading
                 )
                 return Reproduced(start, reading, prints, needs_witness=not is_telling)
@@ -212,10 +208,14 @@ class Search:
 
     def _by_word(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
         """Look for the `nan` that the report speaks of. In the script, one may be only the input."""
-        word = None if self._report.error else self._report.not_finite
+        report = self._report
+        word, is_strict = (
+            None if report.error else report.not_finite,
+            bool(report.expected or report.wished_errors),
+        )
         for reading, printed in passing:
-            if word and (times := mentions(word, printed)) and not evidence.puts_in(word, reading):
-                return Reproduced(start, reading, NotFinite(word=word, times=times))
+            if word and (where := places(word, printed)) and not values.puts_in(word, reading):
+                return Reproduced(start, reading, NotFinite(word=word, where=where, is_strict=is_strict))
         return None
 
     def _by_lack(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
@@ -228,8 +228,8 @@ class Search:
         expected = (
             recognition.wished_values(self._report, reading) if start.is_theirs else self._report.expected
         )
-        prints = evidence.lacking(self._report, reading, printed, expected)
-        is_plain = start.role in ("reported", "newest") and evidence.lets_it_through(self._report, reading)
+        prints = values.lacking(self._report, reading, printed, expected)
+        is_plain = start.role in ("reported", "newest") and values.lets_it_through(self._report, reading)
         if prints and (prints.right or is_plain) and self.is_steady(start.release, reading):
             prints = prints.but(output=tokens(printed, prints.with_types, digits=5))
         return Reproduced(start, reading, prints, needs_witness=not is_plain) if prints else None
@@ -243,7 +243,7 @@ class Search:
         for reading, outcome in runs:
             if reading.is_probe and prints:
                 continue  # what the reporter did not look at may differ for other reasons
-            if lacks_something(outcome) or evidence.has_pasted_output(self._report, reading, outcome):
+            if lacks_something(outcome) or values.has_pasted_output(self._report, reading, outcome):
                 continue
             first = trials.run(good, reading)
             if first.status != "pass" or not reading.imports:

@@ -9,7 +9,7 @@ from itertools import islice, pairwise, takewhile
 from packaging.version import Version
 
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage import evidence
+from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import gets_to_the_package
@@ -73,7 +73,7 @@ class Starts:
                 if has_a_symptom and trials.has_time_to_spare():
                     yield Start(release, "older")
             yield from self._toward_the_edge()
-            if report.has_a_failure or any(evidence.quoted_values(report, r, True) for r in report.readings):
+            if report.has_a_failure or any(values.quoted_values(report, r, True) for r in report.readings):
                 yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)
                 yield from self._without_a_wheel()
                 yield from self._before_this_python()
@@ -97,10 +97,10 @@ class Starts:
             yield from (release for release in self._trials.on_oldest_python() if release.version == version)
 
     def _may_take_an_old_python(self, version: Version) -> bool:
-        """Tell whether an error is reported on this version, and no Python is named."""
+        """Tell whether an error is quoted for this version, and no Python is named."""
         report = self._report
         is_theirs = version in self._trials.meant_by(report.bad or "")[:1]
-        return bool(report.error) and is_theirs and "python" not in report.environment
+        return bool(report.error and report.error[1]) and is_theirs and "python" not in report.environment
 
     def _beside_the_good_one(self, version: Version) -> Iterator[Release]:
         """Yield a release on an older Python, if it takes that to run the one that the reporter calls good."""

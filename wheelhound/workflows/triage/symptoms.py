@@ -1,5 +1,6 @@
 """A bug as one run showed it, and whether the run of another release shows it too."""
 
+import builtins
 import difflib
 import re
 from functools import partial
@@ -9,10 +10,10 @@ from wheelhound._core.model import Failure, Outcome, Record
 from wheelhound._core.signatures import reads_alike, same
 from wheelhound.workflows.triage.printouts import (
     count,
+    has_layout,
     is_comparable,
     is_restyled,
-    layout,
-    mentions,
+    places,
     spelling,
     tokens,
 )
@@ -38,7 +39,10 @@ _SLIPS = (
     "RecursionError",
     "ZeroDivisionError",
 )
-_PYTHONS_OWN = re.compile(r"TypeError: (\w+\(\) arg \d|unsupported operand|'\w+' object is not|unhashable)")
+_PYTHONS_OWN = re.compile(
+    r"TypeError: (\w+\(\) arg \d|unsupported operand|'\w+' object is not|unhashable|object of)"
+)
+_NOT_YET = re.compile(r"^NotImplementedError|not (yet )?(implemented|supported yet)|not yet supported")
 TELLING_WORDS = 4
 
 
@@ -76,14 +80,14 @@ def is_pythons_own(failure: Failure) -> bool:
     return bool(_PYTHONS_OWN.search(failure.message))
 
 
-def _is_a_slip(failure: Failure) -> bool:
+def is_a_slip(failure: Failure) -> bool:
     """Tell whether an error is one that is seldom raised on purpose."""
     return failure.name in _SLIPS or is_pythons_own(failure)
 
 
 def _is_wished_for(failure: Failure, wishes: list[str]) -> bool:
     if ANY_ERROR in wishes:
-        is_meant = failure.name != "NotImplementedError" and not is_pythons_own(failure)
+        is_meant = not (_NOT_YET.search(failure.message) or is_pythons_own(failure))
         return is_meant and _is_clean(failure)
     return failure.name in wishes
 
@@ -114,12 +118,13 @@ class Fails(Record):
 
     def _is_the_right_error(self, failure: Failure) -> bool:
         own, wishes = self.failure, self.right_errors
-        if not wishes or (_is_a_slip(failure) and failure.name not in wishes):
+        if not wishes or (is_a_slip(failure) and failure.name not in wishes):
             return False
         if failure.name == own.name:
             return is_pythons_own(own) and _is_wished_for(failure, wishes)
-        # In a slip's place any refusal will do. It may be a subclass of the one that they name, or an alias.
-        return _is_wished_for(failure, [*wishes, ANY_ERROR] if _is_a_slip(own) else wishes)
+        # The package's own exception may be a subclass of the one that they ask for.
+        is_its_own = is_a_slip(own) and not hasattr(builtins, failure.name)
+        return _is_wished_for(failure, [*wishes, ANY_ERROR] if is_its_own else wishes)
 
 
 class Prints(Record):
@@ -136,7 +141,7 @@ class Prints(Record):
 
     def times(self, value: str, printed: str, digits: int | None = None) -> int:
         """Return how often an output has a value, in the respects that the report is about."""
-        if self.with_layout and layout(value) not in layout(printed):
+        if self.with_layout and not has_layout(value, printed):
             return 0
         return count(value, printed, self.with_types, digits)
 
@@ -206,18 +211,19 @@ class Prints(Record):
 
 
 class NotFinite(Record):
-    """A `nan` or an `inf` that the reporter complains of in words, and how often the run printed it."""
+    """A `nan` or an `inf` that the reporter complains of in words."""
 
     word: str
-    times: int
+    where: list[int]  # among the numbers that the run printed
+    is_strict: bool  # they ask for a certain value or error, so that not any number is right
 
     def shows(self, outcome: Outcome) -> Shows:
         printed = outcome.printed or ""
         if outcome.status != "pass" or not printed.strip():
             return "other"
-        if mentions(self.word, printed) == self.times:
+        if places(self.word, printed) == self.where:
             return "bug"
-        return "other" if mentions("nan", printed) or mentions("inf", printed) else "fine"
+        return "other" if self.is_strict or places("nan", printed) or places("inf", printed) else "fine"
 
 
 class Passes(Record):

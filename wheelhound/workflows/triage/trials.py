@@ -29,7 +29,7 @@ from wheelhound.runners.suites.command import CommandSuite
 from wheelhound.runners.suites.outcomes import OutcomeReader
 from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.workspace import Workspace
-from wheelhound.workflows.triage.evidence import SCRIPT
+from wheelhound.workflows.triage.failures import SCRIPT
 from wheelhound.workflows.triage.reading import quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Fails, Symptom

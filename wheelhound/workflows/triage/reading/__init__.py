@@ -79,7 +79,7 @@ class Report:
     @property
     def not_finite(self) -> str | None:
         """`nan` or `inf`, if that is the result which it complains of."""
-        return numbers.not_finite(self.complaint, self.passages, self.package)
+        return numbers.not_finite(self.title, self.complaint, self.passages, self.package)
 
     @property
     def is_about_a_bug(self) -> bool:

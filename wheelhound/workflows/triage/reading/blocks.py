@@ -208,6 +208,12 @@ def _inside_a_fence(lines: list[str]) -> str:
     )
 
 
+def _is_commented_out(output: str, report: str) -> bool:
+    """Tell whether the reporter put a # before each line of an output. It may also be what the code prints."""
+    is_marked = "\n" in output and all(line.startswith("# ") for line in output.split("\n"))
+    return is_marked and not re.search(r"""(?i)comment|head(er|ing)|markdown|注释|['"]#""", report)
+
+
 def split(text: str) -> list[Block]:
     found: list[Block] = []
     outside: list[str] = []
@@ -233,12 +239,7 @@ def split(text: str) -> list[Block]:
                 kind = "output"
             if kind == "output":
                 body = _OUTPUT_LABEL.sub("", body)
-                is_commented = above and all(each.startswith("# ") for each in body.split("\n"))
-                if (
-                    is_commented
-                    and "\n" in body
-                    and not re.search(r"""['"]# ?""", above.text if above else "")
-                ):
+                if above and _is_commented_out(body, text):
                     body = re.sub(r"(?m)^# ", "", body)
             found.append(Block(kind, body, language=fence[2].lower()))
     merged: list[list[Block]] = []

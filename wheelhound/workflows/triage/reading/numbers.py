@@ -13,7 +13,12 @@ _RESULT = re.compile(
     r"|出现|返回|输出|得到|产生|变成|[为是])"
     rf"(?:了|全是|全为| +(?:an?|all|only|some)\b)?[ `*]*-?(?:np\.)?{_WORD}"
 )
-_CLAUSE_END = re.compile(r"[,;，；。\n]|\. ")
+_SENTENCE_END = re.compile(r"[。\n]|\. ")
+_BLAMES = re.compile(r"(?i)wrong|incorrect|unexpected|\bbug\b|becomes?\b|出现|变成|异常|错误|不符")
+# The NaN may be what should happen, or one side of a contrast.
+_MAY_BE_RIGHT = re.compile(
+    r"(?i)\b(old\w*|earlier|doc(s|ument\w*)?|by design|but|while|whereas)\b|旧|以前|之前|文档|没有?问题|[但而却]"
+)
 
 
 def _is_of_another_library(clause: str, package: str | None) -> bool:
@@ -22,14 +27,14 @@ def _is_of_another_library(clause: str, package: str | None) -> bool:
     return any(word == "torch" or projects.is_well_known(word) for word in others)
 
 
-def not_finite(complaint: str, passages: list[Passage], package: str | None) -> str | None:
-    """Return `nan` or `inf`, if it is said to be the result, and no wish or praise speaks of either."""
+def not_finite(title: str, complaint: str, passages: list[Passage], package: str | None) -> str | None:
+    """Return `nan` or `inf`, if the title or a complaint calls it the result, and no wish speaks of either."""
     if any(re.search(f"(?i){_WORD}", each.text) for each in passages if each.role == "expected"):
         return None
-    for found in _RESULT.finditer(complaint):
-        clause = _CLAUSE_END.split(complaint[max(found.start() - 200, 0) : found.start()])[-1]
-        # "It is NaN for floats, but 0 for integers" may complain of either.
-        goes_on = re.match(r"[^.。\n]*(\b(but|while|whereas)\b|[但而却])", complaint[found.end() :])
-        if not (is_denied(complaint, found.start()) or goes_on or _is_of_another_library(clause, package)):
+    for sentence in [title, *filter(_BLAMES.search, _SENTENCE_END.split(complaint))]:
+        found = _RESULT.search(sentence)
+        if not found or is_denied(sentence, found.start()) or _MAY_BE_RIGHT.search(sentence):
+            continue
+        if not _is_of_another_library(re.split("[,;，；]", sentence[: found.start()])[-1], package):
             return found[1].lower()
     return None

@@ -99,7 +99,12 @@ def _marked(lines: list[str]) -> list[str]:
             break
         # Only a line that does not parse is touched: a string may have any text.
         mended = _OLD_PRINT.sub(r"\1print(\2)\3", MAGIC.sub(r"\1", half_width(lines[at])))
-        if tree.msg == "unexpected indent" and STATEMENT.match(lines[at]):
+        above = next((line for line in reversed(lines[:at]) if line.strip()), "")
+        if (
+            tree.msg == "unexpected indent"
+            and STATEMENT.match(lines[at])
+            and not above.startswith((" ", "\t"))
+        ):
             lines[at:] = _outdented(lines[at:])
         elif mended != lines[at]:
             lines[at] = mended
@@ -177,7 +182,7 @@ def separated(text: str) -> tuple[str, Outputs]:
         seen, bare, expected = in_comment(comment)
         if seen or expected or (bare and isinstance(node, ast.Expr)):
             outputs.shown += seen
-            outputs.blamed += [value for value in seen if _BLAMES.search(comment) and len(value) > _SHORT]
+            outputs.blamed += [v for v in seen if len(v) > _SHORT and _BLAMES.search(comment.replace(v, ""))]
             outputs.commented += bare
             outputs.expected += expected
             printed.append(node)

@@ -34,7 +34,9 @@ _LABELLED_WISH = re.compile(
 _NOT_RAISED = re.compile(
     r"\w+`? (?:is |was |gets )?(?:not|no longer|never|isn't|wasn't) (?:being )?(?:raised|thrown)"
 )
-_WISH_GOES_ON = r"(?:(?!\b(?:but|got|not|no|now|yet)\b|instead of|rather than)(?:[^.。,，\n]|\.(?=\w)))"
+_WISH_GOES_ON = (
+    r"(?:(?!\b(?:but|got|not|no|now|yet|handle|catch)\b|instead of|rather than)(?:[^.。,，\n]|\.(?=\w)))"
+)
 _SHOULD_RAISE = re.compile(
     rf"(?i:should(?! ?n[o']t)|(?<!un)(?<!as )(?<!n't )(?<!not )expect\w*|no longer)"
     rf"{_WISH_GOES_ON}{{0,70}}\b(?:raise|throw) (?:an? )?`?$"
@@ -50,12 +52,18 @@ _WISHES_AN_ERROR = re.compile(
     r"|\bshould (be (rejected|refused)|reject|refuse)|\bshould ?n[o']t be (allowed|accepted|possible)"
     r"|(does ?n[o']t|fails to) (raise|throw) ((an? |any )?(error|exception)[^\n]{0,3}$|anything)"
     r"|\b(uncaught|unhandled|undocumented) (\w+ )?(exception|\w*error)[^.\n]{0,40}\b(invalid|malformed|corrupt)"
-    r"|\bnot (an? )?(very )?(helpful|informative|clear) (error|exception)|\buncaught python exception|\bfuzzer\b"
-    r"|\b(unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative) (error|exception)"
-    r"|\b(better|clearer|more (helpful|informative|meaningful)) (error|exception)|报错(信息|提示)不(友好|清晰|明确)"
     r"|(?<!不)应该?(报错|抛出?异常)",
     re.MULTILINE,
 )
+_OBSCURE = re.compile(
+    r"(?i)\bnot (an? )?(very )?(helpful|informative|clear) (error|exception)|\buncaught python exception"
+    r"|\b(unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative) (error|exception)"
+    r"|\b(better|clearer|more (helpful|informative|meaningful)) (error|exception)|报错(信息|提示)不(友好|清晰|明确)"
+)
+_WANTS_A_RESULT = re.compile(
+    r"(?i)\b(works?|valid|succeeds?|returns? an?|(should|must) (?!raise|throw|fail))|合法|正常"
+)
+_FORBIDDEN = re.compile(r"(?i)(should(n't| not| never) (raise|throw) (an? )?|不应该?(抛出?|报) ?)`?\Z")
 _ACCEPTED = re.compile(
     r"(?i)silently (accept|allow|pass|pars|succeed)|(accept|allow|pass)\w* silently"
     r"|accepted without|\bliked? an (error|exception)"
@@ -122,6 +130,8 @@ def with_exception_names(prose: str) -> str:
 def is_denied(text: str, at: int) -> bool:
     """Tell whether what stands at this place is said not to happen, or wished for."""
     before = text[max(at - 60, 0) : at]
+    if _FORBIDDEN.search(before):
+        return False  # "it should not raise" says that it does
     is_history = _SUPERSEDED.search(f"{before}\0{text[at : at + 100]}")
     is_wished = _SHOULD_RAISE.search(text[max(at - 100, 0) : at]) or _LABELLED_WISH.search(before)
     return bool(_DENIED.search(before) or _NOT_RAISED.match(text, at) or is_history or is_wished)
@@ -164,6 +174,11 @@ def is_accepted(text: str) -> bool:
     return bool(_ACCEPTED.search(text))
 
 
+def finds_it_obscure(text: str) -> bool:
+    """Tell whether the reporter complains of an error's wording, and does not want a result in its place."""
+    return bool(_OBSCURE.search(text) and not _WANTS_A_RESULT.search(text))
+
+
 def raised(text: str) -> list[str]:
     """Return the types of the exceptions that an output has."""
     return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
@@ -189,7 +204,7 @@ def wished_errors(text: str, expects_a_value: bool) -> list[str]:
     before = (
         r"(?i:should(?! ?n[o']t)|(?<!un)(?<!n't )(?<!not )expect\w*|correctly|rightly|no longer"
         r"|used to(?= raise| throw)"
-        r"|(?:not|n't) (?:raise|throw)|应该|应当|不再|没有抛|未抛|[以之]前会抛)"
+        r"|(?:(?<!should )not|(?<!should)n't) (?:raise|throw)|(?<!不)应[该当]|不再|没有抛|未抛|[以之]前会抛)"
     )
     named = re.finditer(r"[A-Z]\w{1,40}Error|Invalid[A-Z]\w{1,40}", text, re.ASCII)
     wished = re.compile(rf"{before}{_WISH_GOES_ON}{{0,30}}$|{_SHOULD_RAISE.pattern}")

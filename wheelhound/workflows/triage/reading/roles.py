@@ -21,11 +21,6 @@ _MARKS_A_FAULT = re.compile(
 )
 # It has its value, so it does not point at the code below.
 _WHOLE_WISH = re.compile(r"(?i)\bexpect\w* (\w+ ){1,4}to (be|return|give|print) (`[^`]+`|-?[\d.]+)\.? *$")
-# Nor does one that says in words what should happen, unless that is to be like the code.
-_WISH_IN_WORDS = re.compile(
-    r"(?i)\bwould expect (\S+ ){1,6}to (?!work|succeed|behave|look|see|get|give|return|print|output|produce)"
-    r"(?!.*\b(this|these|following|follows|like|below|so|something)\b)\w+ [^.:]+: *$"
-)
 _BRINGS_AN_EXAMPLE = re.compile(r"(?i)(here|below)(['’]s| is) (an?|the) (\w+ ){0,2}(example|repro\w*|MWE)\b")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _EXPECTED_ERROR = re.compile(
@@ -77,7 +72,7 @@ def of_code(text: str, label: str, heading: str) -> Role:
     """Return the role of code that stands below this line, in the section with this heading."""
     if _MARKS_A_FAULT.search(text):
         return "actual"
-    said = _WISH_IN_WORDS.sub("", _WHOLE_WISH.sub("", _asserted(label)))
+    said = _WHOLE_WISH.sub("", _asserted(label))
     last = _SENTENCE_END.split(said)[-1]
     # "The other one works. Here is an example:" brings an example of the bug.
     return _by_cues(text, last if _BRINGS_AN_EXAMPLE.match(last) else said, heading) or "actual"

@@ -1,0 +1,205 @@
+"""Whether a run's failure is one that the reporter gave."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from wheelhound._core.model import Failure, Outcome
+from wheelhound._core.signatures import reads_alike
+from wheelhound.workflows.triage import values
+from wheelhound.workflows.triage.printouts import (
+    tokens,
+)
+from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading.kinds import parse
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, is_a_slip
+
+SCRIPT = "repro.py"
+_NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
+_FRAME = re.compile(r'File "[^"\n]*[/\\](\w+\.py)", line (\d+), in (\w+)')
+_DIES = re.compile(r"(?i)crash|abort")
+_TELLING_FRAMES = 3
+_PASSES_WRONGLY = re.compile(
+    r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
+    r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
+    r"|pass(es|ing) (test|check)[^.\n]{0,30}(show|demonstrat|confirm)|断言[^。\n]{0,10}通过[^。\n]{0,10}(说明|证明)"
+)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]{2,}", text.lower())
+
+
+def failing_line(outcome: Outcome) -> int | None:
+    """Return the script's line at the top of a traceback; or, of one that was too long to keep, its last there."""
+    found = re.search(rf'File "[^"]*{SCRIPT}", line (\d+),? in <module>', outcome.text)
+    if not found and outcome.failure:
+        found = re.search(rf"{SCRIPT}:(\d+)", outcome.failure.site)
+    return int(found[1]) if found else None
+
+
+def _statement(failure: Failure, reading: Reproducer) -> str:
+    """Return the script's own line that failed."""
+    found = re.findall(rf"{SCRIPT}:(\d+)", failure.site)
+    return "".join(reading.code.split("\n")[int(found[-1]) - 1 :][:1]).strip() if found else ""
+
+
+def _is_named(failure: Failure, report: Report) -> bool:
+    """Tell whether the report names this exception, and gives no other message for it."""
+    text, detail = report.complaint, failure.message.partition(": ")[2]
+    places = re.finditer(rf"(?<![A-Za-z0-9_]){re.escape(failure.name)}(?![A-Za-z0-9_])(?:: +(.+))?", text)
+    named = [found for found in places if not quotes.is_denied(text, found.start())]
+    messages = [found[1] for found in named if found[1]]
+    if not messages:
+        is_the_scripts = not failure.frames or failure.on_import
+        return bool(named) and not (failure.name in LACKS and is_the_scripts)
+    if failure.name in _NAMES_ITS_SUBJECT:
+        subjects = re.findall(r"'([\w.]+)'", detail)
+        messages = [message for message in messages if all(subject in message for subject in subjects)]
+    return any(reads_alike(failure.message, f"{failure.name}: {message}") for message in messages)
+
+
+def _is_quoted(failure: Failure, report: Report) -> bool:
+    """Tell whether the report has this exception's words, with its type or without."""
+    detail = failure.message.partition(": ")[2].partition("\n")[0]
+    is_pasted = any(line.strip(" `>") == detail for line in report.complaint.split("\n"))
+    if is_pasted and len(detail.split()) >= TELLING_WORDS and failure.name not in (*LACKS, "KeyError"):
+        return True
+    own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
+    theirs = _words(report.error[1]) if report.error else []
+    if len(theirs) >= TELLING_WORDS and own[: len(theirs)] == theirs:
+        said = own  # they cut it short
+    shared = difflib.SequenceMatcher(None, own, said, autojunk=False).find_longest_match().size
+    return failure.name not in _NAMES_ITS_SUBJECT and shared >= max(TELLING_WORDS, 0.7 * len(own))
+
+
+def follows_their_traceback(outcome: Outcome, report: Report) -> bool:
+    """Tell whether a run failed through the line, or the calls, at which their traceback ends without a message.
+
+    They may have cut it short, or pasted only the first of a chain of exceptions.
+    """
+    failure = outcome.failure
+    if not (failure and failure.frames) or failure.name in (*LACKS, *report.wished_errors):
+        return False
+    if re.search(r"(?m)^[\w.]*[A-Z]\w+: +\S", _FRAME.split(report.complaint)[-1].partition("\n# ")[0]):
+        return False
+    theirs, ours = _FRAME.findall(report.complaint)[-_TELLING_FRAMES:], _FRAME.findall(outcome.text)
+    if "KeyboardInterrupt" in report.complaint:
+        return False  # they ended a hang
+    if not theirs or (report.error and report.error[0] not in outcome.text):
+        return False
+    # Another release than theirs has the same calls on other lines.
+    path, whole = ("".join(f" {file}:{name} " for file, _, name in frames) for frames in (theirs, ours))
+    return theirs[-1] in ours or (len(theirs) == _TELLING_FRAMES and path in whole)
+
+
+def has_its_words(failure: Failure, report: Report) -> bool:
+    """Tell whether the report gives a message for this exception, and does not only name it."""
+    return bool(re.search(rf"{re.escape(failure.name)}: +\S", report.complaint)) or _is_quoted(
+        failure, report
+    )
+
+
+def is_expected_or_missed(failure: Failure, report: Report) -> bool:
+    """Tell whether the report expects or misses this exception, and has no traceback."""
+    is_missed = re.search(rf"\b[Nn]o `?{re.escape(failure.name)}\b", report.complaint)
+    is_expected = any(failure.name in value for value in report.expected)
+    return "Traceback" not in report.log and bool(is_missed or is_expected)
+
+
+def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
+    """Tell whether a failure is one that the reporter gave."""
+    if failure.kind in ("signal", "hang"):
+        cue = quotes.CRASH if failure.kind == "signal" else quotes.HANG
+        is_called_a_crash = failure.kind == "signal" and quotes.says(_DIES, report.complaint)
+        return bool(quotes.says(cue, report.complaint) or (is_called_a_crash and not report.error))
+    if failure.kind == "exit":  # as a command-line program ends
+        return not reading.is_supplied and _is_quoted(failure, report)
+    if _statement(failure, reading).startswith("raise ") and reading.is_supplied:
+        return False
+    if failure.name == "AssertionError" and reading.is_supplied and not failure.frames:
+        return False
+    # Once a crash is mended, its last words may be the message of a clean error.
+    is_crash = report.error and report.error[0] == "crash"
+    return _is_named(failure, report) or (_is_quoted(failure, report) and not is_crash)
+
+
+def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
+    """Tell whether the package raised where a reporter who quotes no error says that it fails.
+
+    That is on a line with such a comment; or, if only the text says so, on the last.
+    """
+    if report.error or not line or not failure.frames or failure.on_import or failure.name in LACKS:
+        return False
+    if failure.name in report.wished_errors:
+        return False
+    body, lines = ast.parse(reading.code).body, reading.code.split("\n")
+    marked = []
+    for node in body:
+        above = lines[node.lineno - 2 : node.lineno - 1]
+        near = [*(each for each in above if each.startswith("#")), *lines[node.lineno - 1 : node.end_lineno]]
+        comments = "\n".join(each.partition("#")[2] for each in near)
+        if quotes.APPROVAL.search(comments) and node.lineno <= line <= (node.end_lineno or 0):
+            return False
+        if quotes.says(quotes.FAILS, comments):
+            marked.append(node)
+    if (
+        not marked
+        and quotes.says(quotes.FAILS, report.complaint)
+        and not values.quoted_values(report, reading, False)
+    ):
+        marked = body[-1:]
+    return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
+
+
+def right_errors(failure: Failure, report: Report) -> list[str]:
+    """Return the errors that would mend a failure. Any refusal mends a slip whose wording is the complaint."""
+    is_about_wording = is_a_slip(failure) and quotes.finds_it_obscure(report.log)
+    return report.wished_errors + ([quotes.ANY_ERROR] if is_about_wording else [])
+
+
+def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
+    """Tell whether a failure is that of a check which says what the reporter expects."""
+    statement = _statement(failure, reading)
+    if failure.name not in ("AssertionError", "Failed") or not re.search(r"assert|raises", statement):
+        return False
+    if reading.is_supplied:
+        quoted = (" ".join(tokens(value)) for value in [*report.expected, *report.actual, *report.commented])
+        return any(value and f" {value} " in f" {' '.join(tokens(statement))} " for value in quoted)
+    return not (report.error and report.error[0] != failure.name) and not passes_wrongly(report, reading)
+
+
+def _asserted(code: str) -> Iterator[tuple[str, object]]:
+    """Yield each expression that code asserts to equal a literal, with that literal."""
+    for line in re.findall(r"(?m)^assert .*", code):
+        match parse(line):
+            case ast.Module([ast.Assert(ast.Compare(left, [ast.Eq()], [right]))]):
+                with suppress(ValueError, TypeError):
+                    yield ast.unparse(left), ast.literal_eval(right)
+
+
+def _is_contradicted(report: Report, reading: Reproducer) -> bool:
+    """Tell whether the report expects another value of an expression than the script asserts."""
+    wished = dict(_asserted(report.wished_code))
+    return any(wished.get(left, value) != value for left, value in _asserted(reading.code))
+
+
+def passes_wrongly(report: Report, reading: Reproducer) -> bool:
+    """Tell whether the reporter says that their check passes because of the bug."""
+    if reading.is_supplied or "assert" not in reading.code:
+        return False
+    checks = re.findall(r"""(?m)^\s*assert .*== *(['"\d].*?) +#(.*)""", reading.code)
+    # assert size == "1000 kB"  # should be 1 MB
+    wishes_otherwise = any(
+        tokens(value)[: len(tokens(asserted))] != tokens(asserted)
+        for asserted, comment in checks
+        for value in quotes.in_comment(comment)[2]
+    )
+    return (
+        wishes_otherwise
+        or _is_contradicted(report, reading)
+        or bool(_PASSES_WRONGLY.search(report.complaint))
+    )

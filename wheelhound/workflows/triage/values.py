@@ -1,0 +1,180 @@
+"""Whether a run that passed prints the values that the reporter saw, or lacks what they expected."""
+
+import ast
+import re
+
+from wheelhound._core.model import Outcome
+from wheelhound.workflows.triage.printouts import (
+    count,
+    is_a_correction,
+    is_comparable,
+    layout,
+    parts,
+    places,
+    prints_in_order,
+    tokens,
+)
+from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import TELLING_WORDS, Prints
+
+_LAYOUT = re.compile(  # in the title
+    r"(?i)white ?space|new ?lines?|line ?breaks?|(blank|empty) lines?|\bindent|\bspacing"
+    r"|\b(extra|missing|leading|double|adds?|removes?|inserts?) (a )?spaces?\b|换行|空格|缩进"
+)
+_TELLING_STEPS = 3
+_SETS_UP = ast.Import | ast.ImportFrom | ast.Assign | ast.FunctionDef | ast.ClassDef
+_MISSES_AN_ERROR = re.compile(r"(?i)\b(does ?n[o']t|fails to|should) (raise|throw)\b|(?<!不)应该?(报错|抛)")
+# The code may then be the case that is right.
+_ELSEWHERE = re.compile(
+    r"(?i)\b(works|fine|(?<!in)valid|replac\w+|chang\w+|swap\w*|instead|if you)\b|正常|换成|改[成为]"
+)
+
+
+def has_values(report: Report) -> bool:
+    """Tell whether the reporter speaks of a value that they saw or expected, in any words."""
+    said = (passage for passage in report.passages if passage.role == "expected")
+    return bool(report.actual or report.expected or any(re.match(r"(?i)expected \w", p.text) for p in said))
+
+
+def _literals(reading: Reproducer) -> list[list[str]]:
+    """Return what a script prints whatever the package does."""
+    calls = (node for node in ast.walk(ast.parse(reading.code)) if isinstance(node, ast.Call))
+    given = (arg for call in calls if ast.unparse(call.func) == "print" for arg in call.args)
+    return [tokens(str(arg.value)) for arg in given if isinstance(arg, ast.Constant)]
+
+
+def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> list[list[str]]:
+    """Return the groups of values that the reporter saw. A run must print all of one group."""
+    # A comment that repeats a part of the pasted output may be the part that is right.
+    commented = [v for v in report.commented if with_comments and not count(v, "\n".join(reading.shown))]
+    loose = [[value] for value in report.actual + commented]
+    fixed = _literals(reading)
+    pieces = ([part for value in group for part in parts(value)] for group in [reading.shown, *loose])
+    groups = ([v for v in group if tokens(v) and tokens(v) not in fixed] for group in pieces)
+    return list(filter(None, groups))
+
+
+def is_told_by_comments(report: Report, printed: str) -> bool:
+    """Tell whether a run prints all the bare values in comments, and those are all that the report has to show.
+
+    An example from the docs has the right values there.
+    """
+    has_more = report.actual or any(reading.shown for reading in report.readings)
+    is_example = re.search(
+        r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log
+    )
+    return not (has_more or is_example) and all(count(value, printed) for value in report.commented)
+
+
+def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> bool:
+    """Tell whether the reporter gave what this run would print, and did not only put a value in their own words."""
+    values = [value for group in quoted_values(report, reading, True) for value in group]
+    in_own_words = (re.fullmatch(r"\w+ ?= ?\S+", value) for value in values)
+    return bool(values) and (outcome.status != "pass" or not all(in_own_words))
+
+
+def prints_expected(expected: list[str], reading: Reproducer, printed: str) -> bool:
+    """Tell whether an expected value was printed, and more often than the script itself spells it."""
+    spelt = tokens(ast.unparse(ast.parse(reading.code)))  # without its comments
+    return any(
+        count(value, printed) > (spelt.count(tokens(value)[0]) if len(tokens(value)) == 1 else 0)
+        for value in expected
+    )
+
+
+def puts_in(word: str, reading: Reproducer) -> bool:
+    """Tell whether a script spells `nan` or `inf` itself, or leaves a gap that prints as that."""
+    code = ast.unparse(ast.parse(reading.code))  # without its comments
+    return bool(places(word, code) or (word == "nan" and re.search(r"[\[,] ?None[,\]]|\bNA\b", code)))
+
+
+def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
+    """Tell whether one run shows the symptom. Beside the expected value, a short one may be chance."""
+    unseen = [value for value in report.actual + report.commented if value not in prints.wrong]
+    if any(is_comparable(value, other) for value in unseen for other in prints.wrong):
+        return False  # of two values that the reporter saw, this may be the right one
+    if not any(prints.right.values()):
+        return bool(prints.wrong)
+    if len(reading.shown) >= _TELLING_STEPS and prints.wrong.keys() & reading.shown:
+        return True
+    return any(
+        len(tokens(value)) > TELLING_WORDS and not count(value, reading.code) for value in prints.wrong
+    )
+
+
+def is_about_types(report: Report) -> bool:
+    return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
+
+
+def _all_pasted(reading: Reproducer, printed: str, with_types: bool) -> list[str]:
+    """Return the lines that a run printed, if the reporter pasted every one. Its labels do not count."""
+    pasted, fixed = "\n".join(reading.shown), _literals(reading)
+    lines = [line for line in printed.split("\n") if tokens(line, with_types) and tokens(line) not in fixed]
+    return lines if all(count(line, pasted, with_types) for line in lines) else []
+
+
+def wrong_values(
+    report: Report, reading: Reproducer, printed: str, with_comments: bool, is_theirs: bool
+) -> Prints | None:
+    """Return the symptom, if the output has values that the reporter saw and did not wish for."""
+    with_types = is_about_types(report)
+    groups = quoted_values(report, reading, with_comments)
+    # A mended release prints what the library that was taken out did, and that is pasted too.
+    if reading.is_cut and is_theirs:
+        groups.append(_all_pasted(reading, printed, with_types))
+    seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
+    with_layout = bool(_LAYOUT.search(report.title))
+    if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):
+        with_layout = True  # which keeps the order of a set
+
+    def form(value: str) -> str | list[str]:
+        return layout(value) if with_layout else tokens(value, with_types)
+
+    wrong = [value for value in seen if form(value) not in map(form, report.expected)]
+    right = [value for value in report.expected if tokens(value)]
+    prints = Prints(
+        wrong={},
+        right={},
+        right_errors=report.wished_errors,
+        with_types=with_types,
+        with_layout=with_layout,
+        is_strict=any(
+            is_comparable(b, a) if b in report.analogous else is_a_correction(b, a)
+            for a in wrong
+            for b in right
+        ),
+    )
+    times = {value: prints.times(value, printed) for value in wrong + right}
+    if not (wrong and all(map(times.get, wrong))):
+        return None
+    return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right})
+
+
+def lets_it_through(report: Report, reading: Reproducer) -> bool:
+    """Tell whether the whole complaint is that a call raises no error, so that a run to the end shows it.
+
+    A comment must say so, on a call that is not indented, since such a one may never be reached. A wish in the text may
+    be about other input, and counts only if it is the title, and the report has one piece of code with one call.
+    """
+    if not reading.is_complete or reading.is_guess or reading.is_supplied or report.error or report.expected:
+        return False
+    marks = re.findall(r"(?m)^\w[^#\n]*\) *#(?!.*\bor\b)(.*)", reading.code)
+    if quotes.asked_for("\n".join(marks), []):
+        return True
+    *before, last = ast.parse(reading.code).body
+    is_one_call = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)
+    is_alone = len(report.readings) == 1 and all(isinstance(node, _SETS_UP) for node in before)
+    is_the_point = quotes.wished_errors(report.title, False) and _MISSES_AN_ERROR.search(report.title)
+    return bool(is_one_call and is_alone and is_the_point and not _ELSEWHERE.search(report.log))
+
+
+def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:
+    """Return the symptom, if a run that passed has none of the values, or not the error, that the reporter expected."""
+    with_types = is_about_types(report)
+    right = {value: count(value, printed, with_types) for value in expected if tokens(value)}
+    if not (report.wished_errors or (right and not prints_expected(expected, reading, printed))):
+        return None
+    return Prints(
+        wrong={}, right=right, right_errors=report.wished_errors, with_types=with_types, is_strict=False
+    )
