@@ -496,6 +496,7 @@ NAN, FINITE = returns("[1.5, float('nan')]"), returns("[1.5, 0.25]")
             [NAN, returns("[float('nan'), 1.5]")],
             "inconclusive",
         ),
+        (f"# It returns NaN\npkg 1.0\n{PRINTS}", [NAN, returns(None)], "inconclusive"),
         (f"# It should return NaN\n{PRINTS}", [FINITE, NAN], "inconclusive"),
         (f"# Unlike others\n{PRINTS}PyTorch returns nan here.", [FINITE, NAN], "inconclusive"),
         (f"# Odd\n{PRINTS}It gives NaN for floats, but a number for this.", [FINITE, NAN], "inconclusive"),

@@ -223,7 +223,8 @@ class NotFinite(Record):
             return "other"
         if places(self.word, printed) == self.where:
             return "bug"
-        return "other" if self.is_strict or places("nan", printed) or places("inf", printed) else "fine"
+        is_finite = re.search(r"\d", printed) and not (places("nan", printed) or places("inf", printed))
+        return "fine" if is_finite and not self.is_strict else "other"
 
 
 class Passes(Record):
