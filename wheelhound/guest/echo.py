@@ -6,13 +6,23 @@ import sys
 import threading
 import traceback
 import types
-from typing import Any
+from typing import Any, Dict
 
 
 def _end_with(error: Any) -> None:
     """An exception in a thread is a failure too."""
     traceback.print_exception(error.exc_type, error.exc_value, error.exc_traceback)
     os._exit(1)
+
+
+def _run(tree: Any, mode: str, names: Dict[str, Any]) -> None:
+    """Run code, which may `await` outside a function, as in a notebook."""
+    code = compile(tree, sys.argv[0], mode, getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0))
+    waiting = eval(code, names)
+    if isinstance(waiting, types.CoroutineType):
+        import asyncio  # few scripts need it, and it is slow to load
+
+        asyncio.run(waiting)
 
 
 def main() -> None:
@@ -25,11 +35,11 @@ def main() -> None:
     script = sys.modules["__main__"] = types.ModuleType("__main__")
     script.__file__ = sys.argv[0]
     if prints or not isinstance(last, ast.Expr):
-        exec(compile(tree, sys.argv[0], "exec"), vars(script))
+        _run(tree, "exec", vars(script))
     else:
         tree.body.pop()
-        exec(compile(tree, sys.argv[0], "exec"), vars(script))
-        exec(compile(ast.Interactive([last]), sys.argv[0], "single"), vars(script))
+        _run(tree, "exec", vars(script))
+        _run(ast.Interactive([last]), "single", vars(script))
 
 
 if __name__ == "__main__":

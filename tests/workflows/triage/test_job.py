@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from bug_reports import BAD, CRASHES, ERROR, EXITS, GOOD, PRINTS, RAISES, WORDY, fenced
+from bug_reports import BAD, CRASHES, ERROR, EXITS, GOOD, PRINTS, RAISES, RIGHT, WORDY, WRONG, fenced
 from world import bisect, need, returns, spans, wheelhound
 
 
@@ -724,3 +724,21 @@ def test_the_error_that_they_ask_for_is_no_symptom_where_their_traceback_has_it_
     text = f"I would expect it to raise a `KeyError`.\n{PRINTS}```\n{chain}\n```"
     sources = RAISES, "def value():\n    raise OSError('cannot split the units')\n", RAISES
     assert triage(text, *sources)["fixed_in"] == "1.2"
+
+
+@pytest.mark.parametrize(
+    ("words", "first_bad"),
+    [("Since pkg 1.1 this is off.", "1.1"), ("After upgrading to pkg 1.1 this is off.", None)],
+)
+def test_the_release_before_the_one_that_a_bug_began_with_is_the_good_one(triage, words, first_bad):
+    assert triage(f"{words}\n{PRINTS}", GOOD, RAISES)["first_bad"] == first_bad
+
+
+def test_code_from_a_notebook_may_await(triage):
+    text = fenced("import pkg\nawait pkg.value()") + ERROR
+    assert triage(text, f"async {RAISES}", f"async {GOOD}")["fixed_in"] == "1.1"
+
+
+def test_beside_a_cut_traceback_an_output_is_no_symptom(triage):
+    text = f"{PRINTS}For me:\n```\n1 hour and 60 minutes\n```\nFor him:\n```\nTraceback (most recent call last):\n```"
+    assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"

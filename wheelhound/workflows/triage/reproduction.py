@@ -51,6 +51,17 @@ class Search:
             (r for version in meant for r in releases if r.version == version != beside.version), None
         )
 
+    def _implied_good(self, bad: Release) -> Release | None:
+        """Return the release before this one, if the reporter says that the bug began with it."""
+        if (
+            not self._report.began_with_bad
+            or [bad.version] != self._trials.meant_by(self._report.bad or "")[:1]
+        ):
+            return None
+        return next(
+            (r for r in reversed(self._trials.releases(bad.environment)) if r.version < bad.version), None
+        )
+
     def candidates(self) -> Iterator[Reproduced]:
         """Yield each run that shows a symptom. One that `needs_witness` may turn out to show none."""
         seen, given = set(), []
@@ -167,8 +178,8 @@ class Search:
     def _by_output(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Iterator[Reproduced | None]:
         report, is_theirs = self._report, start.is_theirs
         # Where the reported version gives other values, those that another release gives may be the right ones.
-        has_message = report.error and report.error[1]  # a type alone may be only mentioned
-        if has_message or (not is_theirs and self._starts.has_run("reported")):
+        is_pasted = report.error[1] if report.error else report.has_a_failure  # a type may be only mentioned
+        if is_pasted or (not is_theirs and self._starts.has_run("reported")):
             return
         passing = [
             (r, outcome.printed or "") for r, outcome in runs if outcome.status == "pass" and r.imports
@@ -236,7 +247,8 @@ class Search:
 
     def _by_claim(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Reproduced | None:
         """With no error and no value to go by, the reporter may still have said which release is right."""
-        good, trials = self.claimed_good(start.release), self._trials
+        named, trials = self.claimed_good(start.release), self._trials
+        good = named or self._implied_good(start.release)
         if not good:
             return None
         prints = any(outcome.printed for reading, outcome in runs if not reading.is_probe)
@@ -251,7 +263,7 @@ class Search:
             if outcome.failure and not outcome.failure.on_import:
                 return Reproduced(start, reading, Fails(failure=outcome.failure, right_errors=[]))
             right, wrong = spelling(first.printed or ""), spelling(outcome.printed or "")
-            if outcome.status == "pass" and right != wrong and self.is_steady(good, reading):
+            if named and outcome.status == "pass" and right != wrong and self.is_steady(good, reading):
                 is_steady = self.is_steady(start.release, reading)
                 return Reproduced(start, reading, Departs(good=right, bad=wrong if is_steady else None))
         return None

@@ -45,6 +45,7 @@ class Report:
     good: str | None
     bad: str | None
     is_good_a_guess: bool  # it is only the older of two that are named
+    began_with_bad: bool  # "since 1.2", so the release before it is good
     hints: list[str]  # other numbers that may be the version, the likeliest first
     complained_of: list[str]  # every version that it names and does not call good
     readings: list[Reproducer]  # the likeliest first
@@ -142,6 +143,7 @@ def read(text: str, package: str | None = None) -> Report:
         good=good,
         bad=bad,
         is_good_a_guess=is_good_a_guess,
+        began_with_bad=bool(bad and not good and versions.began_with(prose, package, bad)),
         hints=[hint for hint in versions.hints(blocks, package) if hint != good],
         complained_of=versions.complained_of(blocks, package),
         readings=scripts,

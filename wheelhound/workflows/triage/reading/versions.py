@@ -237,6 +237,13 @@ def hints(blocks: list[Block], package: str | None) -> list[str]:
     return [version for version in dict.fromkeys(likely) if not version.startswith("0.0.0")][:10]
 
 
+def began_with(prose: str, package: str | None, version: str) -> bool:
+    """Tell whether a bug is said to have come with this version. After "upgrading to" it, it may be older."""
+    owner = "|".join(map(re.escape, [*_names(package), "version", "release"]))
+    began = r"(?<!ever )\bsince|\bstarting (?:with|from|in)|\b(?:introduced|regression) (?:in|by|with)"
+    return bool(re.search(rf"(?i)(?:{began}) (?:`?(?:{owner})`? )*`?v?{re.escape(version)}(?!\.?\d)", prose))
+
+
 def names_a_commit(text: str) -> bool:
     return bool(re.search(r"(?i)commit(?: hash| id| sha)?\W{0,20}[0-9a-f]{7,40}\b", text))
 
