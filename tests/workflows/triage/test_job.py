@@ -742,3 +742,9 @@ def test_code_from_a_notebook_may_await(triage):
 def test_beside_a_cut_traceback_an_output_is_no_symptom(triage):
     text = f"{PRINTS}For me:\n```\n1 hour and 60 minutes\n```\nFor him:\n```\nTraceback (most recent call last):\n```"
     assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("more", "verdict"), [("", "fixed"), ("The input is valid.", "inconclusive")])
+def test_a_slip_that_the_title_calls_a_crash_is_mended_by_a_clean_error(triage, more, verdict):
+    text = f"# It crashes\npkg 1.0\n{PRINTS}```\nZeroDivisionError: division by zero\n```\n{more}"
+    assert triage(text, "def value():\n    1 / 0\n", WORDY)["verdict"] == verdict

@@ -583,3 +583,26 @@ def test_comment_marks_that_are_the_point_stay_in_an_output(triage):
 def test_an_assertion_that_the_expected_section_spells_otherwise_is_their_check(triage):
     text = fenced("import pkg\none = 1\nassert pkg.value() == one, 'no'") + "### Expected\n"
     assert triage(text + fenced("assert pkg.value() == 1"), BAD, GOOD)["fixed_in"] == "1.1"
+
+
+def test_a_comma_counts_in_a_report_about_one(triage):
+    text = f"pkg 1.1\n{PRINTS}It gives `Monday, 6 May`, or it gives `Monday 6 May`, with no comma."
+    sources = (returns(f"'Monday{mark} 6 May'") for mark in (",", "", ","))
+    result = triage(text, *sources)
+    assert (result["first_bad"], result["fixed_in"]) == ("1.1", "1.2")
+
+
+def test_a_change_of_quotes_may_be_the_fix_in_a_report_about_them(triage):
+    text = f"# The name is not quoted\npkg 1.0\n{PRINTS}```\nSELECT a FROM b\n```"
+    sources = (returns(repr(f"SELECT {name} FROM b")) for name in ("a", '"a"'))
+    assert triage(text, *sources)["verdict"] == "inconclusive"
+
+
+def test_a_short_value_is_no_symptom_where_the_session_does_not_show(triage):
+    text = "# It gives 0\npkg 1.0\n" + fenced(">>> import pkg\n>>> len('')\n0\n>>> pkg.value()\n0")
+    assert triage(text, GOOD, GOOD)["verdict"] != "always_failed"
+
+
+def test_an_output_under_another_librarys_name_is_the_reference(triage):
+    text = f"pkg 1.0\n{PRINTS}torch的output\n```\n[0.5, 0.375]\n```\npkg的output\n```\n[0.5, 0.25]\n```"
+    assert triage(text, returns("[0.5, 0.25]"), returns("[0.5, 0.25]"))["verdict"] == "always_failed"

@@ -1,5 +1,6 @@
 """Follow a reproduced bug through the releases: where it began, and where it ended."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -9,7 +10,7 @@ from wheelhound._core import notes
 from wheelhound._core.model import Fault, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
-from wheelhound.workflows.triage.printouts import prints_in_order, tokens
+from wheelhound.workflows.triage.printouts import prints_in_order, spelling, tokens
 from wheelhound.workflows.triage.reading import Report, rewrites
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
@@ -165,6 +166,8 @@ class Course:
             return True  # the release that was taken for the good one is the odd one out
         if isinstance(symptom, Prints) and self._is_inverted():
             return True
+        if isinstance(symptom, Prints) and not is_mended and self._is_requoted(newest):
+            return True
         if is_mended and not self._report.is_good_a_guess and isinstance(symptom, Prints):
             called_good = self._trials.meant_by(self._report.good or "")[:1]
             if self._bad.version in called_good:
@@ -179,6 +182,15 @@ class Course:
         runs = [self._trials.run(release, reading) for release in (self._bad, newest)]
         then, now = (tokens(run.printed or "", with_types=False, digits=5) for run in runs)
         return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
+
+    def _is_requoted(self, newest: Release) -> bool:
+        """Tell whether the report is about quotes and the newest has others. Values are matched without them."""
+        if not re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title):
+            return False
+        then, now = (
+            self._trials.run(each, self._found.reading).printed or "" for each in (self._bad, newest)
+        )
+        return spelling(then) != spelling(now)
 
     def _is_inverted(self) -> bool:
         """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""

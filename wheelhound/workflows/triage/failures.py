@@ -156,9 +156,9 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
 
 
 def right_errors(failure: Failure, report: Report) -> list[str]:
-    """Return the errors that would mend a failure. Any refusal mends a slip whose wording is the complaint."""
-    is_about_wording = is_a_slip(failure) and quotes.finds_it_obscure(report.log)
-    return report.wished_errors + ([quotes.ANY_ERROR] if is_about_wording else [])
+    """Return the errors that would mend a failure. Any refusal may mend a slip."""
+    is_enough = is_a_slip(failure) and quotes.would_take_a_refusal(report.title, report.log)
+    return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
 
 
 def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:

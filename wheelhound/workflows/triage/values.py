@@ -6,6 +6,7 @@ import re
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage.printouts import (
     count,
+    has_layout,
     is_a_correction,
     is_comparable,
     layout,
@@ -94,6 +95,9 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     unseen = [value for value in report.actual + report.commented if value not in prints.wrong]
     if any(is_comparable(value, other) for value in unseen for other in prints.wrong):
         return False  # of two values that the reporter saw, this may be the right one
+    is_short = all(len(tokens(value)) <= 2 for value in prints.wrong)
+    if is_short and len(reading.shown) > 1 and not prints.wrong.keys() & reading.shown:
+        return False  # the pasted session did not show, and any of its lines may end with such a value
     if not any(prints.right.values()):
         return bool(prints.wrong)
     if len(reading.shown) >= _TELLING_STEPS and prints.wrong.keys() & reading.shown:
@@ -125,6 +129,9 @@ def wrong_values(
         groups.append(_all_pasted(reading, printed, with_types))
     seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
     with_layout = bool(_LAYOUT.search(report.title))
+    if re.search(r"(?i)\bcommas?\b|逗号", report.complaint) and any(has_layout(v, printed) for v in seen):
+        # Tokens have no commas, so the right value passes for the wrong one.
+        with_layout, seen = True, [value for value in seen if has_layout(value, printed)]
     if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):
         with_layout = True  # which keeps the order of a set
 

@@ -7,7 +7,7 @@ from wheelhound import projects
 from wheelhound._core.faults import faults_in
 from wheelhound._core.results import ReportKind
 from wheelhound._core.text import half_width, plain
-from wheelhound.workflows.triage.reading import facts, numbers, quotes, versions
+from wheelhound.workflows.triage.reading import facts, libraries, numbers, quotes, versions
 from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
@@ -118,6 +118,7 @@ def read(text: str, package: str | None = None) -> Report:
     good, bad, is_good_a_guess = versions.claims(blocks, package)
     if good and bad and not is_good_a_guess:
         blocks = versions.under_the_good_one(blocks, package, good, bad)
+    blocks = libraries.with_references(blocks, package)
     results = _without_versions(blocks)
     parts = snippets(results)
     scripts = readings(blocks, parts, customary)

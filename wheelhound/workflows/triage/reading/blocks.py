@@ -63,7 +63,7 @@ class Block:
     heading: str = ""  # of its section
     language: str = ""
     is_approved: bool = False  # by the words just after it
-    is_of_the_good_version: bool = False  # by the line before it
+    is_reference: bool = False  # the line before it names the good version, or another library
     follows_title: bool = False
 
     @property
@@ -78,7 +78,7 @@ class Block:
             return "expected"
         label = "" if self.follows_title else self.label
         # The good version counts as a heading would, since the line may go on: "1.2 worked, but now".
-        heading = "expected" if self.is_of_the_good_version else self.heading
+        heading = "expected" if self.is_reference else self.heading
         if self.kind in ("code", "session"):
             return roles.of_code(self.text, label, heading)
         return roles.of_output(self.text, label, heading)

@@ -2,7 +2,7 @@
 
 import re
 
-from wheelhound import projects
+from wheelhound.workflows.triage.reading.libraries import names_another
 from wheelhound.workflows.triage.reading.passages import Passage
 from wheelhound.workflows.triage.reading.quotes import is_denied
 
@@ -21,12 +21,6 @@ _MAY_BE_RIGHT = re.compile(
 )
 
 
-def _is_of_another_library(clause: str, package: str | None) -> bool:
-    words = set(re.findall(r"[a-z]+", clause.lower().replace("pytorch", "torch")))
-    others = words - projects.spellings(package or "")
-    return any(word == "torch" or projects.is_well_known(word) for word in others)
-
-
 def not_finite(title: str, complaint: str, passages: list[Passage], package: str | None) -> str | None:
     """Return `nan` or `inf`, if the title or a complaint calls it the result, and no wish speaks of either."""
     if any(re.search(f"(?i){_WORD}", each.text) for each in passages if each.role == "expected"):
@@ -35,6 +29,6 @@ def not_finite(title: str, complaint: str, passages: list[Passage], package: str
         found = _RESULT.search(sentence)
         if not found or is_denied(sentence, found.start()) or _MAY_BE_RIGHT.search(sentence):
             continue
-        if not _is_of_another_library(re.split("[,;，；]", sentence[: found.start()])[-1], package):
+        if not names_another(re.split("[,;，；]", sentence[: found.start()])[-1], package):
             return found[1].lower()
     return None

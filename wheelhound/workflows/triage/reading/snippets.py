@@ -95,7 +95,11 @@ def _is_typed(line: str, step: _Step) -> bool:
 
 
 def _only_asks_for_a_version(statement: str) -> bool:
-    return bool(re.fullmatch(r"(print\()?[\w.]+\.(__version__|VERSION)\)?", statement))
+    return bool(
+        re.fullmatch(
+            r"(print\()?[\w.]+\.(__version__|VERSION|(version\.show|show_versions)\(\))\)?", statement
+        )
+    )
 
 
 def _unwrapped(statement: str) -> str:

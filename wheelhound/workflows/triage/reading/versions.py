@@ -182,9 +182,7 @@ def under_the_good_one(blocks: list[Block], package: str | None, good: str, bad:
     over = [[found[1] for found, _ in _own_versions(half_width(b.label), _names(package))] for b in blocks]
     has_both = any(named == [bad] and b.kind != "prose" for b, named in zip(blocks, over, strict=True))
     return [
-        replace(
-            block, is_of_the_good_version=has_both and named == [good] and not _BEYOND.search(block.label)
-        )
+        replace(block, is_reference=has_both and named == [good] and not _BEYOND.search(block.label))
         for block, named in zip(blocks, over, strict=True)
     ]
 
