@@ -1,6 +1,7 @@
 """Run a reproducer. If it prints nothing itself, show the value of its last line, as a notebook would."""
 
 import ast
+import functools
 import os
 import sys
 import threading
@@ -15,14 +16,19 @@ def _end_with(error: Any) -> None:
     os._exit(1)
 
 
+@functools.lru_cache(maxsize=None)
+def _loop() -> Any:
+    import asyncio  # few scripts need it, and it is slow to load
+
+    return asyncio.new_event_loop()
+
+
 def _run(tree: Any, mode: str, names: Dict[str, Any]) -> None:
     """Run code, which may `await` outside a function, as in a notebook."""
     code = compile(tree, sys.argv[0], mode, getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0))
     waiting = eval(code, names)
     if isinstance(waiting, types.CoroutineType):
-        import asyncio  # few scripts need it, and it is slow to load
-
-        asyncio.run(waiting)
+        _loop().run_until_complete(waiting)
 
 
 def main() -> None:

@@ -744,7 +744,15 @@ def test_beside_a_cut_traceback_an_output_is_no_symptom(triage):
     assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
 
 
-@pytest.mark.parametrize(("more", "verdict"), [("", "fixed"), ("The input is valid.", "inconclusive")])
-def test_a_slip_that_the_title_calls_a_crash_is_mended_by_a_clean_error(triage, more, verdict):
-    text = f"# It crashes\npkg 1.0\n{PRINTS}```\nZeroDivisionError: division by zero\n```\n{more}"
-    assert triage(text, "def value():\n    1 / 0\n", WORDY)["verdict"] == verdict
+def test_a_slip_that_the_title_calls_a_crash_is_not_mended_by_another_error(triage):
+    text = (
+        f"# It crashes\npkg 1.0\n{PRINTS}```\nZeroDivisionError: division by zero\n```\nI wanted the table."
+    )
+    assert triage(text, "def value():\n    1 / 0\n", WORDY)["verdict"] == "inconclusive"
+
+
+def test_all_that_a_script_awaits_runs_on_one_loop(triage):
+    source = "import asyncio\nloops = set()\nasync def value():\n    loops.add(asyncio.get_running_loop())\n"
+    source += "    if len(loops) > 1:\n        raise KeyError('no such unit')\n"
+    text = fenced("import pkg\nawait pkg.value()\nawait pkg.value()") + ERROR
+    assert triage(text, f"async {RAISES}", source)["fixed_in"] == "1.1"

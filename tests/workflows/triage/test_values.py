@@ -592,10 +592,11 @@ def test_a_comma_counts_in_a_report_about_one(triage):
     assert (result["first_bad"], result["fixed_in"]) == ("1.1", "1.2")
 
 
-def test_a_change_of_quotes_may_be_the_fix_in_a_report_about_them(triage):
+@pytest.mark.parametrize("names", [("a", '"a"'), ('"a"', "a")])
+def test_a_change_of_quotes_may_be_the_point_in_a_report_about_them(triage, names):
     text = f"# The name is not quoted\npkg 1.0\n{PRINTS}```\nSELECT a FROM b\n```"
-    sources = (returns(repr(f"SELECT {name} FROM b")) for name in ("a", '"a"'))
-    assert triage(text, *sources)["verdict"] == "inconclusive"
+    sources = (returns(repr(f"SELECT {name} FROM b")) for name in names)
+    assert triage(text.replace("1.0", f"1.{names.index('a')}"), *sources)["verdict"] == "inconclusive"
 
 
 def test_a_short_value_is_no_symptom_where_the_session_does_not_show(triage):
@@ -606,3 +607,13 @@ def test_a_short_value_is_no_symptom_where_the_session_does_not_show(triage):
 def test_an_output_under_another_librarys_name_is_the_reference(triage):
     text = f"pkg 1.0\n{PRINTS}torch的output\n```\n[0.5, 0.375]\n```\npkg的output\n```\n[0.5, 0.25]\n```"
     assert triage(text, returns("[0.5, 0.25]"), returns("[0.5, 0.25]"))["verdict"] == "always_failed"
+
+
+def test_a_library_that_is_only_installed_gives_no_reference(triage):
+    text = f"{PRINTS}Result with numpy installed:\n```\n[0.5, 0.25]\n```\nResult with only pkg:\n```\n[0.5, 0.375]\n```"
+    assert triage(text, returns("[0.5, 0.375]"), returns("[0.5, 0.25]"))["verdict"] != "fixed"
+
+
+def test_a_comma_in_the_input_does_not_make_spaces_count(triage):
+    text = f"pkg 1.0\n{PRINTS}It returns `[10, 20, 31]` for my comma separated file."
+    assert triage(text, returns("'[10, 20, 31]'"), returns("'[10,20,31]'"))["verdict"] == "always_failed"

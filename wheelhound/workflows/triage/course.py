@@ -184,13 +184,16 @@ class Course:
         return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
 
     def _is_requoted(self, newest: Release) -> bool:
-        """Tell whether the report is about quotes and the newest has others. Values are matched without them."""
+        """Tell whether the report is about quotes, and releases that seem to have the bug differ in those."""
         if not re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title):
             return False
-        then, now = (
-            self._trials.run(each, self._found.reading).printed or "" for each in (self._bad, newest)
-        )
-        return spelling(then) != spelling(now)
+        alike = [
+            each
+            for each in (self._bad, newest, *strides(self._older(self._bad)))
+            if self._shows(each) == "bug"
+        ]
+        outputs = (self._trials.run(each, self._found.reading).printed or "" for each in alike)
+        return len({tuple(spelling(output)) for output in outputs}) > 1
 
     def _is_inverted(self) -> bool:
         """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""

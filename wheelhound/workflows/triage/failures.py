@@ -157,7 +157,7 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
 
 def right_errors(failure: Failure, report: Report) -> list[str]:
     """Return the errors that would mend a failure. Any refusal may mend a slip."""
-    is_enough = is_a_slip(failure) and quotes.would_take_a_refusal(report.title, report.log)
+    is_enough = is_a_slip(failure) and quotes.finds_it_obscure(report.log)
     return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
 
 

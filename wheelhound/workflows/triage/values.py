@@ -23,6 +23,10 @@ _LAYOUT = re.compile(  # in the title
     r"(?i)white ?space|new ?lines?|line ?breaks?|(blank|empty) lines?|\bindent|\bspacing"
     r"|\b(extra|missing|leading|double|adds?|removes?|inserts?) (a )?spaces?\b|换行|空格|缩进"
 )
+_A_COMMA = re.compile(
+    r"(?i)\b(no|missing|extra|trailing|stray|(adds|drops|lacks|loses) (an?|the)) commas?\b"
+    r"|\bcommas?\W{1,2}((is|are) (missing|lost|gone|dropped|added)|disappear)|[多少]了?(一个)?逗号"
+)
 _TELLING_STEPS = 3
 _SETS_UP = ast.Import | ast.ImportFrom | ast.Assign | ast.FunctionDef | ast.ClassDef
 _MISSES_AN_ERROR = re.compile(r"(?i)\b(does ?n[o']t|fails to|should) (raise|throw)\b|(?<!不)应该?(报错|抛)")
@@ -129,7 +133,7 @@ def wrong_values(
         groups.append(_all_pasted(reading, printed, with_types))
     seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
     with_layout = bool(_LAYOUT.search(report.title))
-    if re.search(r"(?i)\bcommas?\b|逗号", report.complaint) and any(has_layout(v, printed) for v in seen):
+    if _A_COMMA.search(report.complaint) and any(has_layout(v, printed) for v in seen):
         # Tokens have no commas, so the right value passes for the wrong one.
         with_layout, seen = True, [value for value in seen if has_layout(value, printed)]
     if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):

@@ -7,6 +7,8 @@ from wheelhound import projects
 from wheelhound.workflows.triage.reading.blocks import Block
 
 _LONGEST_LABEL = 40
+# The other library may be a dependency, or the input's type.
+_CIRCUMSTANCE = re.compile(r"(?i)\d|\b(with|without|under|using|installed|input|backend)\b|输入|安装")
 
 
 def _words(text: str) -> set[str]:
@@ -22,8 +24,7 @@ def with_references(blocks: list[Block], package: str | None) -> list[Block]:
     """Return them with the outputs marked that stand under another library's name, if one is under the package's."""
 
     def owner(block: Block) -> str | None:
-        # With a number, it may be the version of a dependency.
-        if block.kind != "output" or len(block.label) > _LONGEST_LABEL or re.search(r"\d", block.label):
+        if block.kind != "output" or len(block.label) > _LONGEST_LABEL or _CIRCUMSTANCE.search(block.label):
             return None
         is_ours = bool(_words(block.label) & projects.spellings(package or ""))
         if is_ours == names_another(block.label, package):

@@ -174,11 +174,9 @@ def is_accepted(text: str) -> bool:
     return bool(_ACCEPTED.search(text))
 
 
-def would_take_a_refusal(title: str, text: str) -> bool:
-    """Tell whether the reporter calls an error obscure or a crash, and does not want a result in its place."""
-    return bool(
-        (_OBSCURE.search(text) or re.search(r"(?i)\bcrash", title)) and not _WANTS_A_RESULT.search(text)
-    )
+def finds_it_obscure(text: str) -> bool:
+    """Tell whether the reporter complains of an error's wording, and does not want a result in its place."""
+    return bool(_OBSCURE.search(text) and not _WANTS_A_RESULT.search(text))
 
 
 def raised(text: str) -> list[str]:
