@@ -53,14 +53,11 @@ class Search:
 
     def _implied_good(self, bad: Release) -> Release | None:
         """Return the release before this one, if the reporter says that the bug began with it."""
-        if (
-            not self._report.began_with_bad
-            or [bad.version] != self._trials.meant_by(self._report.bad or "")[:1]
-        ):
+        is_the_first = bad.version in self._trials.meant_by(self._report.bad or "")[:1]
+        if not (self._report.began_with_bad and is_the_first):
             return None
-        return next(
-            (r for r in reversed(self._trials.releases(bad.environment)) if r.version < bad.version), None
-        )
+        older = [each for each in self._trials.releases(bad.environment) if each.version < bad.version]
+        return older[-1] if older else None
 
     def candidates(self) -> Iterator[Reproduced]:
         """Yield each run that shows a symptom. One that `needs_witness` may turn out to show none."""
@@ -220,10 +217,8 @@ class Search:
     def _by_word(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
         """Look for the `nan` that the report speaks of. In the script, one may be only the input."""
         report = self._report
-        word, is_strict = (
-            None if report.error else report.not_finite,
-            bool(report.expected or report.wished_errors),
-        )
+        word = None if report.error else report.not_finite
+        is_strict = bool(report.expected or report.wished_errors)
         for reading, printed in passing:
             if word and (where := places(word, printed)) and not values.puts_in(word, reading):
                 return Reproduced(start, reading, NotFinite(word=word, where=where, is_strict=is_strict))
