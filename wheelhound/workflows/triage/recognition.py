@@ -1,6 +1,5 @@
 """Look for a run's results in the reporter's own words. It finds the values that no rule took from the report."""
 
-import ast
 import re
 
 from wheelhound.workflows.triage.printouts import count, is_a_correction, is_comparable, tokens
@@ -42,7 +41,7 @@ class _Run:
 
     def __init__(self, reading: Reproducer, printed: str, with_types: bool) -> None:
         self._with_types = with_types
-        self._code = _joined(ast.unparse(ast.parse(reading.code)), with_types)  # without its comments
+        self._code = _joined(reading.without_comments, with_types)
         self._lines = list(dict.fromkeys(_whole_values(printed.split("\n")[-_MOST_LINES:])))
         self._words = "\n".join(_joined(line, with_types) for line in printed.split("\n")[-_MOST_LINES:])
 

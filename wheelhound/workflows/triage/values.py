@@ -81,7 +81,7 @@ def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> 
 
 def prints_expected(expected: list[str], reading: Reproducer, printed: str) -> bool:
     """Tell whether an expected value was printed, and more often than the script itself spells it."""
-    spelt = tokens(ast.unparse(ast.parse(reading.code)))  # without its comments
+    spelt = tokens(reading.without_comments)
     return any(
         count(value, printed) > (spelt.count(tokens(value)[0]) if len(tokens(value)) == 1 else 0)
         for value in expected
@@ -90,7 +90,7 @@ def prints_expected(expected: list[str], reading: Reproducer, printed: str) -> b
 
 def puts_in(word: str, reading: Reproducer) -> bool:
     """Tell whether a script spells `nan` or `inf` itself, or leaves a gap that prints as that."""
-    code = ast.unparse(ast.parse(reading.code))  # without its comments
+    code = reading.without_comments
     return bool(places(word, code) or (word == "nan" and re.search(r"[\[,] ?None[,\]]|\bNA\b", code)))
 
 

@@ -191,10 +191,8 @@ def asked_for(comments: str, expected: list[str]) -> list[str]:
         r"(?im)^ *(?:this |it )?(?:should (?:raise|throw)|expected:) (?:an? )?`?([\w.]+)\b(?!.*\bbug)",
         comments,
     )
-    wishes += [
-        "error"
-        for _ in re.findall(r"(?im)^ *(?:this |it )?should (?:fail|error)(?:[,.!]| *$| but)", comments)
-    ]
+    if re.search(r"(?im)^ *(?:this |it )?should (?:fail|error)(?:[,.!]| *$| but)", comments):
+        wishes.append("error")
     named = raised("\n".join([*wishes, *(end[0] for end in ends if end)]))
     return named or [ANY_ERROR for wish in wishes[:1] if wish.rstrip(".") in ("error", "exception")]
 

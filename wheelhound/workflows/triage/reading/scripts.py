@@ -32,6 +32,10 @@ class Reproducer:
     is_supplied: bool = False  # not the reporter's, so its own checks are no symptom
 
     @property
+    def without_comments(self) -> str:
+        return ast.unparse(ast.parse(self.code))
+
+    @property
     def is_complete(self) -> bool:
         return not (self.files or self.undefined or self.never_called)
 
