@@ -1,6 +1,5 @@
 """Follow a reproduced bug through the releases: where it began, and where it ended."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -10,8 +9,8 @@ from wheelhound._core import notes
 from wheelhound._core.model import Fault, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
-from wheelhound.workflows.triage.printouts import prints_in_order, spelling, tokens
-from wheelhound.workflows.triage.reading import Report, rewrites
+from wheelhound.workflows.triage.doubts import Doubts
+from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import Start, strides
 from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, gets_to_the_package, is_pythons_own
@@ -58,10 +57,7 @@ class Course:
                 self._found = replace(found, symptom=found.symptom.without_contrasts(newest.printed or ""))
 
     def _shows(self, release: Release) -> Shows:
-        symptom, reading = self._found.symptom, self._found.reading
-        if isinstance(symptom, Fails) and symptom.failure.kind == "signal":
-            return symptom.shows(self._trials.run_until_it_fails(release, reading))
-        return symptom.shows(self._trials.run(release, reading))
+        return self._trials.shows(release, self._found.reading, self._found.symptom)
 
     def _listed(self, release: Release, role: str) -> Shows:
         shows, rows = self._shows(release), self._result.versions
@@ -81,18 +77,9 @@ class Course:
         if not (earlier or mended or found.needs_witness) and (pair := self._on_older_pythons()):
             earlier, bad = pair
             result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
-        if found.needs_witness and not (mended or earlier):
+        fine = [each.outcome.text for each in result.versions if each.shows == "fine"]
+        if Doubts(self._trials, self._search, found, self._report).rule_it_out(earlier, mended, fine):
             return False
-        if not (mended or earlier) and self._shows_without_the_package():
-            return False
-        if self._is_doubtful(bool(mended), earlier):
-            return False
-        if (
-            mended
-            and not self._gives_the_expected(mended)
-            and "fine" in map(self._shows, self._complained_of())
-        ):
-            return False  # it is what an earlier release did, and the report is about what took its place
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
         if isinstance(found.symptom, Fails) and found.symptom.failure.name == "MemoryError":
@@ -130,14 +117,6 @@ class Course:
             result.verdict = "device_specific"
         return True
 
-    def _gives_the_expected(self, release: Release) -> bool:
-        """Tell whether a release prints the expected value where the reported one prints the wrong one."""
-        symptom, printed = self._found.symptom, self._trials.run(release, self._found.reading).printed
-        is_theirs = self._found.start.role == "reported" and self._found.reading.shown
-        return bool(
-            is_theirs and isinstance(symptom, Prints) and symptom.is_strict and symptom.gained(printed or "")
-        )
-
     def _about_values(self) -> list[notes.Note]:
         """Return a warning if a release counts as fine only because its value is another than the reported one."""
         symptom = self._found.symptom
@@ -151,74 +130,12 @@ class Course:
         is_third = any(not any(map(symptom.gained, forms)) for forms in outputs)
         return [notes.THIRD_VALUE] if is_third else []
 
-    def _is_doubtful(self, is_mended: bool, earlier: Release | None) -> bool:
-        """Tell whether the other runs suggest that what was taken for the symptom is something else."""
-        start, reading, symptom = self._found.start, self._found.reading, self._found.symptom
-        newest = self._trials.releases()[-1]
-        if start.role == "older" and not is_mended and self._shows(newest) == "fine":
-            return True  # it takes an old Python, which the reporter did not name
-        is_guessed = self._report.is_good_a_guess and isinstance(symptom, Prints) and not is_mended
-        if (
-            earlier
-            and is_guessed
-            and any(self._shows(each) == "bug" for each in strides(self._older(earlier)))
-        ):
-            return True  # the release that was taken for the good one is the odd one out
-        if isinstance(symptom, Prints) and self._is_inverted():
-            return True
-        if isinstance(symptom, Prints) and not is_mended and self._is_requoted(newest):
-            return True
-        if is_mended and not self._report.is_good_a_guess and isinstance(symptom, Prints):
-            called_good = self._trials.meant_by(self._report.good or "")[:1]
-            if self._bad.version in called_good:
-                return True  # the output may have been given as the right one
-        if not isinstance(symptom, Prints) or not symptom.wrong or reading.shown or is_mended:
-            return False
-        if earlier:
-            # Only a sentence's wording says that the newest release is the wrong one, and it may mean the reverse.
-            other = self._trials.run(earlier, reading).printed or ""
-            return start.role == "newest" and not (symptom.gained(other) or self._report.good)
-        # If another line has changed since, that may be the one which the report is about.
-        runs = [self._trials.run(release, reading) for release in (self._bad, newest)]
-        then, now = (tokens(run.printed or "", with_types=False, digits=5) for run in runs)
-        return symptom.shows(runs[-1]) == "bug" and now != then and self._search.is_steady(self._bad, reading)
-
-    def _is_requoted(self, newest: Release) -> bool:
-        """Tell whether the report is about quotes, and releases that seem to have the bug differ in those."""
-        if not re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title):
-            return False
-        alike = [
-            each
-            for each in (self._bad, newest, *strides(self._older(self._bad)))
-            if self._shows(each) == "bug"
-        ]
-        outputs = (self._trials.run(each, self._found.reading).printed or "" for each in alike)
-        return len({tuple(spelling(output)) for output in outputs}) > 1
-
-    def _is_inverted(self) -> bool:
-        """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""
-        reading = self._found.reading
-
-        def is_pasted(printed: str) -> bool:
-            return prints_in_order(reading.shown, printed, with_types=True)
-
-        fine = (each.outcome.text for each in self._result.versions if each.shows == "fine")
-        return not is_pasted(self._trials.run(self._bad, reading).printed or "") and any(map(is_pasted, fine))
-
-    def _shows_without_the_package(self) -> bool:
-        """Tell whether the wrong values are printed by other code, which is there for comparison."""
-        symptom, module = self._found.symptom, projects.module_of(self._bad.environment.package or "")
-        if not (isinstance(symptom, Prints) and symptom.wrong):
-            return False
-        rest = rewrites.without_module(self._found.reading, module)
-        return bool(rest and symptom.shows(self._trials.run(self._bad, rest)) == "bug")
-
     def _refusing(self) -> Release | None:
         """Return an older release that, in place of the wrong value, raises an error that the report may mean."""
         symptom = self._found.symptom
         if not isinstance(symptom, Prints):
             return None
-        for release in strides(self._older(self._bad)):
+        for release in strides(self._trials.older(self._bad)):
             failure = self._trials.run(release, self._found.reading).failure
             is_meant = failure and (
                 failure.name in self._report.log or not (symptom.wrong or is_pythons_own(failure))
@@ -226,24 +143,6 @@ class Course:
             if failure and is_meant and failure.frames and not failure.on_import:
                 return release
         return None
-
-    def _older(self, than: Release) -> list[Release]:
-        return [
-            release for release in self._trials.releases(than.environment) if release.version < than.version
-        ]
-
-    def _complained_of(self) -> list[Release]:
-        """Return the later releases that the reporter has the problem on, or may have."""
-        hints = self._report.complained_of
-        if self._found.reading.shown:  # a development build may be older than the fix in its release
-            hints = [hint for hint in hints if "dev" not in hint]
-        meant = {version for hint in hints for version in self._trials.meant_by(hint)[:1]}
-        releases = self._trials.releases(self._bad.environment)
-        return [
-            release
-            for release in releases
-            if release.version in meant and release.version > self._bad.version
-        ]
 
     def _later(self, good: Release | None) -> tuple[Release | None, Release, bool]:
         """Return a later release without the bug, an earlier one with it, and whether the newest has it."""
@@ -297,7 +196,7 @@ class Course:
         """Return an earlier release that is free of the bug. Finding the fix, if there is one, matters more."""
         if good and good.version < self._bad.version and self._shows(good) == "fine":
             return good
-        older, last_run = self._older(self._bad), None
+        older, last_run = self._trials.older(self._bad), None
         for release in self._back_to_the_edge(older):
             if is_mended and not self._trials.has_time_to_spare(share=0.5):
                 older = []  # nothing is known of the oldest

@@ -56,7 +56,7 @@ class Search:
         is_the_first = bad.version in self._trials.meant_by(self._report.bad or "")[:1]
         if not (self._report.began_with_bad and is_the_first):
             return None
-        older = [each for each in self._trials.releases(bad.environment) if each.version < bad.version]
+        older = self._trials.older(bad)
         return older[-1] if older else None
 
     def candidates(self) -> Iterator[Reproduced]:

@@ -32,7 +32,7 @@ from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.triage.failures import SCRIPT
 from wheelhound.workflows.triage.reading import quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import Fails, Symptom
+from wheelhound.workflows.triage.symptoms import Fails, Shows, Symptom
 
 _TRIES = 3
 _LEAST_PATIENCE, _TIMES_USUAL = 10, 20
@@ -112,6 +112,10 @@ class Trials:
         environment = environment or self.environment
         listed = self._workspace.catalogue(environment).releases.listed(until=until)
         return [Release(build, environment) for build in listed]
+
+    def older(self, than: Release) -> list[Release]:
+        """Return the earlier releases of a release's Python, oldest first."""
+        return [release for release in self.releases(than.environment) if release.version < than.version]
 
     @cached_property
     def _versions(self) -> list[Version]:
@@ -276,6 +280,12 @@ class Trials:
         while self.run(release, reading).status == "pass" and self._runs[_key(release, reading)] < _TRIES:
             self.run(release, reading, again=True)
         return self.run(release, reading)
+
+    def shows(self, release: Release, reading: Reproducer, symptom: Symptom) -> Shows:
+        """Tell whether a release has the symptom, is free of it, or does something else."""
+        if isinstance(symptom, Fails) and symptom.failure.kind == "signal":
+            return symptom.shows(self.run_until_it_fails(release, reading))
+        return symptom.shows(self.run(release, reading))
 
     def bisect(self, good: Release, bad: Release, reading: Reproducer, symptom: Symptom) -> Result:
         """Search the releases between two that share a Python."""

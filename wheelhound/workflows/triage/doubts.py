@@ -1,0 +1,115 @@
+"""Whether the runs of other releases suggest that what was taken for the symptom is something else."""
+
+import re
+
+from wheelhound import projects
+from wheelhound.workflows.triage.printouts import prints_in_order, spelling, tokens
+from wheelhound.workflows.triage.reading import Report, rewrites
+from wheelhound.workflows.triage.reproduction import Reproduced, Search
+from wheelhound.workflows.triage.starts import strides
+from wheelhound.workflows.triage.symptoms import Prints, Shows
+from wheelhound.workflows.triage.trials import Release, Trials
+
+
+class Doubts:
+    """About one run that seemed to show the reporter's symptom."""
+
+    def __init__(self, trials: Trials, search: Search, found: Reproduced, report: Report) -> None:
+        self._trials, self._search, self._found, self._report = trials, search, found, report
+        self._bad, self._newest = found.start.release, trials.releases()[-1]
+
+    def _shows(self, release: Release) -> Shows:
+        return self._trials.shows(release, self._found.reading, self._found.symptom)
+
+    def _printed(self, release: Release) -> str:
+        return self._trials.run(release, self._found.reading).printed or ""
+
+    def rule_it_out(self, earlier: Release | None, mended: Release | None, fine: list[str]) -> bool:
+        """`earlier` and `mended` are free of the symptom, and `fine` has the outputs of such releases."""
+        found, symptom = self._found, self._found.symptom
+        if not (earlier or mended) and (found.needs_witness or self._shows_without_the_package()):
+            return True
+        if found.start.role == "older" and not mended and self._shows(self._newest) == "fine":
+            return True  # it takes an old Python, which the reporter did not name
+        if isinstance(symptom, Prints):
+            if self._is_inverted(fine):
+                return True
+            if self._is_called_good() if mended else self._is_another_value(symptom, earlier):
+                return True
+        # The report may be about what took its place.
+        return bool(
+            mended
+            and not self._gives_the_expected(mended)
+            and "fine" in map(self._shows, self._complained_of())
+        )
+
+    def _shows_without_the_package(self) -> bool:
+        """Tell whether the wrong values are printed by other code, which is there for comparison."""
+        symptom, module = self._found.symptom, projects.module_of(self._bad.environment.package or "")
+        if not (isinstance(symptom, Prints) and symptom.wrong):
+            return False
+        rest = rewrites.without_module(self._found.reading, module)
+        return bool(rest and symptom.shows(self._trials.run(self._bad, rest)) == "bug")
+
+    def _is_inverted(self, fine: list[str]) -> bool:
+        """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""
+
+        def is_pasted(printed: str) -> bool:
+            return prints_in_order(self._found.reading.shown, printed, with_types=True)
+
+        return not is_pasted(self._printed(self._bad)) and any(map(is_pasted, fine))
+
+    def _is_called_good(self) -> bool:
+        """Tell whether the reporter praises the release, so that its output may have been given as the right one."""
+        called_good = self._trials.meant_by(self._report.good or "")[:1]
+        return not self._report.is_good_a_guess and self._bad.version in called_good
+
+    def _is_another_value(self, symptom: Prints, earlier: Release | None) -> bool:
+        """Tell whether a value that seems never to have been mended may not be the one that they complain of."""
+        start, reading, report = self._found.start, self._found.reading, self._report
+        if (
+            earlier
+            and report.is_good_a_guess
+            and "bug" in map(self._shows, strides(self._trials.older(earlier)))
+        ):
+            return True  # the release that was taken for the good one is the odd one out
+        if self._is_requoted():
+            return True
+        if not symptom.wrong or reading.shown:
+            return False
+        if earlier:
+            # Only a sentence's wording says that the newest release is the wrong one, and it may mean the reverse.
+            return start.role == "newest" and not (symptom.gained(self._printed(earlier)) or report.good)
+        # If another line has changed since, that may be the one which the report is about.
+        then, now = (
+            tokens(self._printed(each), with_types=False, digits=5) for each in (self._bad, self._newest)
+        )
+        return (
+            self._shows(self._newest) == "bug" and now != then and self._search.is_steady(self._bad, reading)
+        )
+
+    def _is_requoted(self) -> bool:
+        """Tell whether the report is about quotes, and releases that seem to have the bug differ in those."""
+        if not re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title):
+            return False
+        releases = self._bad, self._newest, *strides(self._trials.older(self._bad))
+        alike = (each for each in releases if self._shows(each) == "bug")
+        return len({tuple(spelling(self._printed(each))) for each in alike}) > 1
+
+    def _gives_the_expected(self, release: Release) -> bool:
+        """Tell whether a release prints the expected value where the reported one prints the wrong one."""
+        symptom = self._found.symptom
+        if not (self._found.start.role == "reported" and self._found.reading.shown):
+            return False
+        return (
+            isinstance(symptom, Prints) and symptom.is_strict and bool(symptom.gained(self._printed(release)))
+        )
+
+    def _complained_of(self) -> list[Release]:
+        """Return the later releases that the reporter has the problem on, or may have."""
+        hints = self._report.complained_of
+        if self._found.reading.shown:  # a development build may be older than the fix in its release
+            hints = [hint for hint in hints if "dev" not in hint]
+        meant = {version for hint in hints for version in self._trials.meant_by(hint)[:1]}
+        releases = self._trials.releases(self._bad.environment)
+        return [each for each in releases if each.version in meant and each.version > self._bad.version]
