@@ -22,7 +22,13 @@ _METRIC_SAMPLES = range(3, 13)
 # Welch's t. The usual 2 would cry wolf, because it is looked at after every pair of runs.
 _METRIC_T = 5.0
 _LEAST_SLOWDOWN = 0.05
-_ALWAYS_VARIES = re.compile(r"\b0x[0-9a-f]{6,}|/(?:tmp|var/folders)/\S+|\b\d\d:\d\d:\d\d\.\d+ +\d+ ")
+# Any other number in hex may be a result, such as a checksum.
+ADDRESS = (
+    r"(?i:(?:\bat|@|ptr|pointer|addr(?:ess)?|handle|\bid)\W{0,3}0x[0-9a-f]{6,}"
+    r"|\b0x[0-9a-f]{6,}(?=[^<>\n]*(?<![-= ])>)"  # in an object's repr
+    r"|\b0x(?:0000)?(?:5[5-9a-f]|[67][0-9a-f]|aa|ff)[0-9a-f]{10}\b)"  # where Linux puts a process's memory
+)
+_ALWAYS_VARIES = re.compile(rf"{ADDRESS}|/(?:tmp|var/folders)/\S+|\b\d\d:\d\d:\d\d\.\d+ +\d+ ")
 _TIMING = re.compile(r"\d ?(?:[mµun]?s|secs?|seconds?|it/s)\b|(?i:elapsed|took)")
 
 
