@@ -756,3 +756,42 @@ def test_all_that_a_script_awaits_runs_on_one_loop(triage):
     source += "    if len(loops) > 1:\n        raise KeyError('no such unit')\n"
     text = fenced("import pkg\nawait pkg.value()\nawait pkg.value()") + ERROR
     assert triage(text, f"async {RAISES}", source)["fixed_in"] == "1.1"
+
+
+REFUSES = "def refuse():\n    raise ValueError('the size must be positive')\n"
+REFUSAL = ">>> import pkg\n>>> pkg.refuse()\nValueError: the size must be positive\n"
+
+
+@pytest.mark.parametrize(
+    ("title", "shown", "source"),
+    [
+        ("KeyError for a known unit", "KeyError: 'no such unit'", RAISES),
+        ("Segfault", "Segmentation fault", CRASHES),
+    ],
+)
+def test_a_session_goes_on_to_the_error_of_the_title(triage, title, shown, source):
+    text = f"# {title}\npkg 1.0\n" + fenced(f"{REFUSAL}>>> pkg.value()\n{shown}")
+    assert triage(text, REFUSES + source, REFUSES + GOOD)["fixed_in"] == "1.1"
+
+
+def test_the_error_of_what_they_tried_next_is_not_the_bug(triage):
+    text = (
+        f"{PRINTS}```\nKeyError: 'no such unit'\n```\nI tried this too:\n"
+        f"{fenced('pkg.refuse()')}```\nValueError: the size must be positive\n```"
+    )
+    assert triage(text, REFUSES + RAISES, REFUSES + GOOD)["fixed_in"] == "1.1"
+
+
+def test_a_release_without_a_welcome_error_is_no_good_one(triage):
+    text = f"Since 1.1 it refuses this, which is great, but the message is poor.\n{PRINTS}"
+    assert triage(text, GOOD, WORDY)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [f"It lets `-1` through.\n{PRINTS}", fenced("import pkg\nsize = pkg.value()\nprint('done')")],
+)
+def test_a_missed_error_takes_a_call_of_the_package_with_their_input(triage, body):
+    assert (
+        triage(f"# `value` doesn't raise an error\npkg 1.0\n{body}", GOOD, GOOD)["verdict"] == "inconclusive"
+    )

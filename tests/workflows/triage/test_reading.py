@@ -611,3 +611,14 @@ def test_praise_does_not_reach_an_example_that_the_next_sentence_brings():
     )
     report = read(text, "pkg")
     assert (report.expected, report.reproducer.shown) == ([], ["7"])
+
+
+@pytest.mark.parametrize("version", ["2.0.0-beta.3", "2.0.0-rc1", "2.0.0alpha2", "2.0.0b3", "2.0.0-dev.4"])
+def test_a_prerelease_is_not_taken_for_its_release(version):
+    assert read(f"pkg: {version}", "pkg").bad == version
+
+
+def test_a_traceback_without_its_first_line_is_no_code():
+    frames = """File "/lib/pkg/a.py", line 7, in put\n    self.drop(key)\n  File "/lib/pkg/a.py", line 9, in drop"""
+    report = read(f"It fails now and then.\n\n{frames}\n    del self.rows[key]\nKeyError: 3", "pkg")
+    assert (report.readings, report.error) == ([], ("KeyError", "3"))

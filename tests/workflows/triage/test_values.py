@@ -617,3 +617,39 @@ def test_a_library_that_is_only_installed_gives_no_reference(triage):
 def test_a_comma_in_the_input_does_not_make_spaces_count(triage):
     text = f"pkg 1.0\n{PRINTS}It returns `[10, 20, 31]` for my comma separated file."
     assert triage(text, returns("'[10, 20, 31]'"), returns("'[10,20,31]'"))["verdict"] == "always_failed"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "sources", "verdict"),
+    [
+        ("Bits(0xdeadbeef)", ["Bits(0xdeadbeef)", "Bits(0xbeef)"], "fixed"),
+        (
+            "<Bits object at 0x10a3b4c50> is empty",
+            ["<Bits object at 0x7f00a3b4c500> is empty"],
+            "always_failed",
+        ),
+        ("name,size 'a b' 2", ["name,size 'a b' 2", "name,size a b 2"], "inconclusive"),
+        ("select a b from t", ["select a b from t", "select a, b from t"], "inconclusive"),
+        ("row ('a', 'b')", ["row ('a', 'b')", 'row ("a", "b")'], "always_failed"),
+    ],
+)
+def test_what_two_outputs_may_differ_in_and_be_one_value(triage, pasted, sources, verdict):
+    text = f"With pkg 1.0:\n{PRINTS}```\n{pasted}\n```"
+    assert triage(text, *(returns(repr(each)) for each in sources))["verdict"] == verdict
+
+
+def test_an_output_from_before_the_bug_began_is_the_expected_one(triage):
+    text = f"# Rounding is off since 1.2\n{PRINTS}Output of 1.1:\n```\n2 hours\n```"
+    result = triage(text, RIGHT, RIGHT, WRONG, WRONG)
+    assert (result["verdict"], result["first_bad"]) == ("regression", "1.2")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import pkg\npkg.value() => [3, 1, 2]",
+        "import pkg\npkg.value()  # It ought to sort them\n# returns [3, 1, 2] with no regard for the order",
+    ],
+)
+def test_a_result_after_an_arrow_or_among_words(triage, code):
+    assert triage(f"pkg 1.0\n{fenced(code)}", returns([3, 1, 2]), returns([1, 2, 3]))["fixed_in"] == "1.1"

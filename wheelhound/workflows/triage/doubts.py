@@ -3,11 +3,11 @@
 import re
 
 from wheelhound import projects
-from wheelhound.workflows.triage.printouts import prints_in_order, spelling, tokens
-from wheelhound.workflows.triage.reading import Report, rewrites
+from wheelhound.workflows.triage.printouts import differ_only_in_marks, prints_in_order, spelling, tokens
+from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import strides
-from wheelhound.workflows.triage.symptoms import Prints, Shows
+from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows
 from wheelhound.workflows.triage.trials import Release, Trials
 
 
@@ -31,6 +31,8 @@ class Doubts:
             return True
         if found.start.role == "older" and not mended and self._shows(self._newest) == "fine":
             return True  # it takes an old Python, which the reporter did not name
+        if earlier and not mended and self._is_about_wording(earlier):
+            return True
         if isinstance(symptom, Prints):
             if self._is_inverted(fine):
                 return True
@@ -50,6 +52,13 @@ class Doubts:
             return False
         rest = rewrites.without_module(self._found.reading, module)
         return bool(rest and symptom.shows(self._trials.run(self._bad, rest)) == "bug")
+
+    def _is_about_wording(self, earlier: Release) -> bool:
+        """Tell whether they may welcome an error, and mind only its words. A release without it has no better ones."""
+        if not isinstance(self._found.symptom, Fails) or self._report.good:
+            return False
+        has_no_error = self._trials.run(earlier, self._found.reading).status == "pass"
+        return has_no_error and quotes.finds_it_obscure(self._report.log)
 
     def _is_inverted(self, fine: list[str]) -> bool:
         """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""
@@ -73,7 +82,7 @@ class Doubts:
             and "bug" in map(self._shows, strides(self._trials.older(earlier)))
         ):
             return True  # the release that was taken for the good one is the odd one out
-        if self._is_requoted():
+        if self._is_repunctuated():
             return True
         if not symptom.wrong or reading.shown:
             return False
@@ -88,13 +97,16 @@ class Doubts:
             self._shows(self._newest) == "bug" and now != then and self._search.is_steady(self._bad, reading)
         )
 
-    def _is_requoted(self) -> bool:
-        """Tell whether the report is about quotes, and releases that seem to have the bug differ in those."""
-        if not re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title):
-            return False
-        releases = self._bad, self._newest, *strides(self._trials.older(self._bad))
-        alike = (each for each in releases if self._shows(each) == "bug")
-        return len({tuple(spelling(self._printed(each))) for each in alike}) > 1
+    def _is_repunctuated(self) -> bool:
+        """Tell whether releases that seem to have the bug differ in quotes or commas, which a value's tokens lack."""
+        releases = [self._bad, self._newest]
+        is_the_point = re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title)
+        if is_the_point:
+            releases += strides(self._trials.older(self._bad))
+        outputs = [self._printed(each) for each in releases if self._shows(each) == "bug"]
+        if is_the_point:
+            return len({tuple(spelling(output)) for output in outputs}) > 1
+        return any(differ_only_in_marks(outputs[0], other) for other in outputs[1:])
 
     def _gives_the_expected(self, release: Release) -> bool:
         """Tell whether a release prints the expected value where the reported one prints the wrong one."""

@@ -127,6 +127,26 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
     return _is_named(failure, report) or (_is_quoted(failure, report) and not is_crash)
 
 
+def is_a_sequel(failure: Failure, reading: Reproducer) -> bool:
+    """Tell whether a run got past the first error that was pasted, and ended with a later one."""
+    pasted = [error for text in reading.shown if (error := quotes.error(text, "")) and error[1]]
+    fits = [
+        name == failure.name and reads_alike(failure.message, f"{name}: {words}") for name, words in pasted
+    ]
+    return any(fits) and not fits[0]
+
+
+def is_a_contrast(outcome: Outcome, report: Report) -> bool:
+    """Tell whether a run ended with another error than the title's, which the text gives as well."""
+    title = quotes.error("", report.title)
+    if not (title and outcome.failure and outcome.failure.kind == "exception") or title[0] in outcome.text:
+        return False
+    text = report.complaint.replace(report.title, "")
+    if title[0] in ("crash", "hang"):
+        return bool(quotes.says(quotes.CRASH if title[0] == "crash" else quotes.HANG, text))
+    return f"{title[0]}: " in text
+
+
 def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
     """Tell whether the package raised where a reporter who quotes no error says that it fails.
 

@@ -26,6 +26,7 @@ from wheelhound.workflows.triage.symptoms import Shows, gets_to_the_package, lac
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
+_NAMES_THE_NEWEST = re.compile(r"(?i)\b(latest|master|main|develop)\b|最新", re.ASCII)
 _STARTS_PROCESSES = re.compile(r"\b(Process|Popen|fork)\(|\b(subprocess|os)\.(run|call|system)\(")
 _READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")
 
@@ -146,7 +147,7 @@ class Investigation:
         result.notes += about_version(start, report)
         ran = [(reading, o) for reading, o in runs if not (lacks_something(o) or reading.never_called)]
         lacking = [name for name in report.needs if name not in machine.features()]
-        is_version_moot = lacking or re.search(r"(?i)\b(latest|master|main|develop)\b|最新", report.log)
+        is_version_moot = lacking or _NAMES_THE_NEWEST.search(report.log)
         result.missing = [
             name for name in result.missing if name == "error" or (name == "version" and not is_version_moot)
         ]

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections import Counter
 from functools import partial
 
-from wheelhound.bisect.search.labels import printed_lines
+from wheelhound.bisect.search.labels import ADDRESS, printed_lines
 from wheelhound.runners.suites.outcomes import masked
 from wheelhound.workflows.triage.reading.kinds import parse
 
@@ -15,7 +15,7 @@ _MOSTLY = 0.75
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(
-    r"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|\b0x[0-9a-fA-F]+|…"
+    rf"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|{ADDRESS}|…"
     r"|\x1b\[[\d;]*m|[\x00-\x08]"
 )
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
@@ -61,6 +61,15 @@ def spelling(text: str) -> list[str]:
     """Return the tokens of an output that is compared with another run's, where `'1'` is not `1` and timings vary."""
     text = "\n".join(printed_lines(text))
     return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
+
+
+def differ_only_in_marks(one: str, other: str) -> bool:
+    """Tell whether two outputs have the same tokens, with other quotes or commas among them."""
+
+    def marks(text: str) -> list[str]:
+        return re.findall(r"[',]", _NOISE.sub("", text).replace('"', "'"))
+
+    return tokens(one) == tokens(other) and marks(one) != marks(other)
 
 
 def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from wheelhound import projects
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage import values
+from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.trials import Release, Trials
@@ -116,3 +116,11 @@ def repairs(
             yield from (rewrites.with_namesake(reading, inner[1], home) for home in (inner[1], package))
     else:
         yield rewrites.on_cpu(reading)
+    line = failures.failing_line(outcome)
+    if (
+        failure
+        and line
+        and failures.is_a_contrast(outcome, report)
+        and failures.is_reported(failure, report, reading)
+    ):
+        yield rewrites.without_step(reading, line)

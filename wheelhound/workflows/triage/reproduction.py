@@ -131,6 +131,13 @@ class Search:
             failures.is_expected_or_missed(failure, report) or self._is_as_they_saw()
         ):
             return None  # their release does what they saw without this error, so they may be wishing for it
+        if failures.is_a_contrast(outcome, report):
+            return None
+        is_the_point = failure.name in report.title and not any(
+            failure.name in text for text in reading.shown[:1]
+        )
+        if not (start.is_theirs or is_the_point) and failures.is_a_sequel(failure, reading):
+            return None  # what they tried next may be an error on any release
         is_another = report.error and report.error[0] != failure.name
         if failure.name in report.wished_errors and (is_another or quotes.is_accepted(report.complaint)):
             return None

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from wheelhound import projects
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage.printouts import (
     count,
@@ -15,7 +16,7 @@ from wheelhound.workflows.triage.printouts import (
     prints_in_order,
     tokens,
 )
-from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import TELLING_WORDS, Prints
 
@@ -177,7 +178,14 @@ def lets_it_through(report: Report, reading: Reproducer) -> bool:
     is_one_call = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)
     is_alone = len(report.readings) == 1 and all(isinstance(node, _SETS_UP) for node in before)
     is_the_point = quotes.wished_errors(report.title, False) and _MISSES_AN_ERROR.search(report.title)
-    return bool(is_one_call and is_alone and is_the_point and not _ELSEWHERE.search(report.log))
+    if not (is_one_call and is_alone and is_the_point) or _ELSEWHERE.search(report.log):
+        return False
+    spans = (span for passage in report.passages for span in passage.spans)
+    inputs = (span for span in spans if quotes.LOOKS_LIKE_A_VALUE.match(span) and not span.endswith("()"))
+    if not all(count(span, reading.code) or span in reading.code for span in inputs):
+        return False
+    rest = rewrites.without_module(reading, projects.module_of(report.package or ""))
+    return bool(rest) and ast.unparse(last) not in (rest.code if rest else "")
 
 
 def lacking(report: Report, reading: Reproducer, printed: str, expected: list[str]) -> Prints | None:

@@ -116,8 +116,12 @@ def read(text: str, package: str | None = None) -> Report:
         scripts = readings(blocks, snippets(_without_versions(blocks)), customary)
         package = facts.package(log, scripts[0].imports if scripts else [])
     good, bad, is_good_a_guess = versions.claims(blocks, package)
-    if good and bad and not is_good_a_guess:
-        blocks = versions.under_the_good_one(blocks, package, good, bad)
+    began_with_bad = bool(bad and not good and versions.began_with(prose, package, bad))
+    labels = versions.over_outputs(blocks, package)
+    if bad and began_with_bad:
+        good = versions.before(bad, labels)
+    if good and not is_good_a_guess and (began_with_bad or bad in labels):
+        blocks = versions.under(good, blocks, package)
     blocks = libraries.with_references(blocks, package)
     results = _without_versions(blocks)
     parts = snippets(results)
@@ -144,7 +148,7 @@ def read(text: str, package: str | None = None) -> Report:
         good=good,
         bad=bad,
         is_good_a_guess=is_good_a_guess,
-        began_with_bad=bool(bad and not good and versions.began_with(prose, package, bad)),
+        began_with_bad=began_with_bad,
         hints=[hint for hint in versions.hints(blocks, package) if hint != good],
         complained_of=versions.complained_of(blocks, package),
         readings=scripts,

@@ -51,6 +51,7 @@ _TITLE = re.compile(
 _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
 _QUOTED_LINES = re.compile(r"(?m)(?:^>(?: .*)?$\n?){2,}")
 _WRAPPED_WISH = re.compile(r"\b(should|must|would|expect|expected|to|not|be) *\n(?=[a-z`])")
+_IN_A_TRACEBACK = re.compile(r'\s*(Traceback \(most recent call last\)|File "[^"]+", line \d+, in \S+$)')
 _MOST_BLOCKS = 500
 
 
@@ -123,7 +124,7 @@ def _unfenced(lines: list[str]) -> list[Block]:
             blocks.append(Block("shell", "\n".join([command[1], *output])))
             at = stop + len(quoted)
             continue
-        elif line.strip().startswith("Traceback (most recent call last)"):
+        elif _IN_A_TRACEBACK.match(line):
             kind = "output"
             while (
                 stop < len(lines)

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.kinds import STATEMENT, is_repr, parse
-from wheelhound.workflows.triage.reading.quotes import in_comment
+from wheelhound.workflows.triage.reading.quotes import APPROVAL, in_comment
 from wheelhound.workflows.triage.reading.scripts import printing, steps
 
 MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
@@ -21,6 +21,7 @@ _WISH_BELOW = re.compile(
     r"|(?:this is|which is|already) (?:correct|right|wrong)\W*)"
 )
 _STEP = re.compile(r"\s*([a-z_]\w* = )?(print|[a-z_]\w*\.[a-z_][\w.]*)\(")
+_CALL_AND_RESULT = re.compile(r"(\s*[A-Za-z_][^#]*?[)\]]) +(?:=+>|-+>|→) +(\S.*)")
 _LABEL = re.compile(r"(?i)\W*(got|actual|result|output)\b")  # then the script prints the expected value too
 _NAMES_OUTPUT = re.compile(
     r"(?i)\s*(?:actual )?(?:outputs?|results?|prints|(?:实际)?(?:输出|结果)+)[:：]? *\n"
@@ -84,6 +85,14 @@ def _outdented(lines: list[str]) -> list[str]:
     return [lines[0].lstrip(), *lines[1:]]
 
 
+def _with_arrow_commented(line: str) -> str:
+    """Return `f(x) => 1` with its result in a comment."""
+    found = _CALL_AND_RESULT.fullmatch(line)
+    if found and isinstance(parse(found[1].strip()), ast.Module) and not is_repr(found[1]):
+        return f"{found[1]}  # got {found[2]}"
+    return line
+
+
 def _marked(lines: list[str]) -> list[str]:
     """Return lines that parse, because those that are no code have become marked comments; or none."""
     for _ in range(_MOST_REPAIRS):
@@ -99,6 +108,7 @@ def _marked(lines: list[str]) -> list[str]:
             break
         # Only a line that does not parse is touched: a string may have any text.
         mended = _OLD_PRINT.sub(r"\1print(\2)\3", MAGIC.sub(r"\1", half_width(lines[at])))
+        mended = _with_arrow_commented(mended)
         above = next((line for line in reversed(lines[:at]) if line.strip()), "")
         if (
             tree.msg == "unexpected indent"
@@ -178,7 +188,9 @@ def separated(text: str) -> tuple[str, Outputs]:
             continue
         beside = lines[end - 1].encode()[node.end_col_offset :].decode().partition("#")[2]
         # What stands below an assignment is more likely about the next line.
-        comment = beside or "\n".join(line[1:] for line in below if isinstance(node, ast.Expr))
+        comment = "\n".join(line[1:] for line in below if isinstance(node, ast.Expr))
+        if beside and (any(in_comment(beside)) or APPROVAL.search(beside) or not in_comment(comment)[0]):
+            comment = beside
         seen, bare, expected = in_comment(comment)
         if seen or expected or (bare and isinstance(node, ast.Expr)):
             outputs.shown += seen

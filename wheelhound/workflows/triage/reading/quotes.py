@@ -58,6 +58,7 @@ _WISHES_AN_ERROR = re.compile(
 _OBSCURE = re.compile(
     r"(?i)\bnot (an? )?(very )?(helpful|informative|clear) (error|exception)|\buncaught python exception"
     r"|\b(unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative) (error|exception)"
+    r"|\bmessage (is|reads) (\w+ )?(poor|bad|unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative)"
     r"|\b(better|clearer|more (helpful|informative|meaningful)) (error|exception)|报错(信息|提示)不(友好|清晰|明确)"
 )
 _WANTS_A_RESULT = re.compile(
@@ -115,6 +116,7 @@ _PROSE = re.compile(rf"(?:\b[a-z']+ ){{3}}|[\u4e00-\u9fff]|\w\(|(?i:{_WISH}|\bwr
 _GLOSSED = re.compile(
     r"""(.*?[\])}'"]|-?[\d.]+|True|False|None)(?:[,;:]| +[-–—]+| {2,}) *(?:[A-Za-z']+ ){2}[^\])}"]*"""
 )
+_BRACKETS_THEN_WORDS = re.compile(r"([\[({].*?[\])}]) (?:[a-z']{2,} ){3}.*")
 _SEEN_COLUMN = re.compile(r"(?i)^(got|actual|result|output|observed|return|current|实际)|\d\.\d+\.\d+$")
 _EXPECTED_COLUMN = re.compile(r"(?i)want|expect|should|correct\b(?!\?)|期望|预期|正确")
 APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|is right|as expected)\b|[✓✅]|(?<!不)正[确常]")
@@ -264,7 +266,7 @@ def in_tables(prose: str) -> tuple[list[str], list[str]]:
 
 def _without_gloss(value: str) -> str:
     """Return a value without the words that a comment goes on with, as in "[1, 2] - the order is lost"."""
-    found = _GLOSSED.fullmatch(value)
+    found = _GLOSSED.fullmatch(value) or _BRACKETS_THEN_WORDS.fullmatch(value)
     return found[1] if found else value
 
 

@@ -181,6 +181,15 @@ def failing_on(reading: Reproducer, warnings: Collection[str]) -> Reproducer | N
     return found and replace(found, is_probe=True)
 
 
+def without_step(reading: Reproducer, line: int) -> Reproducer | None:
+    """Return it without the statement at this line, as a session goes on after an error."""
+    lines = reading.code.split("\n")
+    for node in ast.parse(reading.code).body[:-1]:
+        if node.lineno <= line <= (node.end_lineno or 0):
+            del lines[node.lineno - 1 : node.end_lineno]
+    return _changed(reading, "\n".join(lines), is_guess=True)
+
+
 def up_to(reading: Reproducer, line: int) -> Reproducer:
     """Return it without what follows the statement at this line. That may fail too, and would hide a fix."""
     ends = [node.end_lineno or 0 for node in ast.parse(reading.code).body if node.lineno <= line]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from packaging.version import InvalidVersion, Version
@@ -15,7 +16,7 @@ from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
     r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(?!0\d|\d\.\d{4})(\d{1,4}(?:\.\d{1,4}){1,3}"
-    r"(?:\.?(?:a|b|rc|dev|post)\d{1,10}){0,2})(?!\.?\d|[%a-z]|\.x)"
+    r"(?:(?:\.?(?:a|b|post)|[.-]?(?:alpha|beta|rc|dev)\.?)\d{1,10}){0,2})(?!\.?\d|[%a-z]|\.x)"
 )
 _OWNER = re.compile(
     r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
@@ -177,14 +178,30 @@ def _over_outputs(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, i
             yield "bad", _LISTED, version
 
 
-def under_the_good_one(blocks: list[Block], package: str | None, good: str, bad: str) -> list[Block]:
-    """Return them with those marked that stand under the good version alone, if others stand so under the bad one."""
-    over = [[found[1] for found, _ in _own_versions(half_width(b.label), _names(package))] for b in blocks]
-    has_both = any(named == [bad] and b.kind != "prose" for b, named in zip(blocks, over, strict=True))
+def _only_version(label: str, package: str | None) -> str | None:
+    named = [found[1] for found, _ in _own_versions(half_width(label), _names(package))]
+    return named[0] if len(named) == 1 else None
+
+
+def under(good: str, blocks: list[Block], package: str | None) -> list[Block]:
+    """Return them with those marked that stand under the good version alone."""
     return [
-        replace(block, is_reference=has_both and named == [good] and not _BEYOND.search(block.label))
-        for block, named in zip(blocks, over, strict=True)
+        replace(b, is_reference=_only_version(b.label, package) == good and not _BEYOND.search(b.label))
+        for b in blocks
     ]
+
+
+def over_outputs(blocks: list[Block], package: str | None) -> list[str]:
+    """Return the versions that stand alone in the line before a block."""
+    labels = (block.label for block in blocks if block.kind != "prose")
+    return [version for label in labels if (version := _only_version(label, package))]
+
+
+def before(bad: str, candidates: list[str]) -> str | None:
+    """Return the newest of these that is older than a version."""
+    with suppress(InvalidVersion):
+        return max((each for each in candidates if Version(each) < Version(bad)), key=Version, default=None)
+    return None
 
 
 def _in_form(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, int, str]]:
