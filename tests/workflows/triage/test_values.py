@@ -653,3 +653,11 @@ def test_an_output_from_before_the_bug_began_is_the_expected_one(triage):
 )
 def test_a_result_after_an_arrow_or_among_words(triage, code):
     assert triage(f"pkg 1.0\n{fenced(code)}", returns([3, 1, 2]), returns([1, 2, 3]))["fixed_in"] == "1.1"
+
+
+def test_the_value_beside_a_library_that_is_not_installed_is_no_symptom(triage):
+    text = "# It rounds unlike the other one\n" + fenced(
+        "import pkg\nimport torch\nprint(pkg.value())  # [0, 0, 1]\nprint(torch.value())\n# [0.25, 0.5, 1.5]"
+    )
+    result = triage(text, returns([0, 0, 1]), returns([0.25, 0.5, 1.5]), options=["--package", "pkg"])
+    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")

@@ -15,7 +15,7 @@ from wheelhound._core.faults import faults_in
 from wheelhound._core.model import Outcome
 from wheelhound._core.results import Triage, VersionRow
 from wheelhound.runners import machine
-from wheelhound.workflows.triage import values
+from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
 from wheelhound.workflows.triage.printouts import count, is_comparable, spelling
 from wheelhound.workflows.triage.reading import Report, quotes
@@ -146,6 +146,7 @@ class Investigation:
         start, runs = theirs[-1] if theirs else (loading or tries)[0]
         result.notes += about_version(start, report)
         ran = [(reading, o) for reading, o in runs if not (lacks_something(o) or reading.never_called)]
+        ran = [run for run in ran if not failures.is_a_contrast(run[1], report)] or ran
         lacking = [name for name in report.needs if name not in machine.features()]
         is_version_moot = lacking or _NAMES_THE_NEWEST.search(report.log)
         result.missing = [

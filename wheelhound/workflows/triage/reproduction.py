@@ -203,7 +203,11 @@ class Search:
         report = self._report
         # What a session shows on its way to an error or a crash is mostly right.
         for reading, printed in passing:
-            is_then = start.is_theirs or start.role == "dated" or values.is_told_by_comments(report, printed)
+            is_then = (
+                start.is_theirs
+                or start.role == "dated"
+                or values.is_told_by_comments(report, reading, printed)
+            )
             if prints := values.wrong_values(report, reading, printed, is_then, start.is_theirs):
                 is_telling = not report.error and values.is_telling(prints, report, reading)
                 is_weak = reading.is_probe and not any(map(recognition.is_distinct, prints.wrong))

@@ -50,10 +50,16 @@ def _literals(reading: Reproducer) -> list[list[str]]:
     return [tokens(str(arg.value)) for arg in given if isinstance(arg, ast.Constant)]
 
 
+def _commented(report: Report, reading: Reproducer) -> list[str]:
+    """Return the bare values in comments, less those of a library that was taken out."""
+    return [value for value in report.commented if not count(value, reading.cut_comments)]
+
+
 def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> list[list[str]]:
     """Return the groups of values that the reporter saw. A run must print all of one group."""
     # A comment that repeats a part of the pasted output may be the part that is right.
-    commented = [v for v in report.commented if with_comments and not count(v, "\n".join(reading.shown))]
+    commented = _commented(report, reading) if with_comments else []
+    commented = [value for value in commented if not count(value, "\n".join(reading.shown))]
     loose = [[value] for value in report.actual + commented]
     fixed = _literals(reading)
     pieces = ([part for value in group for part in parts(value)] for group in [reading.shown, *loose])
@@ -61,16 +67,18 @@ def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> l
     return list(filter(None, groups))
 
 
-def is_told_by_comments(report: Report, printed: str) -> bool:
+def is_told_by_comments(report: Report, reading: Reproducer, printed: str) -> bool:
     """Tell whether a run prints all the bare values in comments, and those are all that the report has to show.
 
     An example from the docs has the right values there.
     """
-    has_more = report.actual or any(reading.shown for reading in report.readings)
+    has_more = report.actual or any(each.shown for each in report.readings)
     is_example = re.search(
         r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log
     )
-    return not (has_more or is_example) and all(count(value, printed) for value in report.commented)
+    return not (has_more or is_example) and all(
+        count(value, printed) for value in _commented(report, reading)
+    )
 
 
 def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> bool:
@@ -97,7 +105,7 @@ def puts_in(word: str, reading: Reproducer) -> bool:
 
 def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     """Tell whether one run shows the symptom. Beside the expected value, a short one may be chance."""
-    unseen = [value for value in report.actual + report.commented if value not in prints.wrong]
+    unseen = [value for value in report.actual + _commented(report, reading) if value not in prints.wrong]
     if any(is_comparable(value, other) for value in unseen for other in prints.wrong):
         return False  # of two values that the reporter saw, this may be the right one
     is_short = all(len(tokens(value)) <= 2 for value in prints.wrong)

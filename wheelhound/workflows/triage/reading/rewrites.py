@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import takewhile
 
 from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer, modules, names, printing, script, steps
@@ -45,7 +46,7 @@ def _rewritten(reading: Reproducer, change: Callable[[ast.stmt], list[ast.stmt]]
 
 def without_module(reading: Reproducer, module: str) -> Reproducer | None:
     """Return it without all that rests on a module, such as plotting or a comparison with another library."""
-    tainted = set[str]()
+    tainted, lines, comments = set[str](), reading.code.split("\n"), [reading.cut_comments]
 
     def change(node: ast.stmt) -> list[ast.stmt]:
         if hasattr(node, "body"):
@@ -53,11 +54,15 @@ def without_module(reading: Reproducer, module: str) -> Reproducer | None:
         used, bound = names(node)
         if modules(node) == [module] or used & tainted:
             tainted.update(bound)
+            last, *below = lines[(node.end_lineno or node.lineno) - 1 :]
+            own = [last, *takewhile(lambda line: line.lstrip().startswith("#"), below)]
+            comments.extend(line.partition("#")[2] for line in own)
             return []
         tainted.difference_update(bound)
         return [node]
 
-    return _changed(replace(reading, is_cut=True), _rewritten(reading, change), is_guess=True)
+    code = _rewritten(reading, change)
+    return _changed(replace(reading, is_cut=True, cut_comments="\n".join(comments)), code, is_guess=True)
 
 
 def uncaught(reading: Reproducer) -> Reproducer | None:

@@ -28,6 +28,7 @@ class Reproducer:
     is_guess: bool = False  # we changed what it does, so its passing proves nothing
     is_probe: bool = False  # we made it fail on warnings or print more, so its failing otherwise says nothing
     is_cut: bool = False  # we took a module out, so it prints only a part of what the reporter saw
+    cut_comments: str = ""  # those beside and below the statements that went with it
     has_stand_in: bool = False  # we made an object that it lacks, which is not the reporter's
     is_supplied: bool = False  # not the reporter's, so its own checks are no symptom
 
