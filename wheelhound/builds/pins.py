@@ -55,6 +55,7 @@ def resolve(
     excluded: str = "",
     index_url: str | None = None,
     exactly: Exactly | None = None,
+    never_compiled: Sequence[str] = (),
 ) -> tuple[str, ...]:
     """Return the pins of `lines` and `added`, or raise UvFailed.
 
@@ -72,6 +73,7 @@ def resolve(
         "--no-header",
         "--emit-index-url",
         "--emit-find-links",
+        *(f"--only-binary={name}" for name in never_compiled),
     ]
     cutoffs = _cutoffs(as_of, python, lines)
     if exactly:

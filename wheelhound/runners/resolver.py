@@ -1,12 +1,12 @@
 """Which dependencies each build gets."""
 
 import threading
-from collections.abc import Sequence
 
 from wheelhound._core.config import Environment
 from wheelhound.builds.timeline import Point
 from wheelhound.builds.wheel import Outline
 from wheelhound.runners.executors.executor import Executor
+from wheelhound.runners.suites.suite import Suite
 from wheelhound.runners.venvs.dependencies import Dependencies, Wanted, declared
 from wheelhound.runners.venvs.requirements import requested
 
@@ -21,10 +21,13 @@ class Resolver:
         self._identified: dict[tuple[str, ...], Dependencies] = {}
         self._lock = threading.Lock()
 
-    def dependencies(self, point: Point, wheel: Outline, extra: Sequence[str]) -> Dependencies:
-        """Return what the wheel's own requirements, the user's and the `extra` ones come to at this point."""
+    def dependencies(self, point: Point, wheel: Outline, suite: Suite) -> Dependencies:
+        """Return what the wheel's own requirements, the user's and the suite's come to at this point."""
         needs = declared(wheel, self._package, self._python)
-        wanted = Wanted(wheel.name, needs, (*self.requested, *extra), point.as_of, point.preferred)
+        added = (*self.requested, *suite.needs)
+        wanted = Wanted(
+            wheel.name, needs, added, point.as_of, point.preferred, never_compiled=suite.never_compiled
+        )
         with self._lock:
             if point.pins is None and wanted not in self._resolved:
                 self._resolved[wanted] = self._executor.resolve(wanted)

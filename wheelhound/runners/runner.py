@@ -73,7 +73,7 @@ class Runner:
         self, point: Point, tests: list[str] | None = None, isolation: Isolation = Isolation.CACHES
     ) -> Job:
         wheel = self.executor.outline(point.build, will_run=True)
-        dependencies = self.resolver.dependencies(point, wheel, self.suite.needs)
+        dependencies = self.resolver.dependencies(point, wheel, self.suite)
         return Job(point.build, dependencies, self.suite, self.suite.cwd, self.sandbox, tests, isolation)
 
     def reuse(self, run: Run) -> None:
@@ -92,7 +92,7 @@ class Runner:
         return self.executor.sources(build, paths)
 
     def dependencies(self, point: Point) -> Dependencies:
-        return self.resolver.dependencies(point, self.outline(point.build), self.suite.needs)
+        return self.resolver.dependencies(point, self.outline(point.build), self.suite)
 
     def prefetch(self, certain: Sequence[Point], likely: Sequence[Point] = ()) -> None:
         """Hint at what will run next. Nothing is fetched beside a run whose number might be a timing."""

@@ -795,3 +795,57 @@ def test_a_missed_error_takes_a_call_of_the_package_with_their_input(triage, bod
     assert (
         triage(f"# `value` doesn't raise an error\npkg 1.0\n{body}", GOOD, GOOD)["verdict"] == "inconclusive"
     )
+
+
+def test_a_failure_that_comes_now_and_then_is_not_disproved(triage):
+    assert triage(f"It sometimes fails.\n{PRINTS}{ERROR}", GOOD)["verdict"] == "inconclusive"
+
+
+CHAIN = """```
+Traceback (most recent call last):
+ValueError: no such unit for this value
+
+During handling of the above exception, another exception occurred:
+
+Traceback (most recent call last):
+IndexError: tuple index out of range
+```
+"""
+
+
+def test_the_error_from_which_theirs_arose_is_not_the_bug(triage):
+    slips = WORDY.replace("def value", "def inner") + (
+        "def value():\n    try:\n        inner()\n    except ValueError as error:\n        error.args[1]\n"
+    )
+    result = triage(f"It should raise ValueError.\n{PRINTS}{CHAIN}", slips, WORDY)
+    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")
+    assert triage(f"{PRINTS}{CHAIN}")["verdict"] == "inconclusive"
+
+
+def test_their_error_inside_another_message(triage):
+    wraps = (
+        "def value():\n    raise ValueError('In a graph:\\n\\n    ValueError: too many values to unpack')\n"
+    )
+    text = f"{PRINTS}```\nValueError: too many values to unpack\n```"
+    assert triage(text, wraps, GOOD)["fixed_in"] == "1.1"
+
+
+def test_a_test_method_without_its_class(triage):
+    text = "pkg 1.0\n" + fenced("def test_value(self):\n    self.assertEqual(value(), 1)")
+    assert triage(text, BAD, GOOD, options=["--package", "pkg"])["fixed_in"] == "1.1"
+
+
+def test_an_assertion_is_sought_in_the_releases_between(triage):
+    text = "This fails:\n" + fenced("import pkg\nassert pkg.value() == 1")
+    assert triage(text, GOOD, BAD, GOOD, GOOD, GOOD, GOOD, GOOD, GOOD)["fixed_in"] == "1.2"
+
+
+def test_a_large_dependency_is_not_compiled(triage, project):
+    project.release("1.0", RAISES, requires="numpy==0.1")
+    project.release("1.1", GOOD)
+    (project.index / "numpy").mkdir()
+    (project.index / "numpy" / "numpy-0.1.tar.gz").write_text("never opened")
+    (project.index / "numpy" / "index.html").write_text('<a href="numpy-0.1.tar.gz">numpy-0.1.tar.gz</a>')
+    reported, *_ = triage(PRINTS + ERROR)["versions"]
+    assert reported["outcome"]["status"] == "untestable"
+    assert "no usable wheels" in " ".join(reported["outcome"]["text"].split())

@@ -622,3 +622,22 @@ def test_a_traceback_without_its_first_line_is_no_code():
     frames = """File "/lib/pkg/a.py", line 7, in put\n    self.drop(key)\n  File "/lib/pkg/a.py", line 9, in drop"""
     report = read(f"It fails now and then.\n\n{frames}\n    del self.rows[key]\nKeyError: 3", "pkg")
     assert (report.readings, report.error) == ([], ("KeyError", "3"))
+
+
+@pytest.mark.parametrize(
+    "lead",
+    ["### Output and expected results:\nThe results are these", "What a surprise, I was expecting 0.5."],
+)
+def test_a_session_below_words_that_only_mention_a_wish(lead):
+    assert read(f"{lead}\n```\n>>> import pkg\n>>> pkg.value()\n7\n```", "pkg").reproducer.shown == ["7"]
+
+
+def test_an_input_is_no_version_where_another_is_named():
+    assert (
+        read("It fails for 0.1 degrees.\n```\nimport pkg\npkg.f(0.1)\n```\nusing pkg 0.23", "pkg").bad
+        == "0.23"
+    )
+
+
+def test_a_value_behind_two_prompts():
+    assert read("```\nimport pkg\npkg.value()\n>>> Out[3]: 7\n```", "pkg").reproducer.shown == ["7"]

@@ -661,3 +661,31 @@ def test_the_value_beside_a_library_that_is_not_installed_is_no_symptom(triage):
     )
     result = triage(text, returns([0, 0, 1]), returns([0.25, 0.5, 1.5]), options=["--package", "pkg"])
     assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")
+
+
+def shuffles(last):
+    rows = ["a 1", "b 2", "c 3", "d 4", "e 5", "f 6", last]
+    return f"import random\ndef value():\n    return 'key n\\n' + '\\n'.join(random.sample({rows}, 7))\n"
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("g 0", "always_failed"), ("g 7", "fixed")])
+def test_a_table_whose_rows_come_in_any_order(triage, last, verdict):
+    text = f"pkg 1.0\n{PRINTS}```\nkey n\nc 3\ng 0\na 1\nb 2\nf 6\nd 4\ne 5\n```"
+    assert triage(text, shuffles("g 0"), shuffles(last))["verdict"] == verdict
+
+
+def test_a_line_that_was_right_before_the_bug_need_not_change_with_the_fix(triage):
+    outputs = ["x is at line None\ny is 6", *["x is at line None\ny is unknown"], "x is at line None\ny is 6"]
+    sources = [returns(repr(each)) for each in (*outputs, "x is at line 0\ny is 6")]
+    assert triage(f"pkg 1.1\n{PRINTS}```\n{outputs[1]}\n```", *sources)["fixed_in"] == "1.2"
+
+
+def test_a_script_that_prints_its_own_reference(triage):
+    code = fenced("import pkg\nprint('got:', pkg.value())\nprint('expected:', 1 / 2)")
+    text = f"pkg 1.0\n{code}### Actual\n```\ngot: 2\n```\n### Expected\n```\nexpected: 0.5\n```"
+    assert triage(text, BAD, BAD)["verdict"] == "always_failed"
+
+
+def test_two_values_that_differ_in_the_last_digits_under_two_versions(triage):
+    text = f"# A change between 1.0 and 1.2\n{PRINTS}It gives `0.3`. In the newer one I get `0.30000000000000004`."
+    assert triage(text, returns(0.3), returns(0.1 + 0.2), returns(0.1 + 0.2))["first_bad"] == "1.1"

@@ -28,6 +28,7 @@ class Suite(Record):
 
     commands_are_tests: ClassVar[bool] = False
     is_built_in: ClassVar[bool] = False  # it reads only the files that it names, and its tests stand alone
+    never_compiled: ClassVar[tuple[str, ...]] = ()  # dependencies that it takes only as wheels
 
     name: str
     cwd: str

@@ -32,6 +32,7 @@ class Wanted:
     as_of: str | None = None
     preferred: tuple[str, ...] = ()
     exactly: Exactly | None = None
+    never_compiled: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ def resolve(wanted: Wanted, python: Interpreter, index_url: str | None, scratch:
             excluded=wanted.subject,
             index_url=index_url,
             exactly=wanted.exactly,
+            never_compiled=wanted.never_compiled,
         )
     except UvFailed as error:
         raise NoBuild(f"its dependencies cannot be resolved. Check --with and --python.\n{error}") from None

@@ -94,7 +94,7 @@ class Course:
         if mended and mended.environment != last_bad.environment:
             # No Python has both, so there is nothing between them to search.
             result.verdict, result.fixed_in = "fixed", mended.build.ref
-        elif mended and (fix := self._changed(mended, last_bad, "fix")):
+        elif mended and (fix := self._changed(mended, last_bad, "fix", earlier)):
             result.verdict, result.fixed_in = "fixed", fix.releases[1]
         elif mended or (earlier and not result.findings):
             result.verdict = "inconclusive"
@@ -172,7 +172,12 @@ class Course:
             if self._shows(release) == "fine":
                 self._listed(release, "newer")
                 return release, bad, False
-        return self._past(newer[-1]), bad, False
+        if mended := self._past(newer[-1]):
+            return mended, bad, False
+        newest = max(
+            (each[-1] for each in self._trials.on_newer_pythons() if each), key=lambda each: each.version
+        )
+        return None, bad, newest.version > newer[-1].version and self._listed(newest, "newest") == "bug"
 
     def _on_to_the_edge(self, newer: list[Release]) -> Iterator[Release]:
         """Yield ever older ones down to one with the bug, and then those that were stepped over just after it."""
@@ -246,11 +251,14 @@ class Course:
                     return release, older[-1]
         return None
 
-    def _changed(self, good: Release, bad: Release, kind: str) -> Finding | None:
+    def _changed(
+        self, good: Release, bad: Release, kind: str, earlier: Release | None = None
+    ) -> Finding | None:
         """Only a bisection shows that an end's pass was not a flake's luck."""
         result, reading, symptom = self._result, self._found.reading, self._found.symptom
         if kind == "fix" and isinstance(symptom, Prints):
-            symptom = symptom.but(mended=self._trials.run(good, reading).printed)
+            before = self._trials.run(earlier, reading).printed if earlier else None
+            symptom = symptom.but(mended=self._trials.run(good, reading).printed, unbroken=before or "")
         found = self._trials.bisect(good, bad, reading, symptom)
         result.settings, result.incomplete = found.settings, found.incomplete or result.incomplete
         wanted = [finding for finding in found.findings if finding.kind == kind][-1:]

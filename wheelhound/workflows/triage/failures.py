@@ -20,6 +20,10 @@ from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, is_a_slip
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
 _FRAME = re.compile(r'File "[^"\n]*[/\\](\w+\.py)", line (\d+), in (\w+)')
+_LINK = re.compile(
+    r"(?:During handling of the above|The above exception was).*\s+Traceback \(most recent call last\)"
+)
+_ERROR_LINE = re.compile(r"(?m)^(?:\w+\.)*(\w+(?:Error|Exception): .+)")
 _DIES = re.compile(r"(?i)crash|abort")
 _TELLING_FRAMES = 3
 _PASSES_WRONGLY = re.compile(
@@ -136,6 +140,33 @@ def is_a_sequel(failure: Failure, reading: Reproducer) -> bool:
     return any(fits) and not fits[0]
 
 
+def _chains(report: Report, reading: Reproducer) -> Iterator[list[str]]:
+    """Yield the error lines of each pasted traceback, with those that it arose from first."""
+    for text in (*reading.shown, *report.actual):
+        for traceback in _LINK.sub("\n", text).split("Traceback (most recent call last)")[1:]:
+            yield _ERROR_LINE.findall(traceback)
+
+
+def _is_among(failure: Failure, lines: list[str]) -> bool:
+    return any(line.startswith(f"{failure.name}: ") and reads_alike(failure.message, line) for line in lines)
+
+
+def is_only_the_cause(outcome: Outcome, report: Report, reading: Reproducer) -> bool:
+    """Tell whether a run raised the error from which the reporter's arose, and did not go on to theirs."""
+    failure, own = outcome.failure, _ERROR_LINE.findall(outcome.text)
+    chains = [chain for chain in _chains(report, reading) if chain]
+    if not failure or any(_is_among(failure, chain[-1:]) for chain in chains):
+        return False
+    return any(
+        _is_among(failure, chain[:-1])
+        and not any(
+            line.partition(":")[0] == chain[-1].partition(":")[0] and reads_alike(line, chain[-1])
+            for line in own
+        )
+        for chain in chains
+    )
+
+
 def is_a_contrast(outcome: Outcome, report: Report) -> bool:
     """Tell whether a run ended with another error than the title's, which the text gives as well."""
     title = quotes.error("", report.title)
@@ -179,6 +210,13 @@ def right_errors(failure: Failure, report: Report) -> list[str]:
     """Return the errors that would mend a failure. Any refusal may mend a slip."""
     is_enough = is_a_slip(failure) and quotes.finds_it_obscure(report.log)
     return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
+
+
+def wraps_their_error(outcome: Outcome, report: Report) -> bool:
+    """Tell whether a run's error has theirs inside its own message, as Paddle's `to_static` gives it."""
+    if not (outcome.failure and report.error and report.error[0] == outcome.failure.name):
+        return False
+    return len(report.error[1].split()) >= TELLING_WORDS and f"  {': '.join(report.error)}" in outcome.text
 
 
 def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:

@@ -13,7 +13,7 @@ from wheelhound._core import notes
 from wheelhound._core.errors import PartOutOfTime
 from wheelhound._core.faults import faults_in
 from wheelhound._core.model import Outcome
-from wheelhound._core.results import Triage, VersionRow
+from wheelhound._core.results import Claims, Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
@@ -107,11 +107,13 @@ class Investigation:
         return result
 
     def _drop_impossible_versions(self) -> None:
-        """Forget a "good version" that is far beyond every release. It was some other number."""
-        report = self._report
-        if report.good and not (self._trials.meant_by(report.good) or self._trials.around(report.good)):
-            report.good = None
-            self._result.reported = self._result.reported.but(good=None)
+        """Forget a "version" that is far beyond every release. It was some other number."""
+        report, trials = self._report, self._trials
+        report.good, report.bad = (
+            each if each and (trials.meant_by(each) or trials.around(each)) else None
+            for each in (report.good, report.bad)
+        )
+        self._result.reported = Claims(good=report.good, bad=report.bad)
 
     def _list_tries(self) -> list[tuple[Start, list[tuple[Reproducer, Outcome]]]]:
         """Give each release that was tried a row, for the reading that got furthest."""
@@ -143,7 +145,8 @@ class Investigation:
         # On one of the Pythons, the code may not even parse.
         theirs.sort(key=lambda tried: not all(lacks_something(outcome) for _, outcome in tried[1]))
         loading = [tried for tried in tries if not all(_cannot_load(outcome) for _, outcome in tried[1])]
-        start, runs = theirs[-1] if theirs else (loading or tries)[0]
+        running = [tried for tried in loading if any(gets_to_the_package(outcome) for _, outcome in tried[1])]
+        start, runs = theirs[-1] if theirs else (running or loading or tries)[0]
         result.notes += about_version(start, report)
         ran = [(reading, o) for reading, o in runs if not (lacks_something(o) or reading.never_called)]
         ran = [run for run in ran if not failures.is_a_contrast(run[1], report)] or ran
@@ -205,7 +208,7 @@ class Investigation:
             return False  # nothing here runs on a Python as old as theirs
         if not reading.argv and _READS_ARGUMENTS.search(reading.code):
             return False  # they may have given it some
-        if _tells_the_time(reading, printed):
+        if _tells_the_time(reading, printed) or self._trials.is_intermittent:
             return False
         seen = [value for group in values.quoted_values(report, reading, False) for value in group]
         # If another release prints what they saw, it may be their version that was misread.

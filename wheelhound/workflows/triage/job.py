@@ -29,7 +29,7 @@ from wheelhound.trackers.base import Tracker, comment_once
 from wheelhound.trackers.rest import Gitea, GitHub
 from wheelhound.workflows.triage import reading
 from wheelhound.workflows.triage.investigation import Investigation
-from wheelhound.workflows.triage.reading import Report
+from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer, script
 from wheelhound.workflows.triage.trials import Trials
 
@@ -137,7 +137,7 @@ def read(source: Source, config: Config) -> tuple[Report, Triage]:
 
 def _is_worth_a_run(each: Reproducer) -> bool:
     """Even a script that lacks something may fail in the reported way first."""
-    return not (each.never_called and (each.undefined or each.files))
+    return not (each.never_called and (each.undefined or each.files)) or "def test" in each.code
 
 
 def _without_runs(result: Triage, has_faults: bool) -> Verdict:
@@ -197,7 +197,10 @@ def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triag
             result.verdict = _without_runs(result, any(faults_in(report.log, report.package)))
         else:
             with workspace.home.scratch() as scratch, workspace.limited(config.triage.budget):
-                trials = Trials(workspace, environment, scratch, config.triage.memory if confined else None)
+                memory = config.triage.memory if confined else None
+                trials = Trials(
+                    workspace, environment, scratch, memory, quotes.is_intermittent(report.complaint)
+                )
                 report.package = result.package = environment.package
                 result = Investigation(trials, report, result, source.written).decide()
     result = _labelled(result).but(known=_known(workspace.journal, report, result), stats=workspace.stats())

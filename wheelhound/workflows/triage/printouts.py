@@ -96,6 +96,18 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     )
 
 
+def count_in_any_order(quote: str, printed: str, with_types: bool, digits: int | None = None) -> int:
+    """Return how often a value's lines were printed next to each other, in whatever order."""
+
+    def lines(text: str) -> list[list[str]]:
+        return list(filter(None, (tokens(line, with_types, digits) for line in text.split("\n"))))
+
+    wanted, own = sorted(lines(quote)), lines(printed)
+    if len(wanted) < 2:
+        return count(quote, printed, with_types, digits)
+    return sum(sorted(own[at : at + len(wanted)]) == wanted for at in range(len(own)))
+
+
 def places(word: str, text: str) -> list[int]:
     """Return where `nan` or `inf` stands among the numbers of a text, however it is spelt."""
     numbers = re.findall(

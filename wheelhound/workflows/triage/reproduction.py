@@ -17,13 +17,14 @@ from wheelhound.workflows.triage.symptoms import (
     Fails,
     NotFinite,
     Passes,
+    Prints,
     Symptom,
     gets_to_the_package,
     lacks_something,
 )
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_READINGS = 24
+_MOST_READINGS, _RUNS_FOR_ORDER = 24, 3
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,9 @@ class Search:
 
     def _by_failure(self, start: Start, reading: Reproducer, outcome: Outcome) -> Reproduced | None:
         report = self._report
-        if report.error and report.error[0] == "crash":
+        if (report.error and report.error[0] == "crash") or (
+            self._trials.is_intermittent and start.is_theirs
+        ):
             outcome = self._trials.run_until_it_fails(start.release, reading)
         failure = outcome.failure
         if not (failure and reading.imports):  # without the package, it is only a contrast
@@ -131,7 +134,7 @@ class Search:
             failures.is_expected_or_missed(failure, report) or self._is_as_they_saw()
         ):
             return None  # their release does what they saw without this error, so they may be wishing for it
-        if failures.is_a_contrast(outcome, report):
+        if failures.is_a_contrast(outcome, report) or failures.is_only_the_cause(outcome, report, reading):
             return None
         is_the_point = failure.name in report.title and not any(
             failure.name in text for text in reading.shown[:1]
@@ -142,7 +145,9 @@ class Search:
         if failure.name in report.wished_errors and (is_another or quotes.is_accepted(report.complaint)):
             return None
         line = failures.failing_line(outcome)
-        is_traced = failures.follows_their_traceback(outcome, report)
+        is_traced = failures.follows_their_traceback(outcome, report) or failures.wraps_their_error(
+            outcome, report
+        )
         is_quoted = is_traced or failures.is_reported(failure, report, reading)
         has_its_words = report.error and report.error[1] and failures.has_its_words(failure, report)
         is_only_named = report.error and not (is_traced or has_its_words)
@@ -208,7 +213,10 @@ class Search:
                 or start.role == "dated"
                 or values.is_told_by_comments(report, reading, printed)
             )
-            if prints := values.wrong_values(report, reading, printed, is_then, start.is_theirs):
+            prints = values.wrong_values(report, reading, printed, is_then, start.is_theirs, is_shuffled=True)
+            if not (prints and self._is_shuffled(start.release, reading, prints)):
+                prints = values.wrong_values(report, reading, printed, is_then, start.is_theirs)
+            if prints:
                 is_telling = not report.error and values.is_telling(prints, report, reading)
                 is_weak = reading.is_probe and not any(map(recognition.is_distinct, prints.wrong))
                 return Reproduced(start, reading, prints, needs_witness=is_weak or not is_telling)
@@ -261,10 +269,13 @@ class Search:
         for reading, outcome in runs:
             if reading.is_probe and prints:
                 continue  # what the reporter did not look at may differ for other reasons
-            if lacks_something(outcome) or values.has_pasted_output(self._report, reading, outcome):
+            if lacks_something(outcome) or not reading.imports:
                 continue
             first = trials.run(good, reading)
-            if first.status != "pass" or not reading.imports:
+            if first.status != "pass":
+                continue
+            is_pasted = values.has_pasted_output(self._report, reading, outcome)
+            if is_pasted and not values.quotes_both(self._report, first, outcome):
                 continue
             if outcome.failure and not outcome.failure.on_import:
                 return Reproduced(start, reading, Fails(failure=outcome.failure, right_errors=[]))
@@ -273,6 +284,18 @@ class Search:
                 is_steady = self.is_steady(start.release, reading)
                 return Reproduced(start, reading, Departs(good=right, bad=wrong if is_steady else None))
         return None
+
+    def _is_shuffled(self, release: Release, reading: Reproducer, prints: Prints) -> bool:
+        """Tell whether a wrong table's rows come in another order on another run, and the report is not about that."""
+        is_a_table = any(value.count("\n") > 1 and "[[" not in value for value in prints.wrong)
+        if not is_a_table or values.is_about_order(self._report):
+            return False
+        first = (self._trials.run(release, reading).printed or "").split("\n")
+        for _ in range(_RUNS_FOR_ORDER):
+            other = (self._trials.run(release, reading, again=True).printed or "").split("\n")
+            if other != first:
+                return sorted(other) == sorted(first)
+        return False
 
     def is_steady(self, release: Release, reading: Reproducer) -> bool:
         """Tell whether a second run prints the same."""

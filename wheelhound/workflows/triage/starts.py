@@ -73,7 +73,9 @@ class Starts:
                 if has_a_symptom and trials.has_time_to_spare():
                     yield Start(release, "older")
             yield from self._toward_the_edge()
-            if report.has_a_failure or any(values.quoted_values(report, r, True) for r in report.readings):
+            if report.has_a_failure or any(
+                values.quoted_values(report, r, True) or "\nassert " in r.code for r in report.readings
+            ):
                 yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)
                 yield from self._without_a_wheel()
                 yield from self._before_this_python()
@@ -89,9 +91,8 @@ class Starts:
         yield from self._trials.on_pythons(version, self._report.environment.get("python"))
         tries = [(start, o) for start, runs in self.tried for _, o in runs.values()]
         tries = [(start, o) for start, o in tries if start.release.version == version]
-        if any(o.failure and o.failure.frames for _, o in tries) and all(
-            o.status != "pass" for _, o in tries
-        ):
+        may_be_too_new = any(o.status == "untestable" or (o.failure and o.failure.frames) for _, o in tries)
+        if may_be_too_new and all(o.status != "pass" for _, o in tries):
             yield from self._trials.in_its_day(tries[0][0].release)
         elif tries and all(o.status == "pass" for _, o in tries) and self._may_take_an_old_python(version):
             yield from (release for release in self._trials.on_oldest_python() if release.version == version)

@@ -10,6 +10,7 @@ from wheelhound._core.model import Failure, Outcome, Record
 from wheelhound._core.signatures import reads_alike, same
 from wheelhound.workflows.triage.printouts import (
     count,
+    count_in_any_order,
     has_layout,
     is_comparable,
     is_restyled,
@@ -135,14 +136,18 @@ class Prints(Record):
     right_errors: list[str]  # raising one of these in their place is right too
     with_types: bool  # the report is about dtypes
     with_layout: bool = False  # the report is about spaces or line breaks
+    is_shuffled: bool = False  # its rows come in another order on each run
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
     output: list[str] | None = None  # all that the run printed, if it is steady and no value is wrong
     mended: str | None = None  # the output of a release with the whole fix
+    unbroken: str = ""  # that of one from before the bug
 
     def times(self, value: str, printed: str, digits: int | None = None) -> int:
         """Return how often an output has a value, in the respects that the report is about."""
         if self.with_layout and not has_layout(value, printed):
             return 0
+        if self.is_shuffled:
+            return count_in_any_order(value, printed, self.with_types, digits)
         return count(value, printed, self.with_types, digits)
 
     def _misses_the_point(self, printed: str) -> bool:
@@ -169,7 +174,9 @@ class Prints(Record):
             return not (wanted <= gained or is_alone)
         lines = (line for value in self.wrong for line in value.split("\n"))
         times = self.times if self.with_layout else partial(count, with_types=False, digits=5)
-        return any(times(line, printed) > times(line, mended) for line in lines)
+        return any(
+            times(line, printed) > max(times(line, mended), times(line, self.unbroken)) for line in lines
+        )
 
     def gained(self, printed: str) -> list[str]:
         """Return the expected values that an output has more often than the one with the bug."""

@@ -34,12 +34,15 @@ from wheelhound.workflows.triage.reading import quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Fails, Shows, Symptom
 
-_TRIES = 3
+_TRIES, _TRIES_IF_INTERMITTENT = 3, 12
 _LEAST_PATIENCE, _TIMES_USUAL = 10, 20
 
 
 class ReproducerSuite(CommandSuite):
     """With a `symptom`, it fails where that shows, passes where it does not, and is untestable elsewhere."""
+
+    # Compiling one of these would take a report's whole budget.
+    never_compiled = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib", "scikit-learn", "grpcio")
 
     symptom: Symptom | None = None
     prints_version: bool = False
@@ -86,10 +89,18 @@ def _key(release: Release, reading: Reproducer) -> tuple[str, ...]:
 
 
 class Trials:
-    """For one report. Its scripts go under `folder`. With `sandbox`, they get so many bytes of memory."""
+    """For one report. Its scripts go under `folder`. With `sandbox`, they get so many bytes of memory.
+
+    A failure that `is_intermittent` is given more runs to show in.
+    """
 
     def __init__(
-        self, workspace: Workspace, environment: Environment, folder: Path, sandbox: int | None
+        self,
+        workspace: Workspace,
+        environment: Environment,
+        folder: Path,
+        sandbox: int | None,
+        is_intermittent: bool,
     ) -> None:
         self._workspace, self.environment, self._folder, self._sandbox = (
             workspace,
@@ -97,6 +108,7 @@ class Trials:
             folder,
             sandbox,
         )
+        self.is_intermittent = is_intermittent
         self._outcomes: dict[tuple[str, ...], Outcome] = {}
         self._runs = Counter[tuple[str, ...]]()
         self._started = time.monotonic()
@@ -277,13 +289,14 @@ class Trials:
 
     def run_until_it_fails(self, release: Release, reading: Reproducer) -> Outcome:
         """Return the first failure of a few runs, or the last pass: a crash may not show every time."""
-        while self.run(release, reading).status == "pass" and self._runs[_key(release, reading)] < _TRIES:
+        tries = _TRIES_IF_INTERMITTENT if self.is_intermittent and self.has_time_to_spare(0.5) else _TRIES
+        while self.run(release, reading).status == "pass" and self._runs[_key(release, reading)] < tries:
             self.run(release, reading, again=True)
         return self.run(release, reading)
 
     def shows(self, release: Release, reading: Reproducer, symptom: Symptom) -> Shows:
         """Tell whether a release has the symptom, is free of it, or does something else."""
-        if isinstance(symptom, Fails) and symptom.failure.kind == "signal":
+        if isinstance(symptom, Fails) and (symptom.failure.kind == "signal" or self.is_intermittent):
             return symptom.shows(self.run_until_it_fails(release, reading))
         return symptom.shows(self.run(release, reading))
 

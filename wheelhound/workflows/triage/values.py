@@ -7,6 +7,7 @@ from wheelhound import projects
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage.printouts import (
     count,
+    count_in_any_order,
     has_layout,
     is_a_correction,
     is_comparable,
@@ -88,6 +89,12 @@ def has_pasted_output(report: Report, reading: Reproducer, outcome: Outcome) -> 
     return bool(values) and (outcome.status != "pass" or not all(in_own_words))
 
 
+def quotes_both(report: Report, one: Outcome, other: Outcome) -> bool:
+    """Tell whether each of two runs prints a value that the reporter saw, and that the other run does not."""
+    a, b = ({value for value in report.actual if count(value, run.printed or "")} for run in (one, other))
+    return other.status == "pass" and bool(a - b and b - a)
+
+
 def prints_expected(expected: list[str], reading: Reproducer, printed: str) -> bool:
     """Tell whether an expected value was printed, and more often than the script itself spells it."""
     spelt = tokens(reading.without_comments)
@@ -111,7 +118,10 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     is_short = all(len(tokens(value)) <= 2 for value in prints.wrong)
     if is_short and len(reading.shown) > 1 and not prints.wrong.keys() & reading.shown:
         return False  # the pasted session did not show, and any of its lines may end with such a value
-    if not any(prints.right.values()):
+    is_a_reference = re.compile(
+        r"(?i)(expected|reference|correct)\w*\W"
+    ).match  # which the script works out itself
+    if not any(times and not is_a_reference(value) for value, times in prints.right.items()):
         return bool(prints.wrong)
     if len(reading.shown) >= _TELLING_STEPS and prints.wrong.keys() & reading.shown:
         return True
@@ -124,6 +134,10 @@ def is_about_types(report: Report) -> bool:
     return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
 
 
+def is_about_order(report: Report) -> bool:
+    return bool(re.search(r"(?i)order|sort|顺序", report.title))
+
+
 def _all_pasted(reading: Reproducer, printed: str, with_types: bool) -> list[str]:
     """Return the lines that a run printed, if the reporter pasted every one. Its labels do not count."""
     pasted, fixed = "\n".join(reading.shown), _literals(reading)
@@ -132,7 +146,12 @@ def _all_pasted(reading: Reproducer, printed: str, with_types: bool) -> list[str
 
 
 def wrong_values(
-    report: Report, reading: Reproducer, printed: str, with_comments: bool, is_theirs: bool
+    report: Report,
+    reading: Reproducer,
+    printed: str,
+    with_comments: bool,
+    is_theirs: bool,
+    is_shuffled: bool = False,
 ) -> Prints | None:
     """Return the symptom, if the output has values that the reporter saw and did not wish for."""
     with_types = is_about_types(report)
@@ -140,15 +159,21 @@ def wrong_values(
     # A mended release prints what the library that was taken out did, and that is pasted too.
     if reading.is_cut and is_theirs:
         groups.append(_all_pasted(reading, printed, with_types))
-    seen = [value for group in groups if prints_in_order(group, printed, with_types) for value in group]
+    if is_shuffled:
+        groups = [group for group in groups if all(count_in_any_order(v, printed, with_types) for v in group)]
+    else:
+        groups = [group for group in groups if prints_in_order(group, printed, with_types)]
+    seen = [value for group in groups for value in group]
     with_layout = bool(_LAYOUT.search(report.title))
     if _A_COMMA.search(report.complaint) and any(has_layout(v, printed) for v in seen):
         # Tokens have no commas, so the right value passes for the wrong one.
         with_layout, seen = True, [value for value in seen if has_layout(value, printed)]
-    if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):
+    if is_about_order(report) and any(value.startswith("{") for value in seen):
         with_layout = True  # which keeps the order of a set
 
     def form(value: str) -> str | list[str]:
+        if is_shuffled:
+            value = "\n".join(sorted(line.strip() for line in value.split("\n")))
         return layout(value) if with_layout else tokens(value, with_types)
 
     wrong = [value for value in seen if form(value) not in map(form, report.expected)]
@@ -159,6 +184,7 @@ def wrong_values(
         right_errors=report.wished_errors,
         with_types=with_types,
         with_layout=with_layout,
+        is_shuffled=is_shuffled,
         is_strict=any(
             is_comparable(b, a) if b in report.analogous else is_a_correction(b, a)
             for a in wrong

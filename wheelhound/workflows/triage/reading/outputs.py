@@ -14,7 +14,7 @@ from wheelhound.workflows.triage.reading.scripts import printing, steps
 MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
 _OLD_PRINT = re.compile(r"^(\s*)print ([^(\s].*?)( +#.*)?$")
 _PASTED = "#\N{INVISIBLE SEPARATOR}"  # keeps a line's place while the rest is parsed
-_BEFORE_A_VALUE = re.compile(r"^\s*(?:Out ?\[\d+\]:|>{1,3}|[-=]+>) ?")
+_BEFORE_A_VALUE = re.compile(r"^\s*(?:(?:>>> )?Out ?\[\d+\]:|>{1,3}|[-=]+>) ?")
 _REMARK = re.compile(r"(?<=\S) +#( [^'\"]*| .*\b(?:expect|should).*)$|(?<=\S)  +#( .*)| +<-+( .*)")
 _WISH_BELOW = re.compile(
     r"(?i)\W*(?:(?:expected(?: result| output| value)? *[:=]|(?:it |this )?should be) *(.+)"

@@ -69,6 +69,11 @@ _ACCEPTED = re.compile(
     r"(?i)silently (accept|allow|pass|pars|succeed)|(accept|allow|pass)\w* silently"
     r"|accepted without|\bliked? an (error|exception)"
 )
+_NOW_AND_THEN = re.compile(
+    r"(?i)\b(sometimes|occasionally|intermittent\w*|sporadic\w*|flaky|non-?deterministic\w*|race condition"
+    r"|(fail|crash|hang|segfault)\w* randomly|randomly (fail|crash|hang|segfault)\w*|of the time|not always)\b"
+    r"|偶[尔现发]|有时|概率性?(出现|复现|报错)|随机(报错|崩溃|失败)"
+)
 _DOUBT = re.compile(
     r"(?i)((not|n['’]t) think|\bnobody|\bno one|\bonly (for|if|when))\b(?:[^.\n]|\.\d){0,40}$"
 )
@@ -95,7 +100,7 @@ _WISH = (
 _INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
 _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
-    r"|\bI get|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
+    r"|\bI (?:get|obtain|receive)|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
     r"|(?<=\n)(?:return|output)(?: result)?\b(?= *[-\d`])"
     r"|(?<!\bcorrect )(?<!\bright )(?<!\bdesired )(?<!\bproper )\b(?:output|result|answer) (?:is|was)"
     r"|输出|得到|返回|实际结果|结果[是为]"
@@ -174,6 +179,11 @@ def is_said_to_happen(name: str, text: str) -> bool:
 def is_accepted(text: str) -> bool:
     """Tell whether the reporter complains that bad input goes through."""
     return bool(_ACCEPTED.search(text))
+
+
+def is_intermittent(text: str) -> bool:
+    """Tell whether the reporter says that the bug does not show on every run."""
+    return bool(_NOW_AND_THEN.search(text))
 
 
 def finds_it_obscure(text: str) -> bool:

@@ -88,6 +88,8 @@ def called(reading: Reproducer) -> Reproducer | None:
             continue
         if isinstance(node, ast.FunctionDef) and not node.args.args:
             lines.append(f"{node.name}()")
+        elif isinstance(node, ast.FunctionDef) and re.match(r"def test\w*\(self\)", ast.unparse(node)):
+            lines += ["import unittest", f"{node.name}(unittest.TestCase())"]
         elif isinstance(node, ast.ClassDef) and any("TestCase" in ast.unparse(base) for base in node.bases):
             lines += [
                 "import unittest",

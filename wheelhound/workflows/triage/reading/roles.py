@@ -20,7 +20,9 @@ _MARKS_A_FAULT = re.compile(
     r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$|^print\(.*\) +#.*[\])}\d'][ ,(-]+(wrong|incorrect)\b"
 )
 # It has its value, so it does not point at the code below.
-_WHOLE_WISH = re.compile(r"(?i)\bexpect\w* (\w+ ){1,4}to (be|return|give|print) (`[^`]+`|-?[\d.]+)\.? *$")
+_WHOLE_WISH = re.compile(
+    r"(?i)\b(expect\w* (\w+ ){1,4}to (be|return|give|print)|expecting|I (would )?expect(ed)?) (`[^`]+`|-?[\d.]+)\.? *$"
+)
 _BRINGS_AN_EXAMPLE = re.compile(r"(?i)(here|below)(['’]s| is) (an?|the) (\w+ ){0,2}(example|repro\w*|MWE)\b")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _EXPECTED_ERROR = re.compile(
@@ -48,6 +50,10 @@ _APPROVES = re.compile(
     r"|that(?: is|['’]s) what (?!.*(?:not|n['’]t|\bbut\b)).*(?:expect\w*|should \w+)"
 )
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?] +(?=[A-Z])|[。！？](?=\S)")
+_BOTH = re.compile(
+    r"(?i)\b(actual|output|observed|current|result)s?( \w+)? ?(and|vs\.?|versus|&|/) ?expected"
+    r"( \w+)?\W*$"
+)
 _GOES_ON = re.compile(r"(?i)\blike (this|so)|for (example|instance)|e\.g\.|i\.e\.|namely|that is|例如|比如")
 
 
@@ -72,7 +78,7 @@ def of_code(text: str, label: str, heading: str) -> Role:
     """Return the role of code that stands below this line, in the section with this heading."""
     if _MARKS_A_FAULT.search(text):
         return "actual"
-    said = _WHOLE_WISH.sub("", _asserted(label))
+    said, heading = (_BOTH.sub("", each) for each in (_WHOLE_WISH.sub("", _asserted(label)), heading))
     last = _SENTENCE_END.split(said)[-1]
     # "The other one works. Here is an example:" brings an example of the bug.
     return _by_cues(text, last if _BRINGS_AN_EXAMPLE.match(last) else said, heading) or "actual"
@@ -81,6 +87,8 @@ def of_code(text: str, label: str, heading: str) -> Role:
 def of_output(text: str, label: str, heading: str) -> Role:
     """Return the role of an output. After "I expected more. It says:", the wish may be about something else."""
     said = _asserted(label)
+    if _BOTH.search(said) or (_BOTH.search(heading) and not _by_cues(text, said)):
+        return "actual" if _HAS_AN_ERROR.search(text) else "unsaid"
     role = _by_cues(text, said, heading) or "actual"
     last = _SENTENCE_END.split(said)[-1]
     if role == "actual" or _GOES_ON.search(last) or _by_cues(text, last, heading) == "expected":

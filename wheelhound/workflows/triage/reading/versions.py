@@ -263,6 +263,10 @@ def names_a_commit(text: str) -> bool:
     return bool(re.search(r"(?i)commit(?: hash| id| sha)?\W{0,20}[0-9a-f]{7,40}\b", text))
 
 
+def _code(blocks: list[Block]) -> str:
+    return re.sub("#.*", "", "\n".join(block.text for block in blocks if block.kind == "code"))
+
+
 def _without_values(prose: str, code: str, names: set[str]) -> str:
     """Drop the quoted numbers that the code has too, as in "the result for `1.0` is correct"."""
 
@@ -294,7 +298,7 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
         *_in_form(blocks, names),
         *_printed(blocks, package),
     ]
-    code = re.sub("#.*", "", "\n".join(block.text for block in blocks if block.kind == "code"))
+    code = _code(blocks)
     for block in blocks:
         lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
         text = _without_values(block.text, code, names) if block.kind == "prose" else block.text
@@ -354,6 +358,10 @@ def claims(blocks: list[Block], package: str | None) -> tuple[str | None, str | 
 
     goods = ranked("good")
     bads = [bad for bad in ranked("bad") if bad[1] not in {good[1] for good in goods}]
+    # "It fails for 0.1" gives an input, if the code has that number and another is named as the version.
+    inputs = re.findall(r"(?<![\w.])\d+\.\d+(?![\w.])", _code(blocks))
+    if any(rank in (_NAMED, _LISTED) and text not in inputs for rank, _, text in bads):
+        bads = [bad for bad in bads if bad[0] in (_NAMED, _LISTED) or bad[2] not in inputs]
     named = sorted({bad for bad in bads if bad[0] in (_NAMED, _LISTED)}, key=lambda bad: bad[1])
     if not goods and len({bad[1] for bad in named}) == 2 and min(bads)[0] != _CLAIMED:
         old, new = named[0][2], named[-1][2]  # two outputs side by side; the claim is tested anyway
