@@ -849,3 +849,8 @@ def test_a_large_dependency_is_not_compiled(triage, project):
     reported, *_ = triage(PRINTS + ERROR)["versions"]
     assert reported["outcome"]["status"] == "untestable"
     assert "no usable wheels" in " ".join(reported["outcome"]["text"].split())
+
+
+def test_without_a_version_the_later_of_two_spells_of_a_bug_is_followed(triage):
+    result = triage(f"{PRINTS}```\nKeyError: 'no such unit'\n```", RAISES, *[GOOD] * 4, RAISES, GOOD, GOOD)
+    assert (result["first_bad"], result["fixed_in"]) == ("1.5", "1.6")

@@ -689,3 +689,20 @@ def test_a_script_that_prints_its_own_reference(triage):
 def test_two_values_that_differ_in_the_last_digits_under_two_versions(triage):
     text = f"# A change between 1.0 and 1.2\n{PRINTS}It gives `0.3`. In the newer one I get `0.30000000000000004`."
     assert triage(text, returns(0.3), returns(0.1 + 0.2), returns(0.1 + 0.2))["first_bad"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced(">>> from mpmath import *\n>>> import pkg\n>>> pkg.value()\n77.125\n>>> fp.value()\n2.5"),
+        "It prints:\n```\nours = 77.125\ntheirs = 2.5\n```\nThe code:\n"
+        + fenced(
+            "import mpmath\nimport pkg\nprint('ours =', pkg.value())\nprint('theirs =', mpmath.value())"
+        ),
+    ],
+)
+def test_a_comparison_with_a_library_that_is_not_installed(triage, text):
+    assert (
+        triage(f"pkg 1.0\n{text}", returns(77.125), returns(2.5), options=["--package", "pkg"])["fixed_in"]
+        == "1.1"
+    )

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import groupby
 
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import failures, recognition, values
@@ -24,7 +25,7 @@ from wheelhound.workflows.triage.symptoms import (
 )
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_READINGS, _RUNS_FOR_ORDER = 24, 3
+_MOST_READINGS, _MOST_SERIES, _RUNS_FOR_ORDER = 24, 12, 3
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,21 @@ class Search:
                 for found in self._on(start):
                     if (found.reading, found.symptom) not in given:
                         given.append((found.reading, found.symptom))
-                        yield found
+                        yield self._latest(found)
             if self._useless >= self._readings.keys():
                 break
+
+    def _latest(self, found: Reproduced) -> Reproduced:
+        """Return it on a later series that was stepped over and has the symptom too, and is likelier theirs."""
+        if found.start.role != "older":
+            return found
+        old, trials = found.start.release, self._trials
+        series = groupby(trials.releases(), lambda release: release.version.release[:2])
+        later = [first for _, (first, *_) in series if first.version > old.version]
+        for release in later[::-1][:_MOST_SERIES]:
+            if trials.has_time_to_spare() and trials.shows(release, found.reading, found.symptom) == "bug":
+                return replace(found, start=Start(release, "older"))
+        return found
 
     def _on(self, start: Start) -> Iterator[Reproduced]:
         yield from self._by_readings(start)

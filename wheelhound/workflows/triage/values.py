@@ -138,9 +138,9 @@ def is_about_order(report: Report) -> bool:
     return bool(re.search(r"(?i)order|sort|顺序", report.title))
 
 
-def _all_pasted(reading: Reproducer, printed: str, with_types: bool) -> list[str]:
+def _all_pasted(report: Report, reading: Reproducer, printed: str, with_types: bool) -> list[str]:
     """Return the lines that a run printed, if the reporter pasted every one. Its labels do not count."""
-    pasted, fixed = "\n".join(reading.shown), _literals(reading)
+    pasted, fixed = "\n".join(reading.shown or report.actual), _literals(reading)
     lines = [line for line in printed.split("\n") if tokens(line, with_types) and tokens(line) not in fixed]
     return lines if all(count(line, pasted, with_types) for line in lines) else []
 
@@ -158,7 +158,7 @@ def wrong_values(
     groups = quoted_values(report, reading, with_comments)
     # A mended release prints what the library that was taken out did, and that is pasted too.
     if reading.is_cut and is_theirs:
-        groups.append(_all_pasted(reading, printed, with_types))
+        groups.append(_all_pasted(report, reading, printed, with_types))
     if is_shuffled:
         groups = [group for group in groups if all(count_in_any_order(v, printed, with_types) for v in group)]
     else:

@@ -243,6 +243,9 @@ def split(text: str) -> list[Block]:
                 if above and _is_commented_out(body, text):
                     body = re.sub(r"(?m)^# ", "", body)
             found.append(Block(kind, body, language=fence[2].lower()))
+    for upper, lower in pairwise(block for block in found if block.kind != "prose"):
+        if upper.kind == lower.kind == "code" and is_printed_by(lower.text, upper.text):
+            upper.kind = "output"
     merged: list[list[Block]] = []
     for block in found + _unfenced(outside):
         if merged and block.kind == merged[-1][0].kind == "prose":

@@ -1,6 +1,7 @@
 """Changes of a script that may make it run, or bring a symptom out. Each gives None if it changes nothing."""
 
 import ast
+import builtins
 import re
 import sys
 from collections.abc import Callable, Collection
@@ -47,6 +48,10 @@ def _rewritten(reading: Reproducer, change: Callable[[ast.stmt], list[ast.stmt]]
 def without_module(reading: Reproducer, module: str) -> Reproducer | None:
     """Return it without all that rests on a module, such as plotting or a comparison with another library."""
     tainted, lines, comments = set[str](), reading.code.split("\n"), [reading.cut_comments]
+
+    if re.findall(r"(?m)^from (\w+)[\w.]* import \*", reading.code) == [module]:
+        used, bound = names(ast.parse(reading.code))
+        tainted |= used - bound - set(dir(builtins))
 
     def change(node: ast.stmt) -> list[ast.stmt]:
         if hasattr(node, "body"):
