@@ -212,6 +212,12 @@ def test_a_change_in_printed_output(project, wrong):
     assert prs(project.bisect(check=NOISE + "print('value', pkg.value())")) == [[107]]
 
 
+def test_a_number_in_hex_that_varies_between_runs_is_an_address(project):
+    project.grow(8, stages((0, returns(1)), (5, returns(2))))
+    check = "import pkg, random\nprint(hex(random.randrange(1 << 28, 1 << 29)), pkg.value())"
+    assert prs(project.bisect(check=check)) == [[105]]
+
+
 def test_a_number_in_hex_is_a_result_and_no_address(project):
     project.grow(8, stages((0, returns(0xCAFE0001)), (5, returns(0xCAFE0002))))
     assert prs(project.bisect(check="import pkg\nprint(hex(pkg.value()), object(), hex(id(pkg)))")) == [[105]]

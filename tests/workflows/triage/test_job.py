@@ -854,3 +854,22 @@ def test_a_large_dependency_is_not_compiled(triage, project):
 def test_without_a_version_the_later_of_two_spells_of_a_bug_is_followed(triage):
     result = triage(f"{PRINTS}```\nKeyError: 'no such unit'\n```", RAISES, *[GOOD] * 4, RAISES, GOOD, GOOD)
     assert (result["first_bad"], result["fixed_in"]) == ("1.5", "1.6")
+
+
+def test_an_error_that_they_call_right_is_not_followed(triage):
+    refusal = fenced("import pkg\npkg.refuse()") + "```\nValueError: the size must be positive\n```\n"
+    text = f"It refuses this, as it should:\n{refusal}But this too:\n{PRINTS}{ERROR}"
+    assert triage(text, REFUSES + RAISES, REFUSES + GOOD)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize("words", ["I have pkg 1.0 RC1.", "It fails in 1 of 20 runs."])
+def test_a_pass_disproves_nothing_of_another_build_or_a_rare_failure(triage, words):
+    assert triage(f"{words}\n{PRINTS}{ERROR}", GOOD)["verdict"] == "inconclusive"
+
+
+def test_the_error_of_a_workaround_is_no_bug_that_was_always_there(triage):
+    refusal = fenced("import pkg\npkg.refuse()") + "```\nValueError: the size must be positive\n```\n"
+    assert (
+        triage(f"{PRINTS}{ERROR}I tried another way:\n{refusal}", REFUSES + GOOD)["verdict"]
+        != "always_failed"
+    )

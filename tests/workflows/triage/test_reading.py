@@ -613,7 +613,9 @@ def test_praise_does_not_reach_an_example_that_the_next_sentence_brings():
     assert (report.expected, report.reproducer.shown) == ([], ["7"])
 
 
-@pytest.mark.parametrize("version", ["2.0.0-beta.3", "2.0.0-rc1", "2.0.0alpha2", "2.0.0b3", "2.0.0-dev.4"])
+@pytest.mark.parametrize(
+    "version", ["2.0.0-beta.3", "2.0.0-rc1", "2.0.0alpha2", "2.0.0b3", "2.0.0-dev.4", "2.0.0-dev"]
+)
 def test_a_prerelease_is_not_taken_for_its_release(version):
     assert read(f"pkg: {version}", "pkg").bad == version
 
@@ -641,3 +643,14 @@ def test_an_input_is_no_version_where_another_is_named():
 
 def test_a_value_behind_two_prompts():
     assert read("```\nimport pkg\npkg.value()\n>>> Out[3]: 7\n```", "pkg").reproducer.shown == ["7"]
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["I see the same in 1.1:", "For a value of 1.0 it prints:", "I downgraded to 1.1 and it did not help:"],
+)
+def test_an_older_version_over_an_output_need_not_be_good(label):
+    report = read(
+        f"# Broken since 1.2\n```\nimport pkg\nprint(pkg.value())\n```\n{label}\n```\n7\n```", "pkg"
+    )
+    assert (report.good, report.expected) == (None, [])

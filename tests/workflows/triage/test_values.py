@@ -639,7 +639,7 @@ def test_what_two_outputs_may_differ_in_and_be_one_value(triage, pasted, sources
 
 
 def test_an_output_from_before_the_bug_began_is_the_expected_one(triage):
-    text = f"# Rounding is off since 1.2\n{PRINTS}Output of 1.1:\n```\n2 hours\n```"
+    text = f"# Rounding is broken since 1.2\n{PRINTS}Output of 1.1:\n```\n2 hours\n```"
     result = triage(text, RIGHT, RIGHT, WRONG, WRONG)
     assert (result["verdict"], result["first_bad"]) == ("regression", "1.2")
 
@@ -706,3 +706,20 @@ def test_a_comparison_with_a_library_that_is_not_installed(triage, text):
         triage(f"pkg 1.0\n{text}", returns(77.125), returns(2.5), options=["--package", "pkg"])["fixed_in"]
         == "1.1"
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "outputs"),
+    [
+        (f"A row is missing.\n{PRINTS}```\na 1\nb 2\n```", ["a 1\nb 2", "a 1\nb 2\nc 3"]),
+        (f"pkg 1.1 makes strings of them.\n{PRINTS}```\n['1', '2']\n```", ["[1, 2]", "['1', '2']"]),
+        (f"# JSON with single quotes\n{PRINTS}```\n['a', 'b']\n```", ["['a', 'b']", '["a", "b"]']),
+        (
+            "The docs have it sorted.\n" + fenced("import pkg\npkg.value() => [1, 2, 3]"),
+            [[3, 1, 2], [1, 2, 3]],
+        ),
+        (fenced("import pkg\npkg.value()  # [1, 2, 3] is what we want here"), [[1, 2, 3], [3, 1, 2]]),
+    ],
+)
+def test_a_change_that_may_be_the_point_leaves_it_open(triage, text, outputs):
+    assert triage(text, *(returns(repr(each)) for each in outputs))["verdict"] == "inconclusive"

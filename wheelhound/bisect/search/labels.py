@@ -24,10 +24,10 @@ _METRIC_T = 5.0
 _LEAST_SLOWDOWN = 0.05
 # Any other number in hex may be a result, such as a checksum.
 ADDRESS = (
-    r"(?i:(?:\bat|@|ptr|pointer|addr(?:ess)?|handle|\bid)\W{0,3}0x[0-9a-f]{6,}"
-    r"|\b0x[0-9a-f]{6,}(?=[^<>\n]*(?<![-= ])>)"  # in an object's repr
-    r"|\b0x(?:0000)?(?:5[5-9a-f]|[67][0-9a-f]|aa|ff)[0-9a-f]{10}\b)"  # where Linux puts a process's memory
+    r"(?i:(?:\bat|@|ptr|pointer)\W{0,3}0x[0-9a-f]{6,}| 0x[0-9a-f]{6,}(?=>)"
+    r"|\b0x(?:0000)?(?:5[5-9a-f]|7[0-9a-f]|aaaa|ffff)[0-9a-f]{8,10}\b(?<=[0-9a-f]{12}))"  # a Linux process's memory
 )
+_HEX = re.compile(r"\b0x[0-9a-f]{6,}")
 _ALWAYS_VARIES = re.compile(rf"{ADDRESS}|/(?:tmp|var/folders)/\S+|\b\d\d:\d\d:\d\d\.\d+ +\d+ ")
 _TIMING = re.compile(r"\d ?(?:[mµun]?s|secs?|seconds?|it/s)\b|(?i:elapsed|took)")
 
@@ -119,8 +119,11 @@ class Labeller:
             prints = {id(s): "match" if s.outcome.matched else "" for s in passing}
         else:
             # The numbers on a line that varies between runs of the good build say nothing.
-            varied = {line for s in good for line in set(lines[id(s)]) ^ set(lines[id(good[0])])}
-            noisy = {_shape(line) for line in varied}
+            if any(_HEX.search(line) for line in _varied([lines[id(s)] for s in good])):
+                lines = {
+                    key: [_HEX.sub("…", line) for line in text] for key, text in lines.items()
+                }  # addresses
+            noisy = {_shape(line) for line in _varied([lines[id(s)] for s in good])}
             prints = {
                 key: digest([_shape(x) if _shape(x) in noisy else x for x in text])
                 for key, text in lines.items()
@@ -212,6 +215,10 @@ def _beyond(s: Sighting, good: float, bad: float) -> Sighting:
         return replace(s, outcome=s.outcome.but(status="pass", failure=None), label=PASS)
     failure = Failure(kind="metric", message=f"{number:.6g}, against {good:.6g} on the good build")
     return replace(s, outcome=s.outcome.but(status="fail", failure=failure), label="metric")
+
+
+def _varied(outputs: list[list[str]]) -> set[str]:
+    return {line for lines in outputs for line in set(lines) ^ set(outputs[0])}
 
 
 def _shape(line: str) -> str:

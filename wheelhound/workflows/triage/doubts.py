@@ -82,7 +82,7 @@ class Doubts:
             and "bug" in map(self._shows, strides(self._trials.older(earlier)))
         ):
             return True  # the release that was taken for the good one is the odd one out
-        if self._is_repunctuated():
+        if self._hides_a_change(symptom, earlier):
             return True
         if not symptom.wrong or reading.shown:
             return False
@@ -97,16 +97,25 @@ class Doubts:
             self._shows(self._newest) == "bug" and now != then and self._search.is_steady(self._bad, reading)
         )
 
-    def _is_repunctuated(self) -> bool:
-        """Tell whether releases that seem to have the bug differ in quotes or commas, which a value's tokens lack."""
-        releases = [self._bad, self._newest]
-        is_the_point = re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title)
-        if is_the_point:
-            releases += strides(self._trials.older(self._bad))
+    def _hides_a_change(self, symptom: Prints, earlier: Release | None) -> bool:
+        """Tell whether releases that seem to have the bug differ in what a value's tokens miss.
+
+        That is quotes and commas, and lines beyond those that were pasted.
+        """
+        older = strides(self._trials.older(self._bad))
+        releases = [
+            self._bad,
+            self._newest,
+            *(each for each in older if not earlier or each.version > earlier.version),
+        ]
         outputs = [self._printed(each) for each in releases if self._shows(each) == "bug"]
-        if is_the_point:
-            return len({tuple(spelling(output)) for output in outputs}) > 1
-        return any(differ_only_in_marks(outputs[0], other) for other in outputs[1:])
+        minds_quotes = bool(re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title))
+        if minds_quotes and len({tuple(spelling(output)) for output in outputs}) > 1:
+            return True
+        if any(differ_only_in_marks(outputs[0], other, minds_quotes) for other in outputs[1:]):
+            return True
+        pasted = sorted(tokens("\n".join(symptom.wrong), symptom.with_types))
+        return len({sorted(tokens(output, symptom.with_types)) == pasted for output in outputs}) > 1
 
     def _gives_the_expected(self, release: Release) -> bool:
         """Tell whether a release prints the expected value where the reported one prints the wrong one."""

@@ -131,9 +131,9 @@ def is_reported(failure: Failure, report: Report, reading: Reproducer) -> bool:
     return _is_named(failure, report) or (_is_quoted(failure, report) and not is_crash)
 
 
-def is_a_sequel(failure: Failure, reading: Reproducer) -> bool:
-    """Tell whether a run got past the first error that was pasted, and ended with a later one."""
-    pasted = [error for text in reading.shown if (error := quotes.error(text, "")) and error[1]]
+def is_a_sequel(failure: Failure, outputs: list[str]) -> bool:
+    """Tell whether a failure is not the first error in these outputs, but a later one."""
+    pasted = [error for text in outputs if (error := quotes.error(text, "")) and error[1]]
     fits = [
         name == failure.name and reads_alike(failure.message, f"{name}: {words}") for name, words in pasted
     ]

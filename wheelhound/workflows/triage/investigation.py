@@ -27,6 +27,7 @@ from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_CANDIDATES = 5
 _NAMES_THE_NEWEST = re.compile(r"(?i)\b(latest|master|main|develop)\b|最新", re.ASCII)
+_ANOTHER_BUILD = r"(?:[+-]\d+[.-]g[0-9a-f]{6}|[ (-]{1,2}(?i:rc|alpha|beta|dev(?:elop)?|nightly)(?![a-z]))"
 _STARTS_PROCESSES = re.compile(r"\b(Process|Popen|fork)\(|\b(subprocess|os)\.(run|call|system)\(")
 _READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")
 
@@ -202,8 +203,8 @@ class Investigation:
         report, printed = self._report, outcome.printed or ""
         if (report.bad or "").count(".") < release.build.ref.count("."):
             return False  # 3.0 may stand for a beta, or for any 3.0.x
-        if re.search(rf"{re.escape(release.build.ref)}[+-]\d+[.-]g[0-9a-f]{{6}}", report.log):
-            return False  # they built a later commit
+        if re.search(rf"{re.escape(release.build.ref)}{_ANOTHER_BUILD}", report.log):
+            return False  # they have a later commit, or a pre-release
         if re.match(r"2\.|3\.[0-6]\b", report.environment.get("python", "")):
             return False  # nothing here runs on a Python as old as theirs
         if not reading.argv and _READS_ARGUMENTS.search(reading.code):

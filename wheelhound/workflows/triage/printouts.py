@@ -63,11 +63,11 @@ def spelling(text: str) -> list[str]:
     return tokens(re.sub("['\"]", "'", text).replace("'", " QUOTE "))
 
 
-def differ_only_in_marks(one: str, other: str) -> bool:
+def differ_only_in_marks(one: str, other: str, minds_the_kind: bool) -> bool:
     """Tell whether two outputs have the same tokens, with other quotes or commas among them."""
 
     def marks(text: str) -> list[str]:
-        return re.findall(r"[',]", _NOISE.sub("", text).replace('"', "'"))
+        return re.findall("['\"`,]", _NOISE.sub("", text if minds_the_kind else text.replace('"', "'")))
 
     return tokens(one) == tokens(other) and marks(one) != marks(other)
 

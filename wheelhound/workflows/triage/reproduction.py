@@ -25,6 +25,7 @@ from wheelhound.workflows.triage.symptoms import (
 )
 from wheelhound.workflows.triage.trials import Release, Trials
 
+_MINDS_THE_ORDER = re.compile(r"(?i)\border|sort|shuffl|\b(not|un|ir) ?reproducible|determin|顺序")
 _MOST_READINGS, _MOST_SERIES, _RUNS_FOR_ORDER = 24, 12, 3
 
 
@@ -152,7 +153,7 @@ class Search:
         is_the_point = failure.name in report.title and not any(
             failure.name in text for text in reading.shown[:1]
         )
-        if not (start.is_theirs or is_the_point) and failures.is_a_sequel(failure, reading):
+        if not is_the_point and failures.is_a_sequel(failure, reading.shown):
             return None  # what they tried next may be an error on any release
         is_another = report.error and report.error[0] != failure.name
         if failure.name in report.wished_errors and (is_another or quotes.is_accepted(report.complaint)):
@@ -182,7 +183,10 @@ class Search:
         # An error that our own change brought out may be the right answer to that change.
         may_be_right = reading.is_guess and is_only_named and failure.kind == "exception"
         is_ours = reading.has_stand_in or (may_be_right and values.has_values(report))
-        return Reproduced(start, shorter if is_enough else reading, symptom, bool(is_ours or not is_quoted))
+        is_aside = failure.name not in report.title and failures.is_a_sequel(failure, report.actual)
+        return Reproduced(
+            start, shorter if is_enough else reading, symptom, bool(is_ours or is_aside or not is_quoted)
+        )
 
     def _passes_as_reported(self) -> list[tuple[Reproducer, Outcome]]:
         runs = (run for start, runs in self.tried if start.role == "reported" for run in runs.values())
@@ -301,7 +305,7 @@ class Search:
     def _is_shuffled(self, release: Release, reading: Reproducer, prints: Prints) -> bool:
         """Tell whether a wrong table's rows come in another order on another run, and the report is not about that."""
         is_a_table = any(value.count("\n") > 1 and "[[" not in value for value in prints.wrong)
-        if not is_a_table or values.is_about_order(self._report):
+        if not is_a_table or _MINDS_THE_ORDER.search(self._report.log):
             return False
         first = (self._trials.run(release, reading).printed or "").split("\n")
         for _ in range(_RUNS_FOR_ORDER):

@@ -134,10 +134,6 @@ def is_about_types(report: Report) -> bool:
     return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
 
 
-def is_about_order(report: Report) -> bool:
-    return bool(re.search(r"(?i)order|sort|顺序", report.title))
-
-
 def _all_pasted(report: Report, reading: Reproducer, printed: str, with_types: bool) -> list[str]:
     """Return the lines that a run printed, if the reporter pasted every one. Its labels do not count."""
     pasted, fixed = "\n".join(reading.shown or report.actual), _literals(reading)
@@ -168,7 +164,7 @@ def wrong_values(
     if _A_COMMA.search(report.complaint) and any(has_layout(v, printed) for v in seen):
         # Tokens have no commas, so the right value passes for the wrong one.
         with_layout, seen = True, [value for value in seen if has_layout(value, printed)]
-    if is_about_order(report) and any(value.startswith("{") for value in seen):
+    if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):
         with_layout = True  # which keeps the order of a set
 
     def form(value: str) -> str | list[str]:

@@ -117,16 +117,16 @@ def read(text: str, package: str | None = None) -> Report:
         package = facts.package(log, scripts[0].imports if scripts else [])
     good, bad, is_good_a_guess = versions.claims(blocks, package)
     began_with_bad = bool(bad and not good and versions.began_with(prose, package, bad))
-    labels = versions.over_outputs(blocks, package)
     if bad and began_with_bad:
-        good = versions.before(bad, labels)
-    if good and not is_good_a_guess and (began_with_bad or bad in labels):
+        good = versions.shown_before(bad, blocks, package)
+    if good and not is_good_a_guess and (began_with_bad or bad in versions.over_outputs(blocks, package)):
         blocks = versions.under(good, blocks, package)
     blocks = libraries.with_references(blocks, package)
     results = _without_versions(blocks)
     parts = snippets(results)
     scripts = readings(blocks, parts, customary)
     outputs = {role: _outputs(results, role) for role in ("actual", "expected")}
+    outputs["actual"] = _without_rightful_errors(outputs["actual"], parts)
     shown = "\n".join(
         [*(text for part in parts if not part.is_contrast for text in part.shown), *outputs["actual"]]
     )
@@ -177,6 +177,15 @@ def read(text: str, package: str | None = None) -> Report:
         report.kind = "bug"
     report.missing = _missing(report, prose, comments)
     return report
+
+
+def _without_rightful_errors(outputs: list[str], parts: list[Snippet]) -> list[str]:
+    """Drop the errors of contrasts, if the code that they complain of has one of its own."""
+    theirs = [text for part in parts if not part.is_contrast for text in part.shown]
+    if not any(map(quotes.raised, theirs)):
+        return outputs
+    rightful = [text for part in parts if part.is_contrast for text in part.shown if quotes.raised(text)]
+    return [text for text in outputs if text in theirs or text not in rightful]
 
 
 def _analogous(parts: list[Snippet]) -> list[str]:

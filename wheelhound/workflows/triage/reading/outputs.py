@@ -88,8 +88,10 @@ def _outdented(lines: list[str]) -> list[str]:
 def _with_arrow_commented(line: str) -> str:
     """Return `f(x) => 1` with its result in a comment."""
     found = _CALL_AND_RESULT.fullmatch(line)
-    if found and isinstance(parse(found[1].strip()), ast.Module) and not is_repr(found[1]):
-        return f"{found[1]}  # got {found[2]}"
+    if not found or re.search(r"(?i)expect|should|want", found[2]):
+        return line
+    if isinstance(parse(found[1].strip()), ast.Module) and not is_repr(found[1]):
+        return f"{found[1]}  # => {found[2]}"
     return line
 
 

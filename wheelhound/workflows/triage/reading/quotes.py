@@ -71,7 +71,9 @@ _ACCEPTED = re.compile(
 )
 _NOW_AND_THEN = re.compile(
     r"(?i)\b(sometimes|occasionally|intermittent\w*|sporadic\w*|flaky|non-?deterministic\w*|race condition"
-    r"|(fail|crash|hang|segfault)\w* randomly|randomly (fail|crash|hang|segfault)\w*|of the time|not always)\b"
+    r"|(fail|crash|hang|segfault)\w* randomly|randomly (fail|crash|hang|segfault)\w*|of the time|not always"
+    r"|now and then|(a few|several|multiple) times|\d+ (in|of|out of) \d+ (runs|times|tries)"
+    r"|random \w*(error|crash|fail)\w*)\b"
     r"|偶[尔现发]|有时|概率性?(出现|复现|报错)|随机(报错|崩溃|失败)"
 )
 _DOUBT = re.compile(
@@ -276,7 +278,7 @@ def in_tables(prose: str) -> tuple[list[str], list[str]]:
 
 def _without_gloss(value: str) -> str:
     """Return a value without the words that a comment goes on with, as in "[1, 2] - the order is lost"."""
-    found = _GLOSSED.fullmatch(value) or _BRACKETS_THEN_WORDS.fullmatch(value)
+    found = _GLOSSED.fullmatch(value)
     return found[1] if found else value
 
 
@@ -294,6 +296,8 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
         return [], [comment.strip()], []  # a table, or another value that begins with a word
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
+    if cue and cue[1] and (bracketed := _BRACKETS_THEN_WORDS.fullmatch(value.strip())):
+        value = bracketed[1]
     values = [_without_gloss(value.strip())] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
     wish = re.split(f"(?i){_WISH}", remark[0])[-1].strip(" :!).") if remark else ""
     wish, *refused = re.split(",? +not +", wish, maxsplit=1)  # "should be 3, not 4"

@@ -16,7 +16,7 @@ from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 # Not \b: Chinese characters count as letters, and touch the number.
 _VERSION = re.compile(
     r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(?!0\d|\d\.\d{4})(\d{1,4}(?:\.\d{1,4}){1,3}"
-    r"(?:(?:\.?(?:a|b|post)|[.-]?(?:alpha|beta|rc|dev)\.?)\d{1,10}){0,2})(?!\.?\d|[%a-z]|\.x)"
+    r"(?:(?:[.-]?(?:a|b)|\.?post)\d{1,10}|[.-]?(?:alpha|beta|rc|dev)(?:\.?\d{1,10})?){0,2})(?!\.?\d|[%a-z]|\.x)"
 )
 _OWNER = re.compile(
     r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
@@ -51,6 +51,13 @@ _RANGE_LINK = re.compile(
 _LISTING = re.compile(r"[ `]*(?:and|or|/|、|和|及)[ `]*[vV]?")
 _BARE = re.compile(
     r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d|\W{1,3}(?:installed|from|via)\b)"
+)
+_HAS_BROKEN = re.compile(r"(?i)regress|\bbroke|any ?more|no longer|不再")
+_ONLY_SAYS_OUTPUT = re.compile(
+    r"(?i)\W*(output|result)s? (from|of|with|in|on) (\S+ )?v?\d[\w.]*( version)?\W*"
+)
+_IN_VAIN = re.compile(
+    r"(?i)(not|n['’]t) (help|fix|solve)|no (luck|difference|avail)|\bthe same\b|没有?用|依然|仍然"
 )
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
 _CONTRAST_RANKS: dict[str | None, int] = {"good": _CLAIMED, "bad": _LISTED + 1}  # by the mood before
@@ -136,6 +143,10 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
                 f"{clause[: found.start()]}\0{clause[found.end() :]}{following}"
             ):
                 mood = "bad"
+            is_a_step_back = re.search(r"(?i)downgrad|roll\w* back|revert|回退|降级", clause)
+            if mood == "good" and is_a_step_back and _IN_VAIN.search(clause[found.end() :] + following):
+                yield "bad", _ALSO_BAD, found[1]
+                continue
             if mood == "bad" and _BYGONE.search(clause):
                 continue  # another complaint than the report's
             if mood:
@@ -197,10 +208,14 @@ def over_outputs(blocks: list[Block], package: str | None) -> list[str]:
     return [version for label in labels if (version := _only_version(label, package))]
 
 
-def before(bad: str, candidates: list[str]) -> str | None:
-    """Return the newest of these that is older than a version."""
+def shown_before(bad: str, blocks: list[Block], package: str | None) -> str | None:
+    """Return the newest version before the bad one whose output is given, if the title calls the bug a regression."""
+    if not _HAS_BROKEN.search(blocks[0].text.strip().partition("\n")[0]):
+        return None
+    plain = [block for block in blocks if _ONLY_SAYS_OUTPUT.fullmatch(block.label)]
     with suppress(InvalidVersion):
-        return max((each for each in candidates if Version(each) < Version(bad)), key=Version, default=None)
+        older = (each for each in over_outputs(plain, package) if Version(each) < Version(bad))
+        return max(older, key=Version, default=None)
     return None
 
 
