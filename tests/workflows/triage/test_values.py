@@ -723,3 +723,9 @@ def test_a_comparison_with_a_library_that_is_not_installed(triage, text):
 )
 def test_a_change_that_may_be_the_point_leaves_it_open(triage, text, outputs):
     assert triage(text, *(returns(repr(each)) for each in outputs))["verdict"] == "inconclusive"
+
+
+def test_a_class_under_a_new_name_is_no_fix(triage):
+    outputs = "Refusal(text='a b', strict=True)", "Rejection(text='a b', strict=True)"
+    text = f"pkg 1.0\n{PRINTS}```\n{outputs[0]}\n```"
+    assert triage(text, *(returns(repr(each)) for each in outputs))["verdict"] == "inconclusive"

@@ -27,6 +27,7 @@ _CLASS = re.compile(r"(?m)^<class '([\w.]+)'>$")  # IPython shows only the name
 _SET = re.compile(r"(?m)^\{[^\n]{1,300}, [^\n]{1,300}\}$")
 _TYPE = re.compile(r"dtype(=|: )\S+?(?=[\s,)]|$)", re.MULTILINE)
 _WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
+_OBJECT = re.compile(r"<?((?:\w+\.)*[A-Z]\w+)[( ](.*\w[=:].*)[)>]")
 _ESCAPED = re.compile(r"(?<=[a-z])_(?==)")  # a field `from` may become `from_`
 _ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
 _NOISE = re.compile(
@@ -179,6 +180,13 @@ def _is_rewrapped(value: str, printed: str) -> bool:
     )
 
 
+def _is_renamed(value: str, printed: str) -> bool:
+    """Tell whether a line has an object's fields under another class's name."""
+    own = _OBJECT.fullmatch(value.strip())
+    others = filter(None, (_OBJECT.fullmatch(line.strip()) for line in printed.split("\n")))
+    return any(own and own[1] != other[1] and tokens(own[2]) == tokens(other[2]) for other in others)
+
+
 def _is_repunctuated(value: str, printed: str) -> bool:
     """Tell whether a line has a value's words and numbers, with some marks for others or without its `<>`."""
 
@@ -198,6 +206,7 @@ def is_restyled(value: str, printed: str, times: int) -> bool:
     return (
         count(_ESCAPED.sub("", value), _ESCAPED.sub("", printed), with_types=False) >= times
         or _is_rewrapped(value, printed)
+        or _is_renamed(value, printed)
         or _is_repunctuated(value, printed)
         or (len(own) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= times)
     )
