@@ -34,19 +34,8 @@ SYMBOLS = {"sympy": "sympy.abc"}  # where a package keeps names of one letter
 _ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
 WELL_KNOWN = (
     *_ALIASES.values(),
-    *(
-        "scipy",
-        "sympy",
-        "mpmath",
-        "matplotlib",
-        "seaborn",
-        "numba",
-        "dask",
-        "jax",
-        "tensorflow",
-        "keras",
-        "onnx",
-    ),
+    *("scipy", "sympy", "mpmath", "matplotlib", "seaborn", "numba", "dask"),
+    *("jax", "tensorflow", "keras", "onnx"),
     *("torchvision", "transformers", "requests", "httpx"),
     *("django", "flask", "fastapi", "sqlalchemy", "pytest"),
 )

@@ -118,11 +118,9 @@ class Labeller:
         if self.by_match and not good[0].outcome.matched:
             prints = {id(s): "match" if s.outcome.matched else "" for s in passing}
         else:
-            # The numbers on a line that varies between runs of the good build say nothing.
+            # The numbers on a line that varies between runs of the good build say nothing. Hex ones are addresses.
             if any(_HEX.search(line) for line in _varied([lines[id(s)] for s in good])):
-                lines = {
-                    key: [_HEX.sub("…", line) for line in text] for key, text in lines.items()
-                }  # addresses
+                lines = {key: [_HEX.sub("…", line) for line in text] for key, text in lines.items()}
             noisy = {_shape(line) for line in _varied([lines[id(s)] for s in good])}
             prints = {
                 key: digest([_shape(x) if _shape(x) in noisy else x for x in text])

@@ -147,24 +147,19 @@ def _chains(report: Report, reading: Reproducer) -> Iterator[list[str]]:
             yield _ERROR_LINE.findall(traceback)
 
 
-def _is_among(failure: Failure, lines: list[str]) -> bool:
-    return any(line.startswith(f"{failure.name}: ") and reads_alike(failure.message, line) for line in lines)
+def _is_among(error: str, lines: list[str]) -> bool:
+    return any(
+        line.partition(":")[0] == error.partition(":")[0] and reads_alike(error, line) for line in lines
+    )
 
 
 def is_only_the_cause(outcome: Outcome, report: Report, reading: Reproducer) -> bool:
     """Tell whether a run raised the error from which the reporter's arose, and did not go on to theirs."""
     failure, own = outcome.failure, _ERROR_LINE.findall(outcome.text)
     chains = [chain for chain in _chains(report, reading) if chain]
-    if not failure or any(_is_among(failure, chain[-1:]) for chain in chains):
+    if not failure or _is_among(failure.message, [chain[-1] for chain in chains]):
         return False
-    return any(
-        _is_among(failure, chain[:-1])
-        and not any(
-            line.partition(":")[0] == chain[-1].partition(":")[0] and reads_alike(line, chain[-1])
-            for line in own
-        )
-        for chain in chains
-    )
+    return any(_is_among(failure.message, causes) and not _is_among(last, own) for *causes, last in chains)
 
 
 def is_a_contrast(outcome: Outcome, report: Report) -> bool:
