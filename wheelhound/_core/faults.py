@@ -28,11 +28,19 @@ _PATTERNS = {
     Fault.MISSING_LIBRARY: rf"\b{_SYSTEM_LIBRARY}\.so[\d.]*: cannot open shared object",
     Fault.FULL_DISK: r"No space left on device|Disk quota exceeded",
 }
+# In our own runs this may be a broken wheel. In another's log, of a wheel that loads here, it is their machine.
+_CANNOT_LOAD = re.compile(
+    r"(?:Import|OS)Error: .*(?:cannot open shared object|DLL load failed|`GLIBC(?:XX)?_[\d.]+' not found"
+    r"|WinError 126|Library not loaded)"
+)
 
 
 def faults_in(text: str, package: str | None = None) -> Iterator[Fault]:
     """Yield the faults that any part of a log of this package speaks of."""
-    return _matching(text, projects.behind(text, package))
+    found = list(_matching(text, projects.behind(text, package)))
+    yield from found
+    if _CANNOT_LOAD.search(text) and Fault.MISSING_LIBRARY not in found:
+        yield Fault.MISSING_LIBRARY
 
 
 def _matching(text: str, project: projects.Project) -> Iterator[Fault]:

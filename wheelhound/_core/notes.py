@@ -340,6 +340,10 @@ def newest_other(version: str) -> Note:
     return _note("newest_other", version=version)
 
 
+def older_other(version: str) -> Note:
+    return _note("older_other", version=version)
+
+
 def claim_wrong(version: str) -> Note:
     return _note("claim_wrong", version=version)
 

@@ -873,3 +873,35 @@ def test_the_error_of_a_workaround_is_no_bug_that_was_always_there(triage):
         triage(f"{PRINTS}{ERROR}I tried another way:\n{refusal}", REFUSES + GOOD)["verdict"]
         != "always_failed"
     )
+
+
+def test_a_bug_that_came_back_is_a_regression(triage):
+    result = triage(PRINTS + ERROR, RAISES, GOOD, GOOD, RAISES, RAISES)
+    assert (result["verdict"], result["first_bad"], result["pin"]) == ("regression", "1.3", "1.2")
+
+
+@pytest.mark.parametrize("reported", ["1.1", "1.2"])
+def test_the_first_bad_release_may_be_yanked(triage, project, reported):
+    for version, source in (("1.0", GOOD), ("1.1", RAISES), ("1.2", RAISES)):
+        project.release(version, source, yanked=version == "1.1")
+    result = triage(PRINTS + ERROR.replace("1.0", reported))
+    assert (result["first_bad"], result["pin"]) == ("1.1", "1.0")
+
+
+@pytest.mark.parametrize(
+    ("log", "sources", "verdict"),
+    [
+        ("ImportError: libblas.so.3: cannot open shared object file: No such file", [GOOD], "environment"),
+        ("ImportError: DLL load failed while importing _core: no such module", [GOOD], "environment"),
+        ("ImportError: /lib/libm.so.6: version `GLIBC_2.29' not found", [GOOD], "environment"),
+        ("3 void phi::PadKernel<float, phi::GPUContext>()\nSegmentation fault", [GOOD], "device_specific"),
+        ("3 void phi::PadKernel<float, phi::GPUContext>()\nSegmentation fault", [CRASHES], "always_failed"),
+    ],
+)
+def test_a_log_points_at_the_machine_only_if_the_code_runs_here(triage, log, sources, verdict):
+    assert triage(f"pkg 1.0\n\n{PRINTS}```\n{log}\n```", *sources)["verdict"] == verdict
+
+
+def test_a_gpu_kernel_is_not_blamed_in_a_release_that_was_not_run(triage):
+    log = "3 void phi::PadKernel<float, phi::GPUContext>()\nSegmentation fault"
+    assert triage(f"pkg 0.9\n\n{PRINTS}```\n{log}\n```", GOOD)["verdict"] == "inconclusive"

@@ -729,3 +729,131 @@ def test_a_class_under_a_new_name_is_no_fix(triage):
     outputs = "Refusal(text='a b', strict=True)", "Rejection(text='a b', strict=True)"
     text = f"pkg 1.0\n{PRINTS}```\n{outputs[0]}\n```"
     assert triage(text, *(returns(repr(each)) for each in outputs))["verdict"] == "inconclusive"
+
+
+def table(*rows):
+    return returns(repr("\n".join(rows)))
+
+
+CROPPED, NARROW = table("id name", "1 alph", "2 beta"), table("i nam", "d e", "1 alp", "2 bet")
+PASTED = f"{PRINTS}```\nid name\n1 alph\n2 beta\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "older", "verdict"),
+    [
+        ("A name is cropped.", NARROW, "inconclusive"),
+        ("A name is cropped.", table("id name", "alph 1", "2 beta"), "inconclusive"),
+        ("A name is cropped.", table("id name", "1 alpha", "2 beta"), "regression"),
+        ("A name is cropped. It used to work.", NARROW, "regression"),
+    ],
+)
+def test_an_older_release_is_not_good_only_because_its_long_output_differs(triage, words, older, verdict):
+    result = triage(f"pkg 1.1\n\n{PASTED}{words}", older, CROPPED)
+    assert result["verdict"] == verdict
+    assert ("older_other" in [note["code"] for note in result["notes"]]) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(("mended", "first_bad"), [(NARROW, "1.1"), (table("id name", "1 alpha"), None)])
+def test_an_older_release_is_good_if_the_fix_goes_back_to_it(triage, mended, first_bad):
+    result = triage(f"pkg 1.1\n\n{PASTED}", NARROW, CROPPED, mended)
+    assert (result["fixed_in"], result["first_bad"]) == ("1.2", first_bad)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}```\nid name\n1 alph  # a letter is gone\n2 beta\n```",
+        fenced("import pkg\nrows = pkg.value()\nprint(rows)") + "```\nrows\nid name\n1 alph\n2 beta\n```",
+        fenced("import pkg\nprint(pkg.value())  # wrong for one!\n# id name\n# 1 alph\n# 2 beta"),
+        f"Please include the code and the expected output.\n\n{PASTED}",
+        "The other way works as expected.\n"
+        + fenced(">>> import pkg\n>>> print(pkg.value())  # wrong, by a letter\nid name\n1 alph\n2 beta"),
+    ],
+)
+def test_an_output_is_found_among_the_reporters_own_words(triage, text):
+    assert triage(text, CROPPED, table("id name", "1 alpha", "2 beta"))["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced("import pkg\npkg.value()\n# '1 hour and 60 minutes' <- this rounding is wrong"),
+        fenced("import pkg\npkg.value()  # wrongly produces '1 hour and 60 minutes'"),
+        "`value(*[])`\nIt gave `1 hour and 60 minutes`, which is wrong.",
+        'import pkg\nquery = """\nSELECT the rest\n"""\nprint(pkg.value())\n\nI get `1 hour and 60 minutes`.',
+        "```c,d = 1, 2\nimport pkg\nprint(pkg.value())\n```\nI get `1 hour and 60 minutes`.",
+    ],
+)
+def test_loosely_typed_code_is_run(triage, text):
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_an_output_that_looks_like_a_call_is_no_code(triage):
+    text = f"{PRINTS}The copy that I have installed here prints:\n```\nunits.has(1.0a2) is True\n```"
+    sources = returns("'units.has(1.0a2) is True'"), returns("'units.has(1.0a2) is False'")
+    assert triage(text, *sources)["fixed_in"] == "1.1"
+
+
+def test_a_comment_of_the_input_stays_in_the_output(triage):
+    session = ">>> import pkg\n>>> print(pkg.tidy('a = 1 # first'))\na = 1 # first\nb = 2"
+    sources = (f"def tidy(text):\n    return text + {tail!r}\n" for tail in ("\nb = 2", ""))
+    assert triage(fenced(session), *sources)["fixed_in"] == "1.1"
+
+
+def test_the_data_above_the_code_is_its_unbound_name(triage):
+    text = "Take this:\n```sql\nSELECT a FROM b\n```\n" + fenced("import pkg\nprint(pkg.tidy(query))")
+    sources = (f"def tidy(text):\n    return text{cut}\n" for cut in ("[:-1] + 'c'", ""))
+    result = triage(f"{text}I get:\n```sql\nSELECT a FROM c\n```", *sources)
+    assert (result["verdict"], result["fixed_in"]) == ("fixed", "1.1")
+
+
+@pytest.mark.parametrize(
+    ("printed", "verdict"),
+    [
+        ("'shape=[1, 4, 4] ' + str(__import__('random').random())", "always_failed"),
+        ("[1, 3.001, 4]", "inconclusive"),
+        ("[7, 8, 9]", "inconclusive"),
+        ("[[1, 4, 4], [1, 5, 4]]", "inconclusive"),
+        ("[1, __import__('random').randrange(9, 10**9), 4]", "inconclusive"),
+    ],
+)
+def test_a_near_miss_of_the_expected_value_is_the_wrong_one(triage, printed, verdict):
+    result = triage(f"{PRINTS}The shape should be `[1, 3, 4]`.", returns(printed), returns(printed))
+    assert result["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("words", "sources", "span"),
+    [
+        ("It worked in earlier versions.", [RIGHT, WRONG, WRONG, RIGHT], ("1.1", "1.3")),
+        ("It worked in earlier versions.", [GOOD, WRONG, WRONG, RIGHT], (None, None)),
+        ("See the picture.", [RIGHT, WRONG, WRONG, RIGHT], (None, None)),
+    ],
+)
+def test_what_used_to_work_is_fixed_where_the_old_output_returns(triage, words, sources, span):
+    result = triage(f"pkg 1.2\n\n{PRINTS}![wrong](a.png)\n\n{words}", *sources)
+    assert (result["first_bad"], result["fixed_in"]) == span
+
+
+@pytest.mark.parametrize(("label", "verdict"), [("pkg result: ", "always_failed"), ("", "inconclusive")])
+def test_a_label_says_whose_value_was_pasted_beside_a_missing_library(triage, label, verdict):
+    code = (
+        f"import pkg\nimport torch\nprint('torch result:', torch.value())\nprint(f'{label}{{pkg.value()}}')"
+    )
+    pasted = f"# 实测输出：\n# torch result: [1.5, 2.5, 3.5]\n# {label}[1.5, 2.5, 0.0]"
+    source = returns([1.5, 2.5, 0.0])
+    assert (
+        triage(fenced(f"{code}\n{pasted}"), source, source, options=["--package", "pkg"])["verdict"]
+        == verdict
+    )
+
+
+@pytest.mark.parametrize(("title", "fix"), [("The hours are wrong", "1.1"), ("A wrong warning", "1.2")])
+def test_a_warning_beside_a_wrong_value_is_not_the_bug(triage, title, fix):
+    warning = "import warnings\nwarnings.warn('this module will move soon', FutureWarning)\n"
+    pasted = "x.py:1: FutureWarning: this module will move soon\n1 hour and 60 minutes"
+    result = triage(
+        f"# {title}\npkg 1.0\n{PRINTS}```\n{pasted}\n```", warning + WRONG, warning + RIGHT, RIGHT
+    )
+    assert result["fixed_in"] == fix

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
+
+from packaging.version import Version
 
 from wheelhound import projects
 from wheelhound._core import notes
+from wheelhound._core.config import Environment
 from wheelhound._core.model import Fault, Outcome
 from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
@@ -74,12 +77,17 @@ class Course:
         is_claim_wrong = good and self._listed(good, "claimed_good") == "bug"
         mended, last_bad, is_there_still = self._later(good)
         earlier = self._earlier(good, bool(mended))
-        if not (earlier or mended or found.needs_witness) and (pair := self._on_older_pythons()):
+        is_unbounded = not (earlier or mended or found.needs_witness)
+        if is_unbounded and (pair := self._on_older_pythons() or self._relapse(last_bad)):
             earlier, bad = pair
             result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
         fine = [each.outcome.text for each in result.versions if each.shows == "fine"]
-        if Doubts(self._trials, self._search, found, self._report).rule_it_out(earlier, mended, fine):
+        doubts = Doubts(self._trials, self._search, found, self._report)
+        if doubts.rule_it_out(earlier, mended, fine):
             return False
+        if earlier and doubts.may_be_wrong_too(earlier, mended):
+            self._disown(earlier)
+            earlier = None
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
         if isinstance(found.symptom, Fails) and found.symptom.failure.name == "MemoryError":
@@ -87,10 +95,8 @@ class Course:
         if good and is_claim_wrong and not self._report.is_good_a_guess:
             result.notes.append(notes.claim_wrong(version=good.build.ref))
         if earlier and (broke := self._changed(earlier, bad, "regression")):
-            result.verdict, (result.pin, after) = "regression", broke.releases
-            listed = [release.build.ref for release in self._trials.releases(bad.environment)]
-            # Releases between the two did something else, and may have had the bug too.
-            result.first_bad = after if (result.pin, after) in pairwise(listed) else None
+            result.verdict, result.pin = "regression", broke.releases[0]
+            result.first_bad = self._first_bad(broke, bad.environment)
         if mended and mended.environment != last_bad.environment:
             # No Python has both, so there is nothing between them to search.
             result.verdict, result.fixed_in = "fixed", mended.build.ref
@@ -99,7 +105,7 @@ class Course:
         elif mended or (earlier and not result.findings):
             result.verdict = "inconclusive"
             result.notes.append(notes.FLAKY)
-        elif not earlier and is_there_still and all(each.shows != "fine" for each in result.versions):
+        elif not (earlier or fine) and is_there_still:
             if self._report.good and not (self._report.is_good_a_guess or is_claim_wrong):
                 result.notes.append(notes.good_untested(self._report.good))
             elif refusing := self._refusing():
@@ -116,6 +122,20 @@ class Course:
         if self._is_only_on_gpu():
             result.verdict = "device_specific"
         return True
+
+    def _disown(self, earlier: Release) -> None:
+        """Say of a release that was listed as fine only that it does something else."""
+        result, version = self._result, earlier.build.ref
+        result.notes.append(notes.older_other(version))
+        result.versions = [r.but(shows="other") if r.version == version else r for r in result.versions]
+
+    def _first_bad(self, broke: Finding, environment: Environment) -> str | None:
+        """Return the release with which a bug began, even if that was yanked."""
+        low, high = map(Version, broke.releases)
+        if any(low < each.version < high for each in self._trials.releases(environment)):
+            return None  # those did something else, and may have had the bug too
+        yanked = self._trials.between(low, high, environment)
+        return next((each.build.ref for each in yanked if self._shows(each) == "bug"), broke.releases[1])
 
     def _about_values(self) -> list[notes.Note]:
         """Return a warning if a release counts as fine only because its value is another than the reported one."""
@@ -178,6 +198,17 @@ class Course:
             (each[-1] for each in self._trials.on_newer_pythons() if each), key=lambda each: each.version
         )
         return None, bad, newest.version > newer[-1].version and self._listed(newest, "newest") == "bug"
+
+    def _relapse(self, bad: Release) -> tuple[Release, Release] | None:
+        """Return a release after this one that is free of the bug, and the newest, which has it again."""
+        newer = [r for r in self._trials.releases(bad.environment) if r.version > bad.version]
+        if not newer or self._shows(newer[-1]) != "bug":
+            return None
+        for release in strides(newer[:-1])[1:]:
+            if self._trials.has_time_to_spare() and self._shows(release) == "fine":
+                self._listed(release, "newer")
+                return release, newer[-1]
+        return None
 
     def _on_to_the_edge(self, newer: list[Release]) -> Iterator[Release]:
         """Yield ever older ones down to one with the bug, and then those that were stepped over just after it."""

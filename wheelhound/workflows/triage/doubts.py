@@ -3,7 +3,13 @@
 import re
 
 from wheelhound import projects
-from wheelhound.workflows.triage.printouts import differ_only_in_marks, prints_in_order, spelling, tokens
+from wheelhound.workflows.triage.printouts import (
+    differ_only_in_marks,
+    is_a_small_change,
+    prints_in_order,
+    spelling,
+    tokens,
+)
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reproduction import Reproduced, Search
 from wheelhound.workflows.triage.starts import strides
@@ -44,6 +50,23 @@ class Doubts:
             and not self._gives_the_expected(mended)
             and "fine" in map(self._shows, self._complained_of())
         )
+
+    def may_be_wrong_too(self, earlier: Release, mended: Release | None) -> bool:
+        """Tell whether nothing says that an earlier release's output is right, except that it is not the pasted one.
+
+        A long output changes for many reasons.
+        """
+        symptom, report = self._found.symptom, self._report
+        if not (isinstance(symptom, Prints) and symptom.wrong):
+            return False
+        then, wrong = self._printed(earlier), self._printed(self._bad)
+        if symptom.gained(then) or not then or "\n" not in "\n".join(symptom.wrong).strip():
+            return False
+        if mended and tokens(then, False, digits=5) == tokens(self._printed(mended), False, digits=5):
+            return False
+        if report.good or report.began_with_bad or quotes.worked_before(report.log):
+            return False
+        return not is_a_small_change(wrong, then)
 
     def _shows_without_the_package(self) -> bool:
         """Tell whether the wrong values are printed by other code, which is there for comparison."""

@@ -73,6 +73,12 @@ def _has_steps_left(report: Report, reading: Reproducer) -> bool:
     return any(re.search(r"\w\([^)]", span) and span not in reading.code for span in spans)
 
 
+def _died_on_a_gpu(report: Report, has_their_release: bool) -> bool:
+    """Tell whether a log ends in GPU code. In a release that was not run, the CPU's kernel may have the bug too."""
+    is_in_a_kernel = report.error and re.search(r"GPUContext|\w\.cu(\.h)?:\d", report.complaint)
+    return bool(re.search(r"(?i)cuda ?error", report.log) or (is_in_a_kernel and has_their_release))
+
+
 def _tells_the_time(reading: Reproducer, printed: str) -> bool:
     """Tell whether a run depends on the day, which is not the reporter's."""
     year = datetime.now().year
@@ -167,7 +173,7 @@ class Investigation:
                 result.notes = without_guesses(result.notes)
                 result.notes.append(notes.incomplete_code(error=outcome.summary))
             return
-        elif re.search(r"(?i)cuda ?error", report.log) and "GPU" in lacking and ran[0][1].status == "pass":
+        elif _died_on_a_gpu(report, bool(theirs)) and "GPU" in lacking and ran[0][1].status == "pass":
             result.verdict, result.missing = "device_specific", []
             result.notes.append(notes.NO_GPU_HERE)
         elif ran[0][1].status in ("fault", "untestable"):

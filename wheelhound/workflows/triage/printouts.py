@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import math
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -12,6 +13,8 @@ from wheelhound.runners.suites.outcomes import masked
 from wheelhound.workflows.triage.reading.kinds import parse
 
 _MOSTLY = 0.75
+_FEWEST_NUMBERS, _CHANCE_DIGITS, _MOST_TOKENS = 3, 4, 5000
+_NUMBER = re.compile(r"^-?\d+\.?\d*(?:e[+-]?\d+)?$")
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(
@@ -71,6 +74,15 @@ def differ_only_in_marks(one: str, other: str, minds_the_kind: bool) -> bool:
         return re.findall("['\"`,]", _NOISE.sub("", text if minds_the_kind else text.replace('"', "'")))
 
     return tokens(one) == tokens(other) and marks(one) != marks(other)
+
+
+def is_a_small_change(one: str, other: str) -> bool:
+    """Tell whether two outputs are alike line by line, but for other values in at most half of the lines."""
+    a, b = ([tokens(line, False, digits=5) for line in text.strip().split("\n")] for text in (one, other))
+    if len(a) != len(b):
+        return False
+    changed = [(mine, theirs) for mine, theirs in zip(a, b, strict=True) if mine != theirs]
+    return 2 * len(changed) <= len(a) and any(set(mine) != set(theirs) for mine, theirs in changed)
 
 
 def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
@@ -165,6 +177,26 @@ def is_a_correction(right: str, wrong: str) -> bool:
     return difflib.SequenceMatcher(None, _form(right), _form(wrong)).ratio() >= _MOSTLY
 
 
+def near_miss(expected: str, printed: str) -> str | None:
+    """Return the one stretch of an output that is an expected value but for a few of its numbers."""
+    wanted, own = (tokens(text, with_types=False) for text in (expected, printed))
+    places = [at for at, word in enumerate(wanted) if _NUMBER.fullmatch(word)]
+    if len(places) < _FEWEST_NUMBERS or all(_NUMBER.fullmatch(word) for word in wanted):
+        return None
+    found = set[str]()
+    for start in (at for at, word in enumerate(own[:_MOST_TOKENS]) if word == wanted[0]):
+        stretch = own[start : start + len(wanted)]
+        if [_NUMBER.sub("#", word) for word in stretch] != [_NUMBER.sub("#", word) for word in wanted]:
+            continue
+        # People round what they expect.
+        off = sum(not math.isclose(float(wanted[at]), float(stretch[at]), rel_tol=0.05) for at in places)
+        if not off:
+            return None
+        if 2 * off <= len(places):
+            found.add(" ".join(stretch))
+    return found.pop() if len(found) == 1 else None
+
+
 def _numbers(text: str) -> list[str]:
     """Return the numbers of an output, with those that touch a letter: a time may follow a T or a space."""
     return re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?", " ".join(tokens(text, with_types=False)))
@@ -200,13 +232,20 @@ def _is_repunctuated(value: str, printed: str) -> bool:
     return len(words) > 2 and any((lost and new) or set(lost + new) == {"<", ">"} for lost, new in changes)
 
 
+def _has_its_numbers(value: str, printed: str, times: int) -> bool:
+    """Tell whether an output has a value's numbers in a row. Among many lines, a few digits do so by chance."""
+    own = _numbers(value)
+    is_long = len("".join(own)) > _CHANCE_DIGITS
+    stretches = [printed] if is_long or _numbers(printed) == own else printed.split("\n")
+    return len(own) > 2 and sum(count(" ".join(own), " ".join(_numbers(s))) for s in stretches) >= times
+
+
 def is_restyled(value: str, printed: str, times: int) -> bool:
     """Tell whether an output has a value so many times, in another dress."""
-    own = _numbers(value)
     return (
         count(_ESCAPED.sub("", value), _ESCAPED.sub("", printed), with_types=False) >= times
         or _is_rewrapped(value, printed)
         or _is_renamed(value, printed)
         or _is_repunctuated(value, printed)
-        or (len(own) > 2 and count(" ".join(own), " ".join(_numbers(printed))) >= times)
+        or _has_its_numbers(value, printed, times)
     )

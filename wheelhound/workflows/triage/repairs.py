@@ -79,6 +79,13 @@ def _uncommented(report: Report, reading: Reproducer) -> Iterator[Reproducer | N
             yield rewrites.uncommented(reading, at)
 
 
+def _warns_in_passing(report: Report, reading: Reproducer) -> bool:
+    """Tell whether a warning is pasted only because it came with a value that the reporter calls wrong."""
+    if re.search(r"(?i)warn|警告|告警", report.title) or not values.quoted_values(report, reading, False):
+        return False
+    return bool(re.search(r"(?i)\b(wrong|incorrect)\b(?! \w*warn)", report.complaint))
+
+
 def repairs(
     trials: Trials, release: Release, report: Report, reading: Reproducer, outcome: Outcome
 ) -> Iterator[Reproducer | None]:
@@ -97,7 +104,11 @@ def repairs(
             yield rewrites.uncaught(reading)
         elif quotes.says(_THROWS, report.complaint) and (bare := rewrites.uncaught(reading)):
             yield replace(bare, is_probe=True)
-        if not report.error and "filterwarnings" not in reading.code:
+        if (
+            not report.error
+            and "filterwarnings" not in reading.code
+            and not _warns_in_passing(report, reading)
+        ):
             yield rewrites.failing_on(reading, quotes.warnings(report.complaint))
     elif failure.name == "ModuleNotFoundError":
         module = "".join(re.findall(r"named '(\w+)", failure.message))
@@ -109,6 +120,8 @@ def repairs(
         for name in re.findall(r"name '(\w+)'", failure.message)[:1]:
             yield rewrites.printing_for(reading, name)
             yield from _with_names(trials, release, reading, name)
+            if report.data and not reading.data and reading.undefined == [name]:
+                yield rewrites.with_data(reading, name, report.data)
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):
         yield rewrites.with_imports(reading, [f"import {inner[1]}.{inner[2]}"])
         if not failure.frames:

@@ -12,7 +12,7 @@ from wheelhound.workflows.triage.printouts import count, places, spelling, token
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.repairs import repairs
-from wheelhound.workflows.triage.starts import Start, Starts
+from wheelhound.workflows.triage.starts import Start, Starts, strides
 from wheelhound.workflows.triage.symptoms import (
     Departs,
     Fails,
@@ -220,6 +220,10 @@ class Search:
             yield self._by_claim(start, runs)
         yield self._by_lack(start, passing)
         yield self._by_word(start, passing)
+        if not report.error and (is_theirs or start.role == "newest"):
+            yield self._by_near_miss(start, passing)
+        if start.role == "reported" and not report.error and quotes.worked_before(report.log):
+            yield self._by_return(start, passing)
 
     def _by_value(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
         report = self._report
@@ -258,6 +262,29 @@ class Search:
         for reading, printed in passing:
             if word and (where := places(word, printed)) and not values.puts_in(word, reading):
                 return Reproduced(start, reading, NotFinite(word=word, where=where, is_strict=is_strict))
+        return None
+
+    def _by_near_miss(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
+        for reading, printed in passing:
+            prints = values.nearly_expected(self._report, reading, printed)
+            # A value from random input is near any.
+            if prints and prints.shows(self._trials.run(start.release, reading, again=True)) == "bug":
+                return Reproduced(start, reading, prints)
+        return None
+
+    def _by_return(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
+        """Take "it used to work" for a symptom, if the newest release has gone back to what an older one printed."""
+        trials, bad = self._trials, start.release
+        for reading, printed in passing[:1]:
+            now = trials.run(trials.releases(bad.environment)[-1], reading)
+            if now.status != "pass" or not printed.strip() or reading.is_guess:
+                return None
+            symptom = Departs(good=spelling(now.printed or ""), bad=spelling(printed))
+            if symptom.good == symptom.bad or not self.is_steady(bad, reading):
+                return None
+            earlier = (trials.shows(release, reading, symptom) for release in strides(trials.older(bad)))
+            if next((shows for shows in earlier if shows != "bug"), None) == "fine":
+                return Reproduced(start, reading, symptom)
         return None
 
     def _by_lack(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:

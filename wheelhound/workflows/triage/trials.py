@@ -133,6 +133,13 @@ class Trials:
     def _versions(self) -> list[Version]:
         return self._workspace.catalogue(self.environment).releases.versions()
 
+    def between(self, low: Version, high: Version, environment: Environment) -> Iterator[Release]:
+        """Yield the final releases between two, with those that were yanked."""
+        for version in self._versions:
+            if low < version < high and not version.is_prerelease:
+                with suppress(UsageError):
+                    yield Release(self._on(environment.python, version).build, environment)
+
     def meant_by(self, hint: str) -> list[Version]:
         """Return the versions that a number may stand for: 2.3 for 2.3.0 or 2.3.2, and a rebuild for its original."""
         with suppress(InvalidVersion):

@@ -12,13 +12,15 @@ from wheelhound.workflows.triage.printouts import (
     is_a_correction,
     is_comparable,
     layout,
+    near_miss,
     parts,
     places,
     prints_in_order,
     tokens,
 )
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
-from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.reading.outputs import without_remarks
+from wheelhound.workflows.triage.reading.scripts import Reproducer, names
 from wheelhound.workflows.triage.symptoms import TELLING_WORDS, Prints
 
 _LAYOUT = re.compile(  # in the title
@@ -61,7 +63,7 @@ def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> l
     # A comment that repeats a part of the pasted output may be the part that is right.
     commented = _commented(report, reading) if with_comments else []
     commented = [value for value in commented if not count(value, "\n".join(reading.shown))]
-    loose = [[value] for value in report.actual + commented]
+    loose = [[value] for value in report.actual + commented if value != reading.data]
     fixed = _literals(reading)
     pieces = ([part for value in group for part in parts(value)] for group in [reading.shown, *loose])
     groups = ([v for v in group if tokens(v) and tokens(v) not in fixed] for group in pieces)
@@ -141,6 +143,21 @@ def _all_pasted(report: Report, reading: Reproducer, printed: str, with_types: b
     return lines if all(count(line, pasted, with_types) for line in lines) else []
 
 
+def _is_labelled(reading: Reproducer, printed: str) -> bool:
+    """Tell whether each line of an output begins with words of the script's own, which say whose value it is."""
+    labels = (
+        re.match(r"[^\W\d][^:：=\n]{3,}[:：=]", line) for line in printed.split("\n") if re.match(r"\S", line)
+    )
+    return all(label and label[0] in reading.code for label in labels)
+
+
+def _bare(value: str, reading: Reproducer) -> str:
+    """Return a pasted output without its remarks, and without lines that only name the variable shown next."""
+    bound = names(ast.parse(reading.code))[1]
+    lines = [line for line in without_remarks(value).split("\n") if line.strip(" :=") not in bound]
+    return "\n".join(lines) or value
+
+
 def wrong_values(
     report: Report,
     reading: Reproducer,
@@ -152,8 +169,10 @@ def wrong_values(
     """Return the symptom, if the output has values that the reporter saw and did not wish for."""
     with_types = is_about_types(report)
     groups = quoted_values(report, reading, with_comments)
+    # What looks like the reporter's own words may be printed, so it is tried both ways.
+    groups += [bare for group in groups if (bare := [_bare(value, reading) for value in group]) != group]
     # A mended release prints what the library that was taken out did, and that is pasted too.
-    if reading.is_cut and is_theirs:
+    if reading.is_cut and (is_theirs or _is_labelled(reading, printed)):
         groups.append(_all_pasted(report, reading, printed, with_types))
     if is_shuffled:
         groups = [group for group in groups if all(count_in_any_order(v, printed, with_types) for v in group)]
@@ -226,4 +245,22 @@ def lacking(report: Report, reading: Reproducer, printed: str, expected: list[st
         return None
     return Prints(
         wrong={}, right=right, right_errors=report.wished_errors, with_types=with_types, is_strict=False
+    )
+
+
+def nearly_expected(report: Report, reading: Reproducer, printed: str) -> Prints | None:
+    """Return the symptom, if the reporter gives only the right value, and the run prints that with a few others."""
+    expected = {value for value in report.expected if tokens(value)}
+    if len(expected) != 1 or quoted_values(report, reading, True) or reading.is_guess:
+        return None
+    (right,) = expected
+    wrong = None if right in report.analogous else near_miss(right, printed)
+    if not wrong or count(wrong, reading.without_comments, with_types=False):
+        return None
+    return Prints(
+        wrong={wrong: count(wrong, printed, with_types=False)},
+        right={right: 0},
+        right_errors=report.wished_errors,
+        with_types=False,
+        is_strict=True,
     )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from wheelhound import projects
 from wheelhound._core.faults import faults_in
@@ -61,6 +62,7 @@ class Report:
     complaint: str  # all that it says of what happens, and not of what should
     wished_errors: list[str]
     wished_code: str  # that stands under the heading on what should happen
+    data: str  # the one block before the code that is no Python and no error, if there is just one
     has_other_code: bool  # in another language, or behind a link
     missing: list[str] = field(default_factory=list)
 
@@ -170,6 +172,7 @@ def read(text: str, package: str | None = None) -> Report:
             for b in blocks
             if b.kind == "code" and b.role == "expected" and "expect" in b.heading.lower()
         ),
+        data=_data(blocks),
         has_other_code=facts.has_other_code(blocks),
     )
     report.expected += [text for part in parts if part.is_contrast for text in part.shown[-1:]]
@@ -186,6 +189,13 @@ def _without_rightful_errors(outputs: list[str], parts: list[Snippet]) -> list[s
         return outputs
     rightful = [text for part in parts if part.is_contrast for text in part.shown if quotes.raised(text)]
     return [text for text in outputs if text in theirs or text not in rightful]
+
+
+def _data(blocks: list[Block]) -> str:
+    before = takewhile(lambda block: block.kind not in ("code", "session"), blocks)
+    texts = [block.text for block in before if block.kind in ("output", "other")]
+    texts = [text for text in texts if not quotes.raised(text)]
+    return texts[0] if len(texts) == 1 else ""
 
 
 def _analogous(parts: list[Snippet]) -> list[str]:

@@ -35,6 +35,7 @@ _NAMES_OUTPUT = re.compile(
     r"(results?|outputs?|prints|gives|produces|get|getting|输出|结果)( is)?\W*"
     r"|.*\b(gives?|prints?|produces?|get|results in) (the|this) (following )?(\(?\w+\)? )?(output|result)\W*"
 )
+_SAYS_IT_PRINTS = re.compile(r"(?i)(\b(prints?|printed|outputs?|results?|gives|produces)|输出|结果)\W*$")
 _OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
@@ -86,6 +87,8 @@ class Block:
 
 
 def _continues(code: list[str], line: str) -> bool:
+    if any("\n".join(code).count(quotes) % 2 for quotes in ('"""', "'''")):
+        return True  # inside a string
     if not line.strip() or line[0] in " \t)]}#%!" or STATEMENT.match(line):
         return not re.match(r"#{2,6} |!\[", line)
     if re.match(r"(for|while|if|elif|with|try|else|except|finally)\b.*:\s*(#.*)?$", line):
@@ -209,6 +212,12 @@ def _inside_a_fence(lines: list[str]) -> str:
     )
 
 
+def _has_a_statement(text: str) -> bool:
+    """Tell whether a text parses, or has a line that does and is a step."""
+    lines = (line.strip() for line in text.split("\n") if STATEMENT.match(line))
+    return any(isinstance(parse(each), ast.Module) for each in (text, *lines))
+
+
 def _is_commented_out(output: str, report: str) -> bool:
     """Tell whether the reporter put a # before each line of an output. It may also be what the code prints."""
     is_marked = "\n" in output and all(line.startswith("# ") for line in output.split("\n"))
@@ -226,6 +235,7 @@ def split(text: str) -> list[Block]:
         found += _unfenced(outside)
         first = line.partition(fence[1])[2]
         outside, inside = [], [first] if STATEMENT.match(first) and first.strip() != fence[2] else []
+        language = "" if inside else fence[2].lower()
         for inner in lines:
             if (last := re.sub(r"(</\w+>)+$", "", inner.rstrip())).endswith(fence[1]):
                 inside.append(last.rstrip(fence[1][0]))
@@ -234,7 +244,7 @@ def split(text: str) -> list[Block]:
         if line.lstrip().startswith(">"):
             inside = [re.sub(r"^\s*> ?", "", inner) for inner in inside]
         if body := _inside_a_fence(inside):
-            kind = kind_of(body, fence[2].lower())
+            kind = kind_of(body, language)
             above = next((block for block in reversed(found) if block.kind != "prose"), None)
             if kind == "code" and above and above.kind == "code" and is_printed_by(above.text, body):
                 kind = "output"
@@ -242,7 +252,7 @@ def split(text: str) -> list[Block]:
                 body = _OUTPUT_LABEL.sub("", body)
                 if above and _is_commented_out(body, text):
                     body = re.sub(r"(?m)^# ", "", body)
-            found.append(Block(kind, body, language=fence[2].lower()))
+            found.append(Block(kind, body, language=language))
     for upper, lower in pairwise(block for block in found if block.kind != "prose"):
         if upper.kind == lower.kind == "code" and is_printed_by(lower.text, upper.text):
             upper.kind = "output"
@@ -265,6 +275,10 @@ def split(text: str) -> list[Block]:
         is_data = block.language in DATA_LANGUAGES or (block.kind == "code" and not _ACTS.search(block.text))
         if is_data and _NAMES_OUTPUT.fullmatch(block.label):
             block.kind = "output"  # such as TOML, which has assignments too
+        elif (
+            block.kind == "code" and _SAYS_IT_PRINTS.search(block.label) and not _has_a_statement(block.text)
+        ):
+            block.kind = "output"
         # The title is about the whole report: "Parsing should work" makes no block a wish.
         lead = _TITLE.sub("", block.lead) if before is blocks[0] else block.lead
         block.follows_title = lead != block.lead and not lead.strip()

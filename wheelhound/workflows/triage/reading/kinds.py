@@ -18,7 +18,7 @@ COMMAND = re.compile(
 )
 STATEMENT = re.compile(
     r"\s*(import [A-Za-z_]|from [\w.]+ import |(def|class) \w+.*[(:,]\s*$|@[a-z_][\w.]*(\(|$)|print\(|assert "
-    r"|[A-Za-z_][\w.]*(, \w+)* += +\S|[a-z_]\w*\.[\w.]+\()",
+    r"|[A-Za-z_][\w.]*(, ?\w+)* += +\S|[a-z_]\w*\.[\w.]+\()",
     re.ASCII,
 )
 DATA_LANGUAGES = {"yaml", "json", "toml", "csv"}

@@ -45,14 +45,22 @@ class Outputs:
     blamed: list[str] = field(default_factory=list)  # of those shown; each is a symptom without the rest
     has_a_step: bool = False  # what does not parse may be mistyped code, and no output
 
-    def add_pasted(self, lines: list[str]) -> None:
-        """Take one statement's output, apart from the reporter's remarks on it."""
+    def add_pasted(self, lines: list[str], code: str = "") -> None:
+        """Take one statement's output, apart from the reporter's remarks. What the `code` has too is no remark."""
         if lines[1:] and (wish := _WISH_BELOW.fullmatch(lines[-1])) and not _LABEL.match(lines[0]):
             self.expected += filter(None, [wish[1]])
             lines = lines[:-1]
         remarks = ("".join(found.groups("")) for found in map(_REMARK.search, lines) if found)
         self.expected += [value for remark in remarks for value in in_comment(remark)[2]]
-        self.shown.append("\n".join(_REMARK.sub("", _BEFORE_A_VALUE.sub("", line)) for line in lines).strip())
+        lines = [_BEFORE_A_VALUE.sub("", line) for line in lines]
+        self.shown.append(
+            "\n".join(line if line in code else without_remarks(line) for line in lines).strip()
+        )
+
+
+def without_remarks(output: str) -> str:
+    """Return a pasted output without what the reporter wrote at the ends of its lines."""
+    return "\n".join(_REMARK.sub("", line) for line in output.split("\n"))
 
 
 def _is_pasted(node: ast.stmt, before: ast.stmt | None, line: str) -> bool:
@@ -136,6 +144,16 @@ def _comments_below(lines: list[str], end: int) -> list[str]:
     return below
 
 
+def _in_comments(beside: str, below: str) -> tuple[list[str], list[str], list[str]]:
+    """Return the values seen, bare and expected, from the comment beside a statement or else those below it."""
+    if any(in_comment(beside)) or APPROVAL.search(beside):
+        return in_comment(beside)
+    seen, bare, expected = in_comment(below)
+    if bare and _BLAMES.search(beside):
+        return bare, [], expected
+    return (seen, bare, expected) if seen or not beside else ([], [], [])
+
+
 def _with_error_unquoted(text: str) -> str:
     """Return code that ends with a plain traceback, if it ends with an error in triple quotes."""
     tree = parse(text)
@@ -191,9 +209,8 @@ def separated(text: str) -> tuple[str, Outputs]:
         beside = lines[end - 1].encode()[node.end_col_offset :].decode().partition("#")[2]
         # What stands below an assignment is more likely about the next line.
         comment = "\n".join(line[1:] for line in below if isinstance(node, ast.Expr))
-        if beside and (any(in_comment(beside)) or APPROVAL.search(beside) or not in_comment(comment)[0]):
-            comment = beside
-        seen, bare, expected = in_comment(comment)
+        seen, bare, expected = _in_comments(beside, comment)
+        comment = f"{beside}\n{comment}" if beside else comment
         if seen or expected or (bare and isinstance(node, ast.Expr)):
             outputs.shown += seen
             outputs.blamed += [v for v in seen if len(v) > _SHORT and _BLAMES.search(comment.replace(v, ""))]

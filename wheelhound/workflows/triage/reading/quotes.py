@@ -1,6 +1,7 @@
 """What a reporter quotes: errors, the values that they saw, and those that they expected."""
 
 import re
+import textwrap
 
 from wheelhound.workflows.triage.reading.blocks import Block
 
@@ -76,6 +77,11 @@ _NOW_AND_THEN = re.compile(
     r"|random \w*(error|crash|fail)\w*)\b"
     r"|偶[尔现发]|有时|概率性?(出现|复现|报错)|随机(报错|崩溃|失败)"
 )
+_WORKED_BEFORE = re.compile(
+    r"(?i)\b(is|a) regression\b|\A\W*regr(ession)?\b|\bused to (work|be|give|return|print)|\bno longer\b"
+    r"|\bany ?more\b|\b(work(s|ed)|fine|correct\w*) (\w+ ){0,3}(previous|earlier|older|before)"
+    r"|不再|[之以]前[^。\n]{0,10}(正常|正确|没有?问题|可以)"
+)
 _DOUBT = re.compile(
     r"(?i)((not|n['’]t) think|\bnobody|\bno one|\bonly (for|if|when))\b(?:[^.\n]|\.\d){0,40}$"
 )
@@ -113,12 +119,17 @@ _INLINE_REFUSED = re.compile(
 )
 LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_IN_COMMENT = re.compile(
-    r"(?i)\s*(?:-+>|=+>|(prints|returns|gives|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
+    r"(?i)\s*(?:-+>|=+>|(?:(?:incorrectly|wrongly|but|instead)\W+)?"
+    r"(prints|returns|gives|produces|yields|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
 )
 _REMARK = re.compile(
     rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)"
     r"|, +not\b| +#"
 )
+_HEADS_AN_OUTPUT = re.compile(
+    r"(?i) *((actual|observed) )?(outputs?|prints|(实测|实际|运行)?(输出|结果)+)[:：] *"
+)
+_POINTS_AT_A_FAULT = re.compile(r"(?i) *<-+ (?:(?!not )[a-z]+ ){1,5}(wrong|incorrect)\b")
 _PROSE = re.compile(rf"(?:\b[a-z']+ ){{3}}|[\u4e00-\u9fff]|\w\(|(?i:{_WISH}|\bwrong)")
 _GLOSSED = re.compile(
     r"""(.*?[\])}'"]|-?[\d.]+|True|False|None)(?:[,;:]| +[-–—]+| {2,}) *(?:[A-Za-z']+ ){2}[^\])}"]*"""
@@ -186,6 +197,11 @@ def is_accepted(text: str) -> bool:
 def is_intermittent(text: str) -> bool:
     """Tell whether the reporter says that the bug does not show on every run."""
     return bool(_NOW_AND_THEN.search(text))
+
+
+def worked_before(text: str) -> bool:
+    """Tell whether the reporter says that an earlier release was right, perhaps without naming it."""
+    return bool(_WORKED_BEFORE.search(text))
 
 
 def finds_it_obscure(text: str) -> bool:
@@ -290,10 +306,14 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     }
     if all(labelled.values()):
         return labelled["seen"], [], labelled["wished"]
+    heading, _, rest = comment.partition("\n")
+    if rest.strip() and _HEADS_AN_OUTPUT.fullmatch(heading) and not re.search(f"(?i){_WISH}", rest):
+        return [textwrap.dedent(rest).strip()], [], []
     if APPROVAL.search(comment):
         return [], [], []
     if comment.strip().count("\n") > 1 and not _PROSE.search(comment) and not _SEEN_IN_COMMENT.match(comment):
         return [], [comment.strip()], []  # a table, or another value that begins with a word
+    comment = _POINTS_AT_A_FAULT.sub(r" <- \1", comment)
     cue = _SEEN_IN_COMMENT.match(comment)
     value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
     if cue and cue[1] and (bracketed := _BRACKETS_THEN_WORDS.fullmatch(value.strip())):

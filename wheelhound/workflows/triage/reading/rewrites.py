@@ -169,6 +169,14 @@ def with_imports(reading: Reproducer, statements: list[str]) -> Reproducer | Non
     return found and replace(found, has_stand_in=found.has_stand_in or makes_an_object)
 
 
+def with_data(reading: Reproducer, name: str, text: str) -> Reproducer | None:
+    """Return it with a name that it never binds standing for a text, such as the query above it."""
+    if re.search(rf"\b{name}[(\[]|(?<!\.)\b{name}\.", re.sub(rf"\.{name}\b", "", reading.code)):
+        return None  # it is used as something else
+    found = _changed(reading, f"{name} = {text!r}\n{reading.code}", is_guess=True)
+    return found and replace(found, data=text)
+
+
 def with_namesake(reading: Reproducer, module: str, home: str) -> Reproducer | None:
     """Return it with a standard module's name taken from `home`, as for `datetime.now()` or Babel's `numbers`."""
     code = re.sub(rf"(?m)^import {re.escape(module)}$", f"from {home} import {module}", reading.code)

@@ -17,7 +17,8 @@ _ACTUAL = re.compile(
 )
 _HAS_AN_ERROR = re.compile(r"(?m)Traceback \(most recent call last\)|^[\w.]+(Error|Exception): ")
 _MARKS_A_FAULT = re.compile(
-    r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$|^print\(.*\) +#.*[\])}\d'][ ,(-]+(wrong|incorrect)\b"
+    r"(?im)#.*(<-+|  |# ?)\W*(wrong|incorrect|bug)\W*$|\S +# *(wrong|incorrect)\b"
+    r"|^print\(.*\) +#.*[\])}\d'][ ,(-]+(wrong|incorrect)\b"
 )
 # It has its value, so it does not point at the code below.
 _WHOLE_WISH = re.compile(
@@ -25,6 +26,7 @@ _WHOLE_WISH = re.compile(
 )
 _BRINGS_AN_EXAMPLE = re.compile(r"(?i)(here|below)(['’]s| is) (an?|the) (\w+ ){0,2}(example|repro\w*|MWE)\b")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
+_INSTRUCTION = re.compile(r"(?i)^\W*please (include|provide|paste|add|share) .*\band\b.*")  # left from a form
 _EXPECTED_ERROR = re.compile(
     r"(?i)expect|used to|previous|should (raise|throw|fail)|for comparison|对比|期望|期待|预期"
     r"|\b(correctly|rightly|properly) (rais|thr[eo]w|reject|refus)[^.\n]{0,40}$"
@@ -71,7 +73,7 @@ def _by_cues(text: str, *phrases: str) -> Role | None:
 
 
 def _asserted(label: str) -> str:
-    return _ASIDE.sub("", OPEN_QUESTION.sub("", label))
+    return _ASIDE.sub("", OPEN_QUESTION.sub("", _INSTRUCTION.sub("", label)))
 
 
 def of_code(text: str, label: str, heading: str) -> Role:

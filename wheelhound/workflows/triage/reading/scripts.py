@@ -30,6 +30,7 @@ class Reproducer:
     is_cut: bool = False  # we took a module out, so it prints only a part of what the reporter saw
     cut_comments: str = ""  # those beside and below the statements that went with it
     has_stand_in: bool = False  # we made an object that it lacks, which is not the reporter's
+    data: str = ""  # a block of the report that we bound to a name, and which is thus no output
     is_supplied: bool = False  # not the reporter's, so its own checks are no symptom
 
     @property

@@ -132,7 +132,7 @@ def _session(text: str) -> tuple[str, Outputs]:
             continue  # a release may have no `__version__`
         code.append(_echoed(statement, output, recalls) if output else statement)
         if output and not asks_for_a_version(statement):
-            shown.add_pasted(output)
+            shown.add_pasted(output, "\n".join(code))
     return "\n".join(code), shown
 
 
@@ -147,7 +147,8 @@ def _in_sentences(prose: str) -> Iterator[Snippet]:
             tree = parse(span.strip())
             # A mention such as `merge()` or `axis=1` is no step.
             if isinstance(tree, ast.Module) and re.search(r"^(import|from) | = |\w\([^)]", span.strip()):
-                is_subject = bool(_DOES.match(line.partition(span)[2].lstrip('`"')))
+                is_alone = line.strip() == f"`{span}`"
+                is_subject = is_alone or bool(_DOES.match(line.partition(span)[2].lstrip('`"')))
                 yield Snippet(span.strip(), in_sentence=True, is_subject=is_subject)
 
 
