@@ -905,3 +905,14 @@ def test_a_log_points_at_the_machine_only_if_the_code_runs_here(triage, log, sou
 def test_a_gpu_kernel_is_not_blamed_in_a_release_that_was_not_run(triage):
     log = "3 void phi::PadKernel<float, phi::GPUContext>()\nSegmentation fault"
     assert triage(f"pkg 0.9\n\n{PRINTS}```\n{log}\n```", GOOD)["verdict"] == "inconclusive"
+
+
+def test_the_machine_is_not_blamed_for_a_fault_that_one_release_has_here(triage):
+    greedy = "def value():\n    raise MemoryError('Failed to allocate a string')\n"
+    text = f"{PRINTS}```\nMemoryError: Failed to allocate a string\n```"
+    assert triage(text, greedy, GOOD)["verdict"] == "inconclusive"
+
+
+def test_the_version_may_stand_in_a_session(triage):
+    listing = fenced(">>> import pkg\n>>> pkg.show_versions()\nPkg:     1.0.0\nnumpy:   1.25.2")
+    assert triage(PRINTS + listing, GOOD)["reported"]["bad"] == "1.0.0"

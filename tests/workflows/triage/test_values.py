@@ -1,7 +1,7 @@
 """`triage` on reports of wrong values: which of them is the symptom, and when it is gone."""
 
 import pytest
-from bug_reports import BAD, GOOD, PRINTS, RIGHT, WRONG, fenced
+from bug_reports import BAD, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced
 from world import returns
 
 DROPS = fenced("import pkg\nwords = pkg.value()")
@@ -857,3 +857,31 @@ def test_a_warning_beside_a_wrong_value_is_not_the_bug(triage, title, fix):
         f"# {title}\npkg 1.0\n{PRINTS}```\n{pasted}\n```", warning + WRONG, warning + RIGHT, RIGHT
     )
     assert result["fixed_in"] == fix
+
+
+def test_an_error_that_replaced_their_value_is_no_regression(triage):
+    text = (
+        f"{PRINTS}I get:\n```\n1 hour and 60 minutes\n```\nFor other units I get `KeyError: 'no such unit'`."
+    )
+    assert triage(text, WRONG, RAISES)["verdict"] != "regression"
+
+
+def test_a_line_that_stayed_is_not_the_wrong_value_under_another_name(triage):
+    session = (
+        ">>> import pkg\n>>> print('Hen' + '(size=1)')\nHen(size=1)\n>>> print(pkg.value())\nEgg(size=1)"
+    )
+    assert triage(fenced(session), returns("'Egg(size=1)'"), returns("'Egg(size=2)'"))["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced(
+            "import pkg\nprint('Good:', 1 + 2)\nprint('Bad:', pkg.value())\n# Good: 3\n# Bad: 1 hour and 60 minutes"
+        ),
+        f"```py\n>>> 1 + 1\n2\n\n### Code\n\n{PRINTS}```\n1 hour and 60 minutes\n```",
+        fenced("In [7]: In [1]: import pkg\n   ...: In [2]: pkg.value()\nOut[7]: '1 hour and 60 minutes'"),
+    ],
+)
+def test_a_value_is_found_in_what_was_pasted_carelessly(triage, text):
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"

@@ -162,7 +162,7 @@ class Investigation:
         result.missing = [
             name for name in result.missing if name == "error" or (name == "version" and not is_version_moot)
         ]
-        if any(faults_in(report.log, report.package)):
+        if self._blames_the_machine():
             result.verdict, result.missing = "environment", []
         elif not ran and (absent := [o for reading, o in runs if _lacks_a_dependency(report, reading, o)]):
             result.notes.append(notes.cannot_run(reason=absent[0].summary))
@@ -189,6 +189,11 @@ class Investigation:
         else:
             result.notes.append(self._about_clean_runs())
         result.notes = without_guesses(result.notes)
+
+    def _blames_the_machine(self) -> bool:
+        """Tell whether the log has a machine fault. If only some releases have one here, it may be their bug."""
+        statuses = {outcome.status for _, runs in self._search.tried for _, outcome in runs.values()}
+        return any(faults_in(self._report.log, self._report.package)) and not {"fault", "pass"} <= statuses
 
     def _about_clean_runs(self) -> notes.Note:
         """Return what the newest release shows, when no release had a symptom."""

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"^-?\d+\.?\d*(?:e[+-]?\d+)?$")
 _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  # (1,) is not (1)
 # How releases and machines print one value differently.
 _STYLE = re.compile(
-    rf"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|{ADDRESS}|…"
+    rf"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|{ADDRESS}|(?<=@ )\d{{9,}}|…"
     r"|\x1b\[[\d;]*m|[\x00-\x08]"
 )
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")

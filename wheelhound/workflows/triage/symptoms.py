@@ -139,6 +139,7 @@ class Prints(Record):
     is_shuffled: bool = False  # its rows come in another order on each run
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
     output: list[str] | None = None  # all that the run printed, if it is steady and no value is wrong
+    contrasts: list[str] = []  # values that were pasted beside the wrong ones, and are right
     mended: str | None = None  # the output of a release with the whole fix
     unbroken: str = ""  # that of one from before the bug
 
@@ -164,7 +165,7 @@ class Prints(Record):
     def without_contrasts(self, mended: str) -> "Prints":
         """Return it with only the values that a mended release does not print. The others were right all along."""
         gone = {value: n for value, n in self.wrong.items() if self.times(value, mended) < n}
-        return self.but(wrong=gone or self.wrong)
+        return self.but(wrong=gone, contrasts=[v for v in self.wrong if v not in gone]) if gone else self
 
     def _is_half_mended(self, printed: str, mended: str) -> bool:
         """Tell whether an output lacks a part of what the mended one has put right."""
@@ -211,10 +212,15 @@ class Prints(Record):
         if self._misses_the_point(printed) or (self.right_errors and not self.right):
             return "other"
         # The same numbers in another dress are no fix, unless the report is about that.
-        is_same = not (self.with_types or self.with_layout) and all(
-            is_restyled(value, printed, n) for value, n in self.wrong.items()
-        )
+        is_same = not (self.with_types or self.with_layout) and self._is_restyled(printed)
         return "other" if self.is_strict or is_kept(5) or is_same or not printed.strip() else "fine"
+
+    def _is_restyled(self, printed: str) -> bool:
+        """Tell whether the values that are gone are there in another dress. A line that stayed is not that."""
+        gone = {value: n for value, n in self.wrong.items() if self.times(value, printed) < n}
+        kept = [tokens(value) for value in [*self.wrong, *self.contrasts] if value not in gone]
+        rest = "\n".join(line for line in printed.split("\n") if tokens(line) not in kept)
+        return all(is_restyled(value, rest, n) for value, n in gone.items())
 
 
 class NotFinite(Record):

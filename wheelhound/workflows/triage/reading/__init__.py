@@ -100,8 +100,8 @@ def _project(blocks: list[Block], package: str | None) -> projects.Project:
 
 
 def _customary(blocks: list[Block], package: str | None) -> dict[str, str]:
-    module = projects.module_of(package or "")
-    own = {module: f"import {module}"} if module.isidentifier() else {}
+    modules = projects.module_of(package or ""), package or ""  # attrs has both `attr` and `attrs`
+    own = {module: f"import {module}" for module in modules if module.isidentifier()}
     notebook = {"display": "from builtins import print as display"}
     return notebook | own | projects.customary_imports(_project(blocks, package))
 

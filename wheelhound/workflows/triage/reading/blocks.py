@@ -53,6 +53,7 @@ _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence
 _QUOTED_LINES = re.compile(r"(?m)(?:^>(?: .*)?$\n?){2,}")
 _WRAPPED_WISH = re.compile(r"\b(should|must|would|expect|expected|to|not|be) *\n(?=[a-z`])")
 _IN_A_TRACEBACK = re.compile(r'\s*(Traceback \(most recent call last\)|File "[^"]+", line \d+, in \S+$)')
+_UNCLOSED = re.compile(r"(?m)(^```\w+\n(?:(?!```|### ).*\n)+)(?=### .*\n+```\w)")  # up to a form's next field
 _MOST_BLOCKS = 500
 
 
@@ -189,8 +190,9 @@ def _fenced_if_code(quotation: re.Match[str]) -> str:
 
 
 def _with_fences(text: str) -> str:
-    """Mend how people mark code up: a fence closed twice, single backticks around many lines, and bold prompts."""
+    """Mend the markup: a fence closed twice or never, single backticks around many lines, and bold prompts."""
     text = re.sub(r"(?m)^(```\n)```\n(?=\n+### )", r"\1", text) if text.count("```") % 2 else text
+    text = _UNCLOSED.sub(r"\1```\n", text) if text.count("```") % 2 else text
     text = re.sub(r"(?m)^`\n?((?:import|from|>>>) [^`]*\n[^`]*)`[ \t]*$", r"```\n\1\n```", text)
     text = _QUOTED_PROMPT.sub(_unquoted, text)
     text = _QUOTED_LINES.sub(_fenced_if_code, text) if "```" not in text else text
@@ -205,6 +207,7 @@ def _inside_a_fence(lines: list[str]) -> str:
     text = re.sub(r"(?m)^\(\w+\) ?(?=>>>)", "", text)  # an editing mode, or a venv
     text = re.sub(r"(?m)^[>.](?=(>>>|\.\.\.) )", "", text) if text.startswith(">>>> ") else text  # PyPy's
     text = re.sub(r"\A *\.\.\.: ", "In [1]: ", text)  # copied from its second line on
+    text = re.sub(r"(?m)(?<=[\].]: )In \[\d+\]: ", "", text)  # one session pasted into another
     text = _HERE_DOCUMENT.sub(r"\2", text)
     text = re.sub(r"\A[Pp]ython\n(?!Python \d)", "", text)
     return re.sub(

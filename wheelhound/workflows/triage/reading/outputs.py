@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from wheelhound._core.text import half_width
-from wheelhound.workflows.triage.reading.kinds import STATEMENT, is_repr, parse
+from wheelhound.workflows.triage.reading.kinds import STATEMENT, is_printed_by, is_repr, parse
 from wheelhound.workflows.triage.reading.quotes import APPROVAL, in_comment
 from wheelhound.workflows.triage.reading.scripts import printing, steps
 
@@ -210,6 +210,8 @@ def separated(text: str) -> tuple[str, Outputs]:
         # What stands below an assignment is more likely about the next line.
         comment = "\n".join(line[1:] for line in below if isinstance(node, ast.Expr))
         seen, bare, expected = _in_comments(beside, comment)
+        if "\n" in comment and not (seen or expected) and is_printed_by(text, comment.strip()):
+            seen, bare = [textwrap.dedent(comment)], []
         comment = f"{beside}\n{comment}" if beside else comment
         if seen or expected or (bare and isinstance(node, ast.Expr)):
             outputs.shown += seen

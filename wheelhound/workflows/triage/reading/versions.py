@@ -324,6 +324,9 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
                 rf"(?i)\b(?:{'|'.join(map(re.escape, names))})\.__version__\)? +# *'?(\d[\w.]+)", text
             )
             shown += re.findall(r"(?m)^full_version: (\S+)", text)  # paddle.version.show()
+            if block.kind == "session":
+                listed = re.findall(r"(?m)^([\w-]+) *: +(\d+\.\d+\.\w+) *$", text)  # show_versions()
+                shown += [version for name, version in listed if name.lower() in names]
             beside = re.findall(r"(?m)^(?:import|from) (\w+)[^#\n]*# *v?(\d+\.\d[\w.]*) *$", text)
             shown += [version for module, version in beside if module.lower() in names]
             text = "\n".join(re.findall(r"#(.*)", text) + [f"{package}: {version}" for version in shown])
