@@ -916,3 +916,8 @@ def test_the_machine_is_not_blamed_for_a_fault_that_one_release_has_here(triage)
 def test_the_version_may_stand_in_a_session(triage):
     listing = fenced(">>> import pkg\n>>> pkg.show_versions()\nPkg:     1.0.0\nnumpy:   1.25.2")
     assert triage(PRINTS + listing, GOOD)["reported"]["bad"] == "1.0.0"
+
+
+def test_an_error_of_the_named_type_is_not_the_pasted_message(triage):
+    text = f"A KeyError occurs:\n{PRINTS}```\nThis unit is unknown, so the default is taken\n```"
+    assert triage(text, RAISES, GOOD)["verdict"] == "inconclusive"

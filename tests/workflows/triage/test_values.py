@@ -885,3 +885,9 @@ def test_a_line_that_stayed_is_not_the_wrong_value_under_another_name(triage):
 )
 def test_a_value_is_found_in_what_was_pasted_carelessly(triage, text):
     assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_query_with_the_same_numbers_is_another_value(triage):
+    wrong = "SELECT a FROM b WHERE c <= 10 AND d = 20 OR e = 30"
+    text = f"pkg 1.0\n\n{PRINTS}```\n{wrong}\n```"
+    assert triage(text, returns(repr(wrong)), returns(repr(wrong.replace("<=", "<"))))["fixed_in"] == "1.1"

@@ -9,9 +9,7 @@ from contextlib import suppress
 from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
 from wheelhound.workflows.triage import values
-from wheelhound.workflows.triage.printouts import (
-    tokens,
-)
+from wheelhound.workflows.triage.printouts import count, tokens
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer
@@ -105,6 +103,12 @@ def has_its_words(failure: Failure, report: Report) -> bool:
     return bool(re.search(rf"{re.escape(failure.name)}: +\S", report.complaint)) or _is_quoted(
         failure, report
     )
+
+
+def has_other_words(outcome: Outcome, report: Report, reading: Reproducer) -> bool:
+    """Tell whether the reporter pasted a message, with a type or without, and the run does not have it."""
+    lines = (text for text in reading.shown if "\n" not in text and len(_words(text)) > TELLING_WORDS)
+    return bool(report.error and report.error[1]) or any(not count(line, outcome.text) for line in lines)
 
 
 def is_expected_or_missed(failure: Failure, report: Report) -> bool:

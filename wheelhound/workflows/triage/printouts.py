@@ -235,6 +235,8 @@ def _is_repunctuated(value: str, printed: str) -> bool:
 def _has_its_numbers(value: str, printed: str, times: int) -> bool:
     """Tell whether an output has a value's numbers in a row. Among many lines, a few digits do so by chance."""
     own = _numbers(value)
+    if 2 * len(own) < sum(word.isalpha() for word in tokens(value, with_types=False)):
+        return False  # in a query or a sentence, the words are the value
     is_long = len("".join(own)) > _CHANCE_DIGITS
     stretches = [printed] if is_long or _numbers(printed) == own else printed.split("\n")
     return len(own) > 2 and sum(count(" ".join(own), " ".join(_numbers(s))) for s in stretches) >= times

@@ -166,8 +166,8 @@ class Search:
         has_its_words = report.error and report.error[1] and failures.has_its_words(failure, report)
         is_only_named = report.error and not (is_traced or has_its_words)
         if is_only_named and not start.is_theirs:
-            if report.error and report.error[1] and failure.kind == "exception":
-                return None  # they pasted another error
+            if failure.kind == "exception" and failures.has_other_words(outcome, report, reading):
+                return None
             if not gets_to_the_package(outcome):
                 return (
                     None  # any release that is too old for the code raises a TypeError or an AttributeError

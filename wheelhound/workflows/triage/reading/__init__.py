@@ -8,7 +8,7 @@ from wheelhound import projects
 from wheelhound._core.faults import faults_in
 from wheelhound._core.results import ReportKind
 from wheelhound._core.text import half_width, plain
-from wheelhound.workflows.triage.reading import facts, libraries, numbers, quotes, versions
+from wheelhound.workflows.triage.reading import facts, libraries, mentions, numbers, quotes, versions
 from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
@@ -151,7 +151,7 @@ def read(text: str, package: str | None = None) -> Report:
         bad=bad,
         is_good_a_guess=is_good_a_guess,
         began_with_bad=began_with_bad,
-        hints=[hint for hint in versions.hints(blocks, package) if hint != good],
+        hints=[hint for hint in mentions.hints(blocks, package) if hint != good],
         complained_of=versions.complained_of(blocks, package),
         readings=scripts,
         error=quotes.error(shown, said),
@@ -253,7 +253,7 @@ def _missing(report: Report, prose: str, comments: str) -> list[str]:
         "description": len(re.findall(r"[^\W\d_]", _BOILERPLATE.sub("", prose))) < 6 and not report.readings,
         "reproducer": not (report.readings or report.has_other_code),
         "files": bool(report.readings) and not any(each.is_complete for each in report.readings),
-        "version": not (report.bad or report.hints or versions.names_a_commit(report.log)),
+        "version": not (report.bad or report.hints or mentions.names_a_commit(report.log)),
         "error": not (report.error or values or report.good or faults or _WRONG.search(words)),
     }
     return [name for name, is_lacking in lacks.items() if is_lacking]

@@ -5,7 +5,7 @@ import re
 from wheelhound._core.results import ReportKind
 from wheelhound.projects import distribution, named_in, spellings
 from wheelhound.workflows.triage.reading.blocks import Block
-from wheelhound.workflows.triage.reading.versions import LINKING_WORD
+from wheelhound.workflows.triage.reading.mentions import LINKING_WORD
 
 _PLATFORM = re.compile("python|cud|ubuntu|centos|debian|mac|win|linux|gcc|pip|conda|driver|the$|about")
 _GAP = r"[ `*'\"]*(?:versions?|版本号?)?[ `*'\":=|(-]*v?"

@@ -8,26 +8,11 @@ from dataclasses import replace
 from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.text import half_width
-from wheelhound.projects import spellings
 from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.mentions import VERSION, names_of, own_versions
 from wheelhound.workflows.triage.reading.moods import mood_at
 from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 
-# Not \b: Chinese characters count as letters, and touch the number.
-_VERSION = re.compile(
-    r"(?<![0-9.])(?:(?<![A-Za-z])[vV]\.?)?(?!0\d|\d\.\d{4})(\d{1,4}(?:\.\d{1,4}){1,3}"
-    r"(?:(?:[.-]?(?:a|b)|\.?post)\d{1,10}|[.-]?(?:alpha|beta|rc|dev)(?:\.?\d{1,10})?){0,2})(?!\.?\d|[%a-z]|\.x)"
-)
-_OWNER = re.compile(
-    r"([A-Za-z][\w.+-]{0,40}|飞桨|驱动)?[ `*'\"]*(?:(?i:versions?|__version__)|版本号?)?"
-    r"[ `*'\"]*(?:is|为|是)?[ `*'\"]*(?:[:=|(>]*|(?<= )[-–—](?= ))[ `*'\"(]*$",
-    re.ASCII,
-)
-LINKING_WORD = re.compile(
-    "|in|on|with|since|between|and|to|from|at|until|before|after|of|than|for|under|versions?|release|but|both|also"
-    "|using|use|is|was|or|i|while|whereas|tested|running|good|bad|ok|fine|work\\w*|broken?|fail\\w*|latest|current"
-    "|old|new|affected|now|however|though|(?:down|up)grad\\w*|install\\w*|only"
-)
 _CLAUSE = re.compile(
     r"[,;。!?\n]|(?<=\d) *\|(?= *(?i:correct|expected))"  # a table's head
     r"|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|但是?|而"
@@ -48,7 +33,6 @@ _RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
 _RANGE_LINK = re.compile(
     r"(?i)\s*`?\s*(and|to|->|→|=>|到|至|和|升级到|升级至|更新到)\s*[\w-]{0,20}?\s*`?[vV]?"
 )
-_LISTING = re.compile(r"[ `]*(?:and|or|/|、|和|及)[ `]*[vV]?")
 _BARE = re.compile(
     r"(?m)^\W{0,4}[vV]?(\d+\.\d[\w.+]*\w|\d+\.\d)(?:\W{0,4}$| +\d|\W{1,3}(?:installed|from|via)\b)"
 )
@@ -61,36 +45,6 @@ _IN_VAIN = re.compile(
 )
 _CLAIMED, _NAMED, _ALSO_BAD, _LISTED = range(4)
 _CONTRAST_RANKS: dict[str | None, int] = {"good": _CLAIMED, "bad": _LISTED + 1}  # by the mood before
-
-
-def _names(package: str | None) -> set[str]:
-    """What a report may call the package. Jinja2 is Jinja too."""
-    return {*spellings(package), package.lower().rstrip("0123456789")} - {""} if package else set()
-
-
-def _own_versions(clause: str, names: set[str]) -> Iterator[tuple[re.Match[str], bool]]:
-    """The versions that may be the package's, and whether its name stands before them."""
-    word, end = "", None
-    field = re.match(r"\W*([\w.-]+)\W{0,3}:", clause.lower())  # "pkg: from PyPI 1.2"
-    for found in _VERSION.finditer(clause):
-        if (
-            end is None
-            and field
-            and field[1] in names
-            and not re.search(r"(?i)python", clause[: found.start()])
-        ):
-            word, end = field[1], found.end()
-            yield found, True
-            continue
-        is_listed, end = end is not None and _LISTING.fullmatch(clause, end, found.start()), found.end()
-        if is_listed and word not in names and not LINKING_WORD.fullmatch(word):
-            continue  # as in "Python 3.10 and 3.12"
-        owner = _OWNER.search(clause[max(found.start() - 60, 0) : found.start()].rstrip("vV"))
-        word = (
-            ((owner and owner[1]) or "").lower().rstrip("-.").replace("_", "-").removesuffix(".--version--")
-        )
-        if word in names or LINKING_WORD.fullmatch(word):
-            yield found, word in names
 
 
 def _looks_back(clause: str, new: re.Match[str], old: re.Match[str]) -> bool:
@@ -113,7 +67,7 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
         # What follows "but" is at least not called good.
         contrast = _CONTRAST_RANKS.get(mood) if re.match(r"(?i)\s*(but|while|whereas)\b", clause) else None
         mood = None if clause.strip() else mood
-        own = list(_own_versions(clause, names))
+        own = list(own_versions(clause, names))
         if (
             is_prose
             and len(own) == 2
@@ -136,7 +90,7 @@ def _in_text(text: str, names: set[str], lead: str, is_prose: bool) -> Iterator[
         for found, named in own:
             mood = mood_at(clause, found.start()) if is_prose else mood_at(lead, len(lead)) if named else None
             if not mood and is_prose and re.match(r"(?i) (it|this|that|everything|the \w+) ", following):
-                mood = None if _VERSION.search(following) else mood_at(following, 0)  # "With 1.2, it works"
+                mood = None if VERSION.search(following) else mood_at(following, 0)  # "With 1.2, it works"
             is_origin = _REGRESSED_FROM.search(clause[: found.start()])
             mood = "good" if is_exempt or is_origin else mood
             if mood == "good" and _BOUND.search(
@@ -178,7 +132,7 @@ def _over_outputs(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, i
     """The one version in the line before an output. It is good if the reporter approves of all that it printed."""
     over: dict[str, list[Block]] = {}
     for block in (block for block in blocks if block.kind in ("output", "session")):
-        if len(own := list(_own_versions(half_width(block.label), names))) == 1:
+        if len(own := list(own_versions(half_width(block.label), names))) == 1:
             over.setdefault(own[0][0][1], []).append(block)
     for version, outputs in over.items():
         if all(block.is_approved for block in outputs):
@@ -190,7 +144,7 @@ def _over_outputs(blocks: list[Block], names: set[str]) -> Iterator[tuple[str, i
 
 
 def _only_version(label: str, package: str | None) -> str | None:
-    named = [found[1] for found, _ in _own_versions(half_width(label), _names(package))]
+    named = [found[1] for found, _ in own_versions(half_width(label), names_of(package))]
     return named[0] if len(named) == 1 else None
 
 
@@ -246,36 +200,15 @@ def _printed(blocks: list[Block], package: str | None) -> Iterator[tuple[str, in
         if len(numbers) == len(owners):
             pairs = zip(owners, numbers, strict=True)
             yield from (
-                ("bad", _LISTED, number) for owner, number in pairs if owner.lower() in _names(package)
+                ("bad", _LISTED, number) for owner, number in pairs if owner.lower() in names_of(package)
             )
-
-
-def hints(blocks: list[Block], package: str | None) -> list[str]:
-    """Return the numbers that are no other package's version. The index will tell which of them can be one."""
-    names = _names(package)
-    texts = [half_width(block.text) for block in blocks if block.kind not in ("code", "session")]
-    printed = (block.text for block in blocks if "__version__" in block.text)
-    texts += [number for text in printed for number in re.findall(r"(?m)^\(?'?(\d+\.\d+\.\w+)", text)]
-    lines = [line[:500] for text in texts for line in text.split("\n")]
-    own = [(not named, found[1]) for line in lines for found, named in _own_versions(line, names)]
-    # A number of two parts with no name before it is more likely a result.
-    likely = [
-        version
-        for is_bare, version in sorted(own, key=lambda pair: pair[0])
-        if not is_bare or version.count(".") > 1
-    ]
-    return [version for version in dict.fromkeys(likely) if not version.startswith("0.0.0")][:10]
 
 
 def began_with(prose: str, package: str | None, version: str) -> bool:
     """Tell whether a bug is said to have come with this version. After "upgrading to" it, it may be older."""
-    owner = "|".join(map(re.escape, [*_names(package), "version", "release"]))
+    owner = "|".join(map(re.escape, [*names_of(package), "version", "release"]))
     began = r"(?<!ever )\bsince|\bstarting (?:with|from|in)|\b(?:introduced|regression) (?:in|by|with)"
     return bool(re.search(rf"(?i)(?:{began}) (?:`?(?:{owner})`? )*`?v?{re.escape(version)}(?!\.?\d)", prose))
-
-
-def names_a_commit(text: str) -> bool:
-    return bool(re.search(r"(?i)commit(?: hash| id| sha)?\W{0,20}[0-9a-f]{7,40}\b", text))
 
 
 def _code(blocks: list[Block]) -> str:
@@ -299,14 +232,14 @@ def _pythons(text: str, names: set[str]) -> set[str]:
     lists = re.findall(r"(?i)(?<![\w-])python ?((?:3\.\d+(?:,? (?:and|or) |, |/)?)+)(?![.\d]*\d)", text)
     numbers = {number for each in lists for number in re.findall(r"3\.\d+", each)}
     owned = {
-        found[1] for line in text.split("\n") for found, named in _own_versions(line[:500], names) if named
+        found[1] for line in text.split("\n") for found, named in own_versions(line[:500], names) if named
     }
     return numbers - owned
 
 
 def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]]:
     """Return each mention of a version: good or bad, how plainly, and the number."""
-    names = _names(package)
+    names = names_of(package)
     said = [
         *_labelled(blocks),
         *_over_outputs(blocks, names),
@@ -315,7 +248,7 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
     ]
     code = _code(blocks)
     for block in blocks:
-        lead = block.label if block.kind == "shell" and not _VERSION.search(block.label) else ""
+        lead = block.label if block.kind == "shell" and not VERSION.search(block.label) else ""
         text = _without_values(block.text, code, names) if block.kind == "prose" else block.text
         if block.kind in ("code", "session"):
             # Comments, what `__version__` showed, and a number beside the import.
