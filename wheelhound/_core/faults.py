@@ -28,10 +28,11 @@ _PATTERNS = {
     Fault.MISSING_LIBRARY: rf"\b{_SYSTEM_LIBRARY}\.so[\d.]*: cannot open shared object",
     Fault.FULL_DISK: r"No space left on device|Disk quota exceeded",
 }
-# In our own runs this may be a broken wheel. In another's log, of a wheel that loads here, it is their machine.
+# In our own runs this may be a broken wheel. In another's log, of a Linux wheel that loads here, it is their machine.
+# A bundled library has a hash in its name.
 _CANNOT_LOAD = re.compile(
-    r"(?:Import|OS)Error: .*(?:cannot open shared object|DLL load failed|`GLIBC(?:XX)?_[\d.]+' not found"
-    r"|WinError 126|Library not loaded)"
+    r"(?m)^(?:Import|OS)Error: (?:lib(?:(?!-[0-9a-f]{8})[\w.+-])+: cannot open shared object"
+    r"|.*`GLIBC(?:XX)?_[\d.]+' not found)"
 )
 
 

@@ -892,7 +892,8 @@ def test_the_first_bad_release_may_be_yanked(triage, project, reported):
     ("log", "sources", "verdict"),
     [
         ("ImportError: libblas.so.3: cannot open shared object file: No such file", [GOOD], "environment"),
-        ("ImportError: DLL load failed while importing _core: no such module", [GOOD], "environment"),
+        ("ImportError: DLL load failed while importing _core: no such module", [GOOD], "inconclusive"),
+        ("ImportError: libblas-0a1b2c3d.so.3: cannot open shared object file", [GOOD], "not_reproduced"),
         ("ImportError: /lib/libm.so.6: version `GLIBC_2.29' not found", [GOOD], "environment"),
         ("3 void phi::PadKernel<float, phi::GPUContext>()\nSegmentation fault", [GOOD], "device_specific"),
         ("3 void phi::PadKernel<float, phi::GPUContext>()\nSegmentation fault", [CRASHES], "always_failed"),

@@ -828,7 +828,8 @@ def test_a_near_miss_of_the_expected_value_is_the_wrong_one(triage, printed, ver
     [
         ("It worked in earlier versions.", [RIGHT, WRONG, WRONG, RIGHT], ("1.1", "1.3")),
         ("It worked in earlier versions.", [GOOD, WRONG, WRONG, RIGHT], (None, None)),
-        ("See the picture.", [RIGHT, WRONG, WRONG, RIGHT], (None, None)),
+        ("I do not think this is a regression.", [RIGHT, WRONG, WRONG, RIGHT], (None, None)),
+        ("Do you need any more details?", [RIGHT, WRONG, WRONG, RIGHT], (None, None)),
     ],
 )
 def test_what_used_to_work_is_fixed_where_the_old_output_returns(triage, words, sources, span):
@@ -891,3 +892,15 @@ def test_a_query_with_the_same_numbers_is_another_value(triage):
     wrong = "SELECT a FROM b WHERE c <= 10 AND d = 20 OR e = 30"
     text = f"pkg 1.0\n\n{PRINTS}```\n{wrong}\n```"
     assert triage(text, returns(repr(wrong)), returns(repr(wrong.replace("<=", "<"))))["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fenced("import pkg\nprint(pkg.value())  # yields '2 hours'")
+        + "So the docs claim, but it does not round.",
+        fenced("import pkg\nprint(pkg.value())  # wrong, it must be like this:\n# '2 hours'"),
+    ],
+)
+def test_a_right_value_in_a_comment_is_not_the_bug(triage, text):
+    assert triage(text, WRONG, RIGHT)["verdict"] != "regression"

@@ -202,7 +202,9 @@ class Course:
     def _relapse(self, bad: Release) -> tuple[Release, Release] | None:
         """Return a release after this one that is free of the bug, and the newest, which has it again."""
         newer = [r for r in self._trials.releases(bad.environment) if r.version > bad.version]
-        if not newer or self._shows(newer[-1]) != "bug":
+        # A release that only gives another value, or not the expected one, may have been as wrong.
+        is_plain = isinstance(self._found.symptom, Fails) and not self._report.expected
+        if not (is_plain and newer) or self._shows(newer[-1]) != "bug":
             return None
         for release in strides(newer[:-1])[1:]:
             if self._trials.has_time_to_spare() and self._shows(release) == "fine":

@@ -39,7 +39,7 @@ class Doubts:
             return True
         if found.start.role == "older" and not mended and self._shows(self._newest) == "fine":
             return True  # it takes an old Python, which the reporter did not name
-        if earlier and not mended and (self._is_about_wording(earlier) or self._is_the_remedy(earlier)):
+        if not mended and ((earlier and self._is_about_wording(earlier)) or self._is_the_remedy(earlier)):
             return True
         if isinstance(symptom, Prints):
             if self._is_inverted(fine):
@@ -85,14 +85,15 @@ class Doubts:
         has_no_error = self._trials.run(earlier, self._found.reading).status == "pass"
         return has_no_error and quotes.finds_it_obscure(self._report.log)
 
-    def _is_the_remedy(self, earlier: Release) -> bool:
+    def _is_the_remedy(self, earlier: Release | None) -> bool:
         """Tell whether an error took the place of a value that the reporter saw. They may have quoted it as a wish."""
         found, report = self._found, self._report
         if not isinstance(found.symptom, Fails) or found.start.is_theirs or report.good:
             return False
         seen = [value for group in values.quoted_values(report, found.reading, False) for value in group]
-        before_it_failed = self._trials.run(self._bad, found.reading).text.partition("Traceback (")[0]
-        return any(count(v, self._printed(earlier)) > count(v, before_it_failed) for v in seen)
+        runs = (self._trials.run(release, found.reading) for release in (earlier or self._bad, self._newest))
+        then, now = (run.printed or run.text.partition("Traceback (")[0] for run in runs)
+        return any(count(value, then) > count(value, now) for value in seen)
 
     def _is_inverted(self, fine: list[str]) -> bool:
         """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""

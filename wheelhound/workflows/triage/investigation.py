@@ -75,7 +75,8 @@ def _has_steps_left(report: Report, reading: Reproducer) -> bool:
 
 def _died_on_a_gpu(report: Report, has_their_release: bool) -> bool:
     """Tell whether a log ends in GPU code. In a release that was not run, the CPU's kernel may have the bug too."""
-    is_in_a_kernel = report.error and re.search(r"GPUContext|\w\.cu(\.h)?:\d", report.complaint)
+    is_in_a_kernel = report.error == ("crash", "") and "GPUContext" in report.complaint
+    is_in_a_kernel &= not re.search(r"(?i)\bcpu\b", report.complaint, re.ASCII)
     return bool(re.search(r"(?i)cuda ?error", report.log) or (is_in_a_kernel and has_their_release))
 
 
@@ -191,9 +192,12 @@ class Investigation:
         result.notes = without_guesses(result.notes)
 
     def _blames_the_machine(self) -> bool:
-        """Tell whether the log has a machine fault. If only some releases have one here, it may be their bug."""
+        """Tell whether the log has a machine fault, which does not come and go with the release."""
+        report = self._report
         statuses = {outcome.status for _, runs in self._search.tried for _, outcome in runs.values()}
-        return any(faults_in(self._report.log, self._report.package)) and not {"fault", "pass"} <= statuses
+        if {"fault", "pass"} <= statuses or (report.good and not report.is_good_a_guess):
+            return False
+        return any(faults_in(report.log, report.package))
 
     def _about_clean_runs(self) -> notes.Note:
         """Return what the newest release shows, when no release had a symptom."""

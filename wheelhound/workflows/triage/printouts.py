@@ -189,7 +189,10 @@ def near_miss(expected: str, printed: str) -> str | None:
         if [_NUMBER.sub("#", word) for word in stretch] != [_NUMBER.sub("#", word) for word in wanted]:
             continue
         # People round what they expect.
-        off = sum(not math.isclose(float(wanted[at]), float(stretch[at]), rel_tol=0.05) for at in places)
+        off = sum(
+            not math.isclose(float(wanted[at]), float(stretch[at]), rel_tol=0.05, abs_tol=1e-4)
+            for at in places
+        )
         if not off:
             return None
         if 2 * off <= len(places):

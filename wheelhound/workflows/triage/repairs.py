@@ -81,9 +81,11 @@ def _uncommented(report: Report, reading: Reproducer) -> Iterator[Reproducer | N
 
 def _warns_in_passing(report: Report, reading: Reproducer) -> bool:
     """Tell whether a warning is pasted only because it came with a value that the reporter calls wrong."""
-    if re.search(r"(?i)warn|警告|告警", report.title) or not values.quoted_values(report, reading, False):
+    if re.search(r"(?i)warn|deprecat|message|警告|告警", report.title):
         return False
-    return bool(re.search(r"(?i)\b(wrong|incorrect)\b(?! \w*warn)", report.complaint))
+    blame = "\n".join([report.title, *re.findall(r"#(?!.*(?i:warn))(.*)", reading.code)])
+    is_blamed = re.search(r"(?i)(?<!doing )\b(wrong|incorrect)\b", blame)
+    return bool(is_blamed and values.quoted_values(report, reading, False))
 
 
 def repairs(

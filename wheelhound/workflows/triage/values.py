@@ -143,12 +143,11 @@ def _all_pasted(report: Report, reading: Reproducer, printed: str, with_types: b
     return lines if all(count(line, pasted, with_types) for line in lines) else []
 
 
-def _is_labelled(reading: Reproducer, printed: str) -> bool:
-    """Tell whether each line of an output begins with words of the script's own, which say whose value it is."""
-    labels = (
-        re.match(r"[^\W\d][^:：=\n]{3,}[:：=]", line) for line in printed.split("\n") if re.match(r"\S", line)
-    )
-    return all(label and label[0] in reading.code for label in labels)
+def _is_labelled(report: Report, printed: str) -> bool:
+    """Tell whether each line of an output begins with a label that names the package."""
+    labels = (re.match(r"[^:：=]*", line.lower()) for line in printed.split("\n") if re.match(r"\S", line))
+    own = projects.spellings(report.package or "")
+    return all(label and any(name in label[0] for name in own) for label in labels)
 
 
 def _bare(value: str, reading: Reproducer) -> str:
@@ -172,7 +171,7 @@ def wrong_values(
     # What looks like the reporter's own words may be printed, so it is tried both ways.
     groups += [bare for group in groups if (bare := [_bare(value, reading) for value in group]) != group]
     # A mended release prints what the library that was taken out did, and that is pasted too.
-    if reading.is_cut and (is_theirs or _is_labelled(reading, printed)):
+    if reading.is_cut and (is_theirs or _is_labelled(report, printed)):
         groups.append(_all_pasted(report, reading, printed, with_types))
     if is_shuffled:
         groups = [group for group in groups if all(count_in_any_order(v, printed, with_types) for v in group)]
@@ -252,6 +251,8 @@ def nearly_expected(report: Report, reading: Reproducer, printed: str) -> Prints
     """Return the symptom, if the reporter gives only the right value, and the run prints that with a few others."""
     expected = {value for value in report.expected if tokens(value)}
     if len(expected) != 1 or quoted_values(report, reading, True) or reading.is_guess:
+        return None
+    if _ELSEWHERE.search(report.log):
         return None
     (right,) = expected
     wrong = None if right in report.analogous else near_miss(right, printed)

@@ -33,6 +33,7 @@ _WISHES = re.compile(
 )
 # There too, people go on to what happens.
 _TURN = re.compile(r"(?i)(?:\bbut\b|\binstead\b(?! of)|\bhowever|\bcurrently|但|实际).*")
+_READ_AS_TEXT = ("sql", "toml", "xml", "html", "markdown", "md", "jinja", "jinja2")
 _BOILERPLATE = re.compile(
     r"(?m)^[ \t]*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$"
 )
@@ -62,7 +63,7 @@ class Report:
     complaint: str  # all that it says of what happens, and not of what should
     wished_errors: list[str]
     wished_code: str  # that stands under the heading on what should happen
-    data: str  # the one block before the code that is no Python and no error, if there is just one
+    data: str  # the block of SQL or markup before the code, if there is just one
     has_other_code: bool  # in another language, or behind a link
     missing: list[str] = field(default_factory=list)
 
@@ -193,8 +194,7 @@ def _without_rightful_errors(outputs: list[str], parts: list[Snippet]) -> list[s
 
 def _data(blocks: list[Block]) -> str:
     before = takewhile(lambda block: block.kind not in ("code", "session"), blocks)
-    texts = [block.text for block in before if block.kind in ("output", "other")]
-    texts = [text for text in texts if not quotes.raised(text)]
+    texts = [block.text for block in before if block.language in _READ_AS_TEXT]
     return texts[0] if len(texts) == 1 else ""
 
 

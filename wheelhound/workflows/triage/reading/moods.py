@@ -13,7 +13,7 @@ _BAD = re.compile(
 _GOOD = re.compile(
     r"(?i)no (?:error|problem|issue|crash)s?"
     r"|(?:(?:error|bug|crash) (?:does|did|is|was) ?)?(?:not|n't) "
-    r"(?:fail|crash|happen|raise|error|throw|occur|reproduce|present\b)\w*"
+    r"(?:fail|crash|happen|raise|occur|reproduce|present\b)\w*"
     r"|\bwork(?:s|ed|ing)?\b|\bfine\b|\bok(?:ay)?\b|green"
     r"|\bpass(?:es|ed)\b|\bgood\b|\bcorrect(?:ly(?: rais\w+)?)?\b|used to|downgrad\w*"
     r"|roll\w* back|revert\w* to|last known|as expected"

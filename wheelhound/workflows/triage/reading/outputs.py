@@ -33,6 +33,7 @@ _ANNOUNCES = re.compile(
 _WISHED_ERROR = re.compile(r"(?i)[#\s]*(it |this )?(should|expected)\b")
 _TRACEBACK = re.compile(r"(?m)^(?=[ \t>]*Traceback \(most recent|-{20,}$)")
 _BLAMES = re.compile(r"(?i)(?<!not )\b(wrong|incorrect)\b")
+_POINTS_BELOW = re.compile(r"(?i)\b(must|should|ought|expect\w*|want\w*|correct|instead)\b|[:：]\s*$")
 _MOST_LINES, _MOST_REPAIRS = 3000, 60
 _SHORT = 8  # another line may print so short a value
 
@@ -149,7 +150,7 @@ def _in_comments(beside: str, below: str) -> tuple[list[str], list[str], list[st
     if any(in_comment(beside)) or APPROVAL.search(beside):
         return in_comment(beside)
     seen, bare, expected = in_comment(below)
-    if bare and _BLAMES.search(beside):
+    if bare and _BLAMES.search(beside) and not _POINTS_BELOW.search(beside):
         return bare, [], expected
     return (seen, bare, expected) if seen or not beside else ([], [], [])
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from wheelhound.workflows.triage.reading.blocks import Block
+from wheelhound.workflows.triage.reading.roles import OPEN_QUESTION
 
 _EXCEPTION = re.compile(
     r"(?<![A-Za-z0-9_])([A-Z][A-Za-z]{1,40}(?:Error|Exception)|StopIteration)(?![A-Za-z0-9_])(?:: *([^\n]{0,300}))?"
@@ -78,8 +79,8 @@ _NOW_AND_THEN = re.compile(
     r"|偶[尔现发]|有时|概率性?(出现|复现|报错)|随机(报错|崩溃|失败)"
 )
 _WORKED_BEFORE = re.compile(
-    r"(?i)\b(is|a) regression\b|\A\W*regr(ession)?\b|\bused to (work|be|give|return|print)|\bno longer\b"
-    r"|\bany ?more\b|\b(work(s|ed)|fine|correct\w*) (\w+ ){0,3}(previous|earlier|older|before)"
+    r"(?i)\bis a regression\b|\A\W*regr(ession)?\b|\bused to (work|be|give|return|print)|\bno longer\b"
+    r"|\bwork\w* any ?more\b|\b(work(s|ed)|fine|correct\w*) (\w+ ){0,3}(previous|earlier|older|before)"
     r"|不再|[之以]前[^。\n]{0,10}(正常|正确|没有?问题|可以)"
 )
 _DOUBT = re.compile(
@@ -119,16 +120,15 @@ _INLINE_REFUSED = re.compile(
 )
 LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_IN_COMMENT = re.compile(
-    r"(?i)\s*(?:-+>|=+>|(?:(?:incorrectly|wrongly|but|instead)\W+)?"
-    r"(prints|returns|gives|produces|yields|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
+    r"(?i)\s*(?:-+>|=+>|((?:incorrectly|wrongly)\W+[a-z]+s"
+    r"|prints|returns|gives|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
 )
 _REMARK = re.compile(
     rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)"
     r"|, +not\b| +#"
 )
-_HEADS_AN_OUTPUT = re.compile(
-    r"(?i) *((actual|observed) )?(outputs?|prints|(实测|实际|运行)?(输出|结果)+)[:：] *"
-)
+# A bare "Output:" may be the docs', or another library's.
+_HEADS_AN_OUTPUT = re.compile(r"(?i) *((actual|observed) outputs?|(实测|实际)(输出|结果)+)[:：] *")
 _POINTS_AT_A_FAULT = re.compile(r"(?i) *<-+ (?:(?!not )[a-z]+ ){1,5}(wrong|incorrect)\b")
 _PROSE = re.compile(rf"(?:\b[a-z']+ ){{3}}|[\u4e00-\u9fff]|\w\(|(?i:{_WISH}|\bwrong)")
 _GLOSSED = re.compile(
@@ -201,7 +201,7 @@ def is_intermittent(text: str) -> bool:
 
 def worked_before(text: str) -> bool:
     """Tell whether the reporter says that an earlier release was right, perhaps without naming it."""
-    return bool(_WORKED_BEFORE.search(text))
+    return bool(says(_WORKED_BEFORE, OPEN_QUESTION.sub("", text)))
 
 
 def finds_it_obscure(text: str) -> bool:

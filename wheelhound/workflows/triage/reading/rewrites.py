@@ -174,7 +174,7 @@ def with_data(reading: Reproducer, name: str, text: str) -> Reproducer | None:
     if re.search(rf"\b{name}[(\[]|(?<!\.)\b{name}\.", re.sub(rf"\.{name}\b", "", reading.code)):
         return None  # it is used as something else
     found = _changed(reading, f"{name} = {text!r}\n{reading.code}", is_guess=True)
-    return found and replace(found, data=text)
+    return found and replace(found, data=text, has_stand_in=True)
 
 
 def with_namesake(reading: Reproducer, module: str, home: str) -> Reproducer | None:
