@@ -904,3 +904,24 @@ def test_a_query_with_the_same_numbers_is_another_value(triage):
 )
 def test_a_right_value_in_a_comment_is_not_the_bug(triage, text):
     assert triage(text, WRONG, RIGHT)["verdict"] != "regression"
+
+
+@pytest.mark.parametrize(
+    ("words", "fix"),
+    [
+        ("It comes out as -61.56 here.", "1.1"),
+        ("It should come out as -61.56.", None),
+        ("It has 2 cells.", None),
+    ],
+)
+def test_a_long_number_in_a_sentence_may_be_one_cell_of_the_output(triage, words, fix):
+    sources = table("| a | b |", "| -61.56 | 2 |"), table("| a | b |", "| -62.44 | 3 |")
+    assert triage(f"pkg 1.0\n\n{PRINTS}{words}", *sources)["fixed_in"] == fix
+
+
+def test_an_error_for_contrast_that_the_newest_raises_sooner_is_not_the_bug(triage):
+    session = ">>> import pkg\n>>> pkg.value(1)\n'an empty map'\n>>> pkg.value(2)\nKeyError: 'no such unit'"
+    source = (
+        "def value(n):\n    if n > {}:\n        raise KeyError('no such unit')\n    return 'an empty map'\n"
+    )
+    assert triage(fenced(session), source.format(1), source.format(0))["verdict"] == "inconclusive"

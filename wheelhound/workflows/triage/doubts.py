@@ -91,9 +91,12 @@ class Doubts:
         if not isinstance(found.symptom, Fails) or found.start.is_theirs or report.good:
             return False
         seen = [value for group in values.quoted_values(report, found.reading, False) for value in group]
-        runs = (self._trials.run(release, found.reading) for release in (earlier or self._bad, self._newest))
-        then, now = (run.printed or run.text.partition("Traceback (")[0] for run in runs)
-        return any(count(value, then) > count(value, now) for value in seen)
+        if not seen:
+            return False
+        older = [earlier] if earlier else [self._bad, *strides(self._trials.older(self._bad))]
+        runs = (self._trials.run(release, found.reading) for release in (self._newest, *older))
+        now, *before = (run.printed or run.text.partition("Traceback (")[0] for run in runs)
+        return any(count(value, then) > count(value, now) for then in before for value in seen)
 
     def _is_inverted(self, fine: list[str]) -> bool:
         """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""

@@ -85,6 +85,12 @@ def is_a_small_change(one: str, other: str) -> bool:
     return 2 * len(changed) <= len(a) and any(set(mine) != set(theirs) for mine, theirs in changed)
 
 
+def long_fractions(text: str) -> list[str]:
+    """Return the fractions with too many digits to be met by chance."""
+    found = re.findall(r"(?<![\w.-])-?\d+\.\d+(?![\w%]|\.\d)", text)
+    return [number for number in found if len(number.replace(".", "").strip("-0")) >= _CHANCE_DIGITS]
+
+
 def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
     """Tell whether a line ends with a value; or is all the output, with it among words, as in "found 2 rows"."""
     if line[-len(value) :] == value or line[-len(value) - 1 :] == [*value, ")"]:
@@ -98,7 +104,7 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
     wanted = tokens(masked(quote) if "://" in quote else quote, with_types, digits)
     if not wanted:
         return 0
-    if len(wanted) <= 2 and "\n" not in quote.strip():
+    if len(wanted) <= 2 and "\n" not in quote.strip() and long_fractions(quote) != [quote.strip()]:
         lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
         is_alone = "\n" not in printed.strip()
         return sum(_is_its_result(wanted, line, is_alone) for line in lines)

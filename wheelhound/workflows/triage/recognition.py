@@ -2,7 +2,13 @@
 
 import re
 
-from wheelhound.workflows.triage.printouts import count, is_a_correction, is_comparable, tokens
+from wheelhound.workflows.triage.printouts import (
+    count,
+    is_a_correction,
+    is_comparable,
+    long_fractions,
+    tokens,
+)
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.kinds import has_open_bracket
 from wheelhound.workflows.triage.reading.passages import Passage
@@ -70,6 +76,9 @@ class _Run:
             line for line in self._lines if is_distinct(line) and _joined(line, self._with_types) in words
         ]
         found = [span for span in passage.spans if self._is_result(span)] + lines
+        if not found:  # such as one cell of a table
+            numbers = long_fractions(passage.text)
+            found = [number for number in numbers if _joined(number, self._with_types) in self._words]
         return [value for value in found if not self.is_input(value)]
 
 
