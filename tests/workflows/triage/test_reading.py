@@ -9,7 +9,7 @@ from world import DATA
 
 from wheelhound.workflows.triage.printouts import count
 from wheelhound.workflows.triage.reading import read
-from wheelhound.workflows.triage.reading.rewrites import without_module
+from wheelhound.workflows.triage.reading.rewrites import called, without_module
 
 REPORTS = DATA / "issues"
 EXPECTED = json.loads((REPORTS / "expected.json").read_text())
@@ -654,3 +654,10 @@ def test_an_older_version_over_an_output_need_not_be_good(label):
         f"# Broken since 1.2\n```\nimport pkg\nprint(pkg.value())\n```\n{label}\n```\n7\n```", "pkg"
     )
     assert (report.good, report.expected) == (None, [])
+
+
+def test_a_command_that_is_only_defined_gets_the_options_from_a_sentence():
+    code = "import click\n@click.command()\n@click.option('--unit')\ndef show(unit):\n    print(unit)"
+    found = read(f"```python\n{code}\n```\nRunning `show --unit days` fails.").reproducer
+    assert found.argv == ["--unit", "days"]
+    assert called(found).code.endswith("\nshow()\n")

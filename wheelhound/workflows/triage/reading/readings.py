@@ -26,6 +26,7 @@ _HERE_DOCUMENT = re.compile(
 )
 _ECHO = re.compile(rf"""(?:echo|printf)(?: -e)? +(['"])(.*)\1 *> *({_FILE})""")
 _MENTIONED_RUN = re.compile(r"`(?:\$ )?(python[\d.]* \S+\.py\b[^`\n]*)`")
+_WITH_OPTIONS = re.compile(r"`(?:\$ )?([a-z]\w* --?[a-z][^`\n]*)`")
 _CAT = re.compile(rf"(?m)^\S* ?cat +({_FILE}) *\n((?:(?![$%] ).*\n?)+)")
 
 
@@ -51,6 +52,7 @@ class _Joiner:
         prose = "\n".join(block.text for block in blocks if block.kind == "prose")
         mentioned = "\n".join(f"$ {command}" for command in _MENTIONED_RUN.findall(prose))
         self._argv = next((argv for argv in (*runs, transcript(mentioned)[0]) if argv is not None), [])
+        self._typed = "\n".join(f"$ {command}" for command in _WITH_OPTIONS.findall(prose))
         self._shells = [mentioned, *(block.text for block in blocks if block.kind == "shell")]
         actual = (block.text for block in blocks if block.kind == "shell" and block.role == "actual")
         self._variables = variables("\n".join(actual))
@@ -77,7 +79,9 @@ class _Joiner:
             found,
             code=writes + found.code,
             argv=self._argv
-            or arguments_of("\n".join(self._shells), re.findall(r"(?m)^def (\w+)", found.code)),
+            or arguments_of(
+                "\n".join([*self._shells, self._typed]), re.findall(r"(?m)^def (\w+)", found.code)
+            ),
             shown=[text for _, shown in outputs for text in shown],
             files=[name for name in found.files if name not in given],
             imports=[module for module in found.imports if f"{module}.py" not in given],

@@ -83,7 +83,7 @@ def uncaught(reading: Reproducer) -> Reproducer | None:
 
 
 def called(reading: Reproducer) -> Reproducer | None:
-    """Return it with the tests run that it only defines."""
+    """Return it with the tests and commands run that it only defines."""
     tree, lines = ast.parse(reading.code), []
     used = names(tree)[0]
     for node in tree.body:
@@ -91,7 +91,8 @@ def called(reading: Reproducer) -> Reproducer | None:
             continue
         if not (reading.never_called or node.name.lower().startswith(("test", "main", "repro"))):
             continue
-        if isinstance(node, ast.FunctionDef) and not node.args.args:
+        is_command = any(re.match(r"click\.(command|group)\b", ast.unparse(d)) for d in node.decorator_list)
+        if isinstance(node, ast.FunctionDef) and (is_command or not node.args.args):
             lines.append(f"{node.name}()")
         elif isinstance(node, ast.FunctionDef) and re.match(r"def test\w*\(self\)", ast.unparse(node)):
             lines += ["import unittest", f"{node.name}(unittest.TestCase())"]
