@@ -11,6 +11,7 @@ from wheelhound._core.signatures import reads_alike
 from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.printouts import count, tokens
 from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading.comments import in_comment
 from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, is_a_slip
@@ -253,7 +254,7 @@ def passes_wrongly(report: Report, reading: Reproducer) -> bool:
     wishes_otherwise = any(
         tokens(value)[: len(tokens(asserted))] != tokens(asserted)
         for asserted, comment in checks
-        for value in quotes.in_comment(comment)[2]
+        for value in in_comment(comment)[2]
     )
     return (
         wishes_otherwise

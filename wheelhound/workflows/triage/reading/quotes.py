@@ -1,7 +1,6 @@
 """What a reporter quotes: errors, the values that they saw, and those that they expected."""
 
 import re
-import textwrap
 
 from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.roles import OPEN_QUESTION
@@ -99,14 +98,14 @@ _IN_A_WISH = re.compile(r"(?i)\b(should|expect|would|ought)(?:[^.\n]|\.\w)*$")
 _SUPERSEDED = re.compile(r"(?i)\b(raised|threw|gave)\b[^.\n]{0,20}\0((?!\. )[^\n]){0,80}\b(now|these days)\b")
 _VALUE = r"\[[^\n]{1,200}\]|(?<![A-Za-z_])-?\d(?:[\d./]*\d)?(?![\d./]*\d)|\b(?:True|False|None|nan|inf)\b"
 _INLINE = rf"(?:(?!\. |not |n't)[^`\n\[(\d,，。-]){{0,12}}?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
-_WISH = (
+WISH = (
     r"\bexpect\w* (?:\w+ ){1,4}to (?:be|return|give|print)"
     r"|\bexpect(?:ed|s)?|(?:should|must|ought to) (?:be|print|give|return|output|yield)"
     r"|\b(?:correct|right|desired|proper) (?:output|result|answer|value) (?:is|was|would be)"
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
-_INLINE_EXPECTED = re.compile(rf"(?i:{_WISH}){_INLINE}")
+_INLINE_EXPECTED = re.compile(rf"(?i:{WISH}){_INLINE}")
 _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
     r"|\bI (?:get|obtain|receive)|\bgot|\b(?:prints|returns|gives|outputs|yields|produces|evaluates to)"
@@ -116,25 +115,9 @@ _SEEN = (
 )
 _INLINE_ACTUAL = re.compile(rf"(?i:{_SEEN}){_INLINE}")
 _INLINE_REFUSED = re.compile(
-    rf"(?i:{_WISH})[^\n]{{1,40}}?(?:\bnot|而不是) ?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
+    rf"(?i:{WISH})[^\n]{{1,40}}?(?:\bnot|而不是) ?(?:`([^`\n]{{1,200}})`|({_VALUE}))"
 )
 LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
-_SEEN_IN_COMMENT = re.compile(
-    r"(?i)\s*(?:-+>|=+>|((?:incorrectly|wrongly)\W+[a-z]+s"
-    r"|prints|returns|gives|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
-)
-_REMARK = re.compile(
-    rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{_WISH}|\bwrong|\bincorrect|\bbug\b)"
-    r"|, +not\b| +#"
-)
-# A bare "Output:" may be the docs', or another library's.
-_HEADS_AN_OUTPUT = re.compile(r"(?i) *((actual|observed) outputs?|(实测|实际)(输出|结果)+)[:：] *")
-_POINTS_AT_A_FAULT = re.compile(r"(?i) *<-+ (?:(?!not )[a-z]+ ){1,5}(wrong|incorrect)\b")
-_PROSE = re.compile(rf"(?:\b[a-z']+ ){{3}}|[\u4e00-\u9fff]|\w\(|(?i:{_WISH}|\bwrong)")
-_GLOSSED = re.compile(
-    r"""(.*?[\])}'"]|-?[\d.]+|True|False|None)(?:[,;:]| +[-–—]+| {2,}) *(?:[A-Za-z']+ ){2}[^\])}"]*"""
-)
-_BRACKETS_THEN_WORDS = re.compile(r"([\[({].*?[\])}]) (?:[a-z']{2,} ){3}.*")
 _SEEN_COLUMN = re.compile(r"(?i)^(got|actual|result|output|observed|return|current|实际)|\d\.\d+\.\d+$")
 _EXPECTED_COLUMN = re.compile(r"(?i)want|expect|should|correct\b(?!\?)|期望|预期|正确")
 APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|is right|as expected)\b|[✓✅]|(?<!不)正[确常]")
@@ -290,44 +273,6 @@ def in_tables(prose: str) -> tuple[list[str], list[str]]:
                 seen.append(row[got[0]])
                 expected.append(row[want[0]])
     return seen, expected
-
-
-def _without_gloss(value: str) -> str:
-    """Return a value without the words that a comment goes on with, as in "[1, 2] - the order is lost"."""
-    found = _GLOSSED.fullmatch(value)
-    return found[1] if found else value
-
-
-def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
-    """Return the value that a comment says was seen, the one that it gives bare, and the one that it expects."""
-    labelled = {
-        role: re.findall(rf"(?im)^ *(?:{cue})(?: output| result)?[ :：]+`?([^`\n]+)`? *$", comment)
-        for role, cue in (("seen", "actual|got|实际"), ("wished", "expected|期望|预期"))
-    }
-    if all(labelled.values()):
-        return labelled["seen"], [], labelled["wished"]
-    heading, _, rest = comment.partition("\n")
-    if rest.strip() and _HEADS_AN_OUTPUT.fullmatch(heading) and not re.search(f"(?i){_WISH}", rest):
-        return [textwrap.dedent(rest).strip()], [], []
-    if APPROVAL.search(comment):
-        return [], [], []
-    if comment.strip().count("\n") > 1 and not _PROSE.search(comment) and not _SEEN_IN_COMMENT.match(comment):
-        return [], [comment.strip()], []  # a table, or another value that begins with a word
-    comment = _POINTS_AT_A_FAULT.sub(r" <- \1", comment)
-    cue = _SEEN_IN_COMMENT.match(comment)
-    value, *remark = _REMARK.split(comment[cue.end() if cue else 0 :], maxsplit=1)
-    if cue and cue[1] and (bracketed := _BRACKETS_THEN_WORDS.fullmatch(value.strip())):
-        value = bracketed[1]
-    values = [_without_gloss(value.strip())] if LOOKS_LIKE_A_VALUE.match(value.strip()) else []
-    wish = re.split(f"(?i){_WISH}", remark[0])[-1].strip(" :!).") if remark else ""
-    wish, *refused = re.split(",? +not +", wish, maxsplit=1)  # "should be 3, not 4"
-    expected = [_without_gloss(wish)] if LOOKS_LIKE_A_VALUE.match(wish) else []
-    if not values and re.search(", +not\\b", comment) and not re.search(f"(?i){_WISH}", comment):
-        return [], [], []  # of "it has to be 3, not 4", either may be the right one
-    values = values or [
-        _without_gloss(each) for each in refused if expected and LOOKS_LIKE_A_VALUE.match(each)
-    ]
-    return (values, [], expected) if (cue and cue[1]) or remark else ([], values, expected)
 
 
 def asks_for_a_version(code: str) -> bool:
