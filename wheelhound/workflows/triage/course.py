@@ -167,7 +167,7 @@ class Course:
     def _later(self, good: Release | None) -> tuple[Release | None, Release, bool]:
         """Return a later release without the bug, an earlier one with it, and whether the newest has it."""
         bad = self._bad
-        newer = [r for r in self._trials.releases(bad.environment) if r.version > bad.version]
+        newer = self._trials.newer(bad)
         is_cut_short = False
         for others in self._trials.on_newer_pythons():
             last = (newer or [bad])[-1]
@@ -201,7 +201,7 @@ class Course:
 
     def _relapse(self, bad: Release) -> tuple[Release, Release] | None:
         """Return a release after this one that is free of the bug, and the newest, which has it again."""
-        newer = [r for r in self._trials.releases(bad.environment) if r.version > bad.version]
+        newer = self._trials.newer(bad)
         # A release that only gives another value, or not the expected one, may have been as wrong.
         is_plain = isinstance(self._found.symptom, Fails) and not self._report.expected
         if not (is_plain and newer) or self._shows(newer[-1]) != "bug":

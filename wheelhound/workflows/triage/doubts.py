@@ -170,5 +170,4 @@ class Doubts:
         if self._found.reading.shown:  # a development build may be older than the fix in its release
             hints = [hint for hint in hints if "dev" not in hint]
         meant = {version for hint in hints for version in self._trials.meant_by(hint)[:1]}
-        releases = self._trials.releases(self._bad.environment)
-        return [each for each in releases if each.version in meant and each.version > self._bad.version]
+        return [each for each in self._trials.newer(self._bad) if each.version in meant]

@@ -75,9 +75,10 @@ def _has_steps_left(report: Report, reading: Reproducer) -> bool:
 
 def _died_on_a_gpu(report: Report, has_their_release: bool) -> bool:
     """Tell whether a log ends in GPU code. In a release that was not run, the CPU's kernel may have the bug too."""
+    if re.search(r"(?i)cuda ?error", report.log):
+        return True
     is_in_a_kernel = report.error == ("crash", "") and "GPUContext" in report.complaint
-    is_in_a_kernel &= not re.search(r"(?i)\bcpu\b", report.complaint, re.ASCII)
-    return bool(re.search(r"(?i)cuda ?error", report.log) or (is_in_a_kernel and has_their_release))
+    return is_in_a_kernel and has_their_release and not re.search(r"(?i)\bcpu\b", report.complaint, re.ASCII)
 
 
 def _tells_the_time(reading: Reproducer, printed: str) -> bool:

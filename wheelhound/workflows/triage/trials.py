@@ -129,6 +129,10 @@ class Trials:
         """Return the earlier releases of a release's Python, oldest first."""
         return [release for release in self.releases(than.environment) if release.version < than.version]
 
+    def newer(self, than: Release) -> list[Release]:
+        """Return the later releases of a release's Python, oldest first."""
+        return [release for release in self.releases(than.environment) if release.version > than.version]
+
     @cached_property
     def _versions(self) -> list[Version]:
         return self._workspace.catalogue(self.environment).releases.versions()

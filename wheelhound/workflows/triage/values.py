@@ -31,6 +31,7 @@ _A_COMMA = re.compile(
     r"(?i)\b(no|missing|extra|trailing|stray|(adds|drops|lacks|loses) (an?|the)) commas?\b"
     r"|\bcommas?\W{1,2}((is|are) (missing|lost|gone|dropped|added)|disappear)|[多少]了?(一个)?逗号"
 )
+_REFERENCE = re.compile(r"(?i)(expected|reference|correct)\w*\W")  # which the script works out itself
 _TELLING_STEPS = 3
 _SETS_UP = ast.Import | ast.ImportFrom | ast.Assign | ast.FunctionDef | ast.ClassDef
 _MISSES_AN_ERROR = re.compile(r"(?i)\b(does ?n[o']t|fails to|should) (raise|throw)\b|(?<!不)应该?(报错|抛)")
@@ -120,10 +121,7 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     is_short = all(len(tokens(value)) <= 2 for value in prints.wrong)
     if is_short and len(reading.shown) > 1 and not prints.wrong.keys() & reading.shown:
         return False  # the pasted session did not show, and any of its lines may end with such a value
-    is_a_reference = re.compile(
-        r"(?i)(expected|reference|correct)\w*\W"
-    ).match  # which the script works out itself
-    if not any(times and not is_a_reference(value) for value, times in prints.right.items()):
+    if not any(times and not _REFERENCE.match(value) for value, times in prints.right.items()):
         return bool(prints.wrong)
     if len(reading.shown) >= _TELLING_STEPS and prints.wrong.keys() & reading.shown:
         return True
@@ -150,9 +148,8 @@ def _is_labelled(report: Report, printed: str) -> bool:
     return all(label and any(name in label[0] for name in own) for label in labels)
 
 
-def _bare(value: str, reading: Reproducer) -> str:
+def _bare(value: str, bound: set[str]) -> str:
     """Return a pasted output without its remarks, and without lines that only name the variable shown next."""
-    bound = names(ast.parse(reading.code))[1]
     lines = [line for line in without_remarks(value).split("\n") if line.strip(" :=") not in bound]
     return "\n".join(lines) or value
 
@@ -168,8 +165,9 @@ def wrong_values(
     """Return the symptom, if the output has values that the reporter saw and did not wish for."""
     with_types = is_about_types(report)
     groups = quoted_values(report, reading, with_comments)
+    bound = names(ast.parse(reading.code))[1]
     # What looks like the reporter's own words may be printed, so it is tried both ways.
-    groups += [bare for group in groups if (bare := [_bare(value, reading) for value in group]) != group]
+    groups += [bare for group in groups if (bare := [_bare(value, bound) for value in group]) != group]
     # A mended release prints what the library that was taken out did, and that is pasted too.
     if reading.is_cut and (is_theirs or _is_labelled(report, printed)):
         groups.append(_all_pasted(report, reading, printed, with_types))
