@@ -14,8 +14,8 @@ from wheelhound._core.results import Finding, Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage.doubts import Doubts
 from wheelhound.workflows.triage.reading import Report
-from wheelhound.workflows.triage.reproduction import Reproduced, Search
-from wheelhound.workflows.triage.starts import Start, strides
+from wheelhound.workflows.triage.reproduction import Search
+from wheelhound.workflows.triage.starts import Reproduced, Start, strides
 from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows, gets_to_the_package, is_pythons_own
 from wheelhound.workflows.triage.trials import Release, Trials
 
@@ -82,7 +82,7 @@ class Course:
             earlier, bad = pair
             result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
         fine = [each.outcome.text for each in result.versions if each.shows == "fine"]
-        doubts = Doubts(self._trials, self._search, found, self._report)
+        doubts = Doubts(self._trials, found, self._report)
         if doubts.rule_it_out(earlier, mended, fine):
             return False
         if earlier and doubts.may_be_wrong_too(earlier, mended):

@@ -13,8 +13,7 @@ from wheelhound.workflows.triage.printouts import (
     tokens,
 )
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
-from wheelhound.workflows.triage.reproduction import Reproduced, Search
-from wheelhound.workflows.triage.starts import strides
+from wheelhound.workflows.triage.starts import Reproduced, strides
 from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows
 from wheelhound.workflows.triage.trials import Release, Trials
 
@@ -22,8 +21,8 @@ from wheelhound.workflows.triage.trials import Release, Trials
 class Doubts:
     """About one run that seemed to show the reporter's symptom."""
 
-    def __init__(self, trials: Trials, search: Search, found: Reproduced, report: Report) -> None:
-        self._trials, self._search, self._found, self._report = trials, search, found, report
+    def __init__(self, trials: Trials, found: Reproduced, report: Report) -> None:
+        self._trials, self._found, self._report = trials, found, report
         self._bad, self._newest = found.start.release, trials.releases()[-1]
 
     def _shows(self, release: Release) -> Shows:
@@ -132,7 +131,7 @@ class Doubts:
             tokens(self._printed(each), with_types=False, digits=5) for each in (self._bad, self._newest)
         )
         return (
-            self._shows(self._newest) == "bug" and now != then and self._search.is_steady(self._bad, reading)
+            self._shows(self._newest) == "bug" and now != then and self._trials.is_steady(self._bad, reading)
         )
 
     def _hides_a_change(self, symptom: Prints, earlier: Release | None) -> bool:

@@ -246,7 +246,7 @@ class Investigation:
             # A name alone may be that of what a wrong value leads to, further on.
             if report.error[1] or not values.has_values(report):
                 return True
-        if not self._search.is_steady(release, reading):
+        if not self._trials.is_steady(release, reading):
             return False
         if report.wished_errors or report.commented or self._drops_a_result(release, reading):
             return False

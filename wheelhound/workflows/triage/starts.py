@@ -12,7 +12,7 @@ from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import gets_to_the_package
+from wheelhound.workflows.triage.symptoms import Symptom, gets_to_the_package
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _MOST_STEPS_BACK, _MOST_IN_GAPS = 7, 32
@@ -29,6 +29,16 @@ class Start:
     def is_theirs(self) -> bool:
         """Whether it is the reporter's release, or as near as can be had."""
         return self.role in ("reported", "nearest", "hinted")
+
+
+@dataclass(frozen=True)
+class Reproduced:
+    """A symptom, and where it showed."""
+
+    start: Start
+    reading: Reproducer
+    symptom: Symptom
+    needs_witness: bool = False  # one run says too little, so some release must be free of it
 
 
 def strides(releases: list[Release]) -> list[Release]:
@@ -162,6 +172,22 @@ class Starts:
             for start, runs in self.tried
             if start.release.build.ref in place
         }
+
+    def claimed_good(self, beside: Release) -> Release | None:
+        """Return the release that the reporter calls good, if this Python has it."""
+        meant = self._trials.meant_by(self._report.good or "")
+        releases = self._trials.releases(beside.environment)
+        return next(
+            (r for version in meant for r in releases if r.version == version != beside.version), None
+        )
+
+    def implied_good(self, bad: Release) -> Release | None:
+        """Return the release before this one, if the reporter says that the bug began with it."""
+        is_the_first = bad.version in self._trials.meant_by(self._report.bad or "")[:1]
+        if not (self._report.began_with_bad and is_the_first):
+            return None
+        older = self._trials.older(bad)
+        return older[-1] if older else None
 
     def has_run(self, role: str) -> bool:
         outcomes = (o for start, runs in self.tried if start.role == role for _, o in runs.values())

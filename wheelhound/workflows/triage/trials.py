@@ -30,6 +30,7 @@ from wheelhound.runners.suites.outcomes import OutcomeReader
 from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.triage.failures import SCRIPT
+from wheelhound.workflows.triage.printouts import spelling
 from wheelhound.workflows.triage.reading import quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Fails, Shows, Symptom
@@ -304,6 +305,11 @@ class Trials:
         while self.run(release, reading).status == "pass" and self._runs[_key(release, reading)] < tries:
             self.run(release, reading, again=True)
         return self.run(release, reading)
+
+    def is_steady(self, release: Release, reading: Reproducer) -> bool:
+        """Tell whether a second run prints the same."""
+        first, second = (self.run(release, reading, again) for again in (False, True))
+        return spelling(first.printed or "") == spelling(second.printed or "")
 
     def shows(self, release: Release, reading: Reproducer, symptom: Symptom) -> Shows:
         """Tell whether a release has the symptom, is free of it, or does something else."""
