@@ -88,6 +88,8 @@ class Course:
         if earlier and doubts.may_be_wrong_too(earlier, mended):
             self._disown(earlier)
             earlier = None
+            if isinstance(found.symptom, Prints) and found.symptom.right:
+                fine = []  # it does not print what they ask for either
         result.missing = []
         result.notes = without_guesses(result.notes) + about_version(found.start, self._report)
         if isinstance(found.symptom, Fails) and found.symptom.failure.name == "MemoryError":

@@ -1,7 +1,5 @@
 """Whether the runs of other releases suggest that what was taken for the symptom is something else."""
 
-import re
-
 from wheelhound import projects
 from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.printouts import (
@@ -146,7 +144,7 @@ class Doubts:
             *(each for each in older if not earlier or each.version > earlier.version),
         ]
         outputs = [self._printed(each) for each in releases if self._shows(each) == "bug"]
-        minds_quotes = bool(re.search(r"(?i)\bquot(es?|ed|ing)\b|引号", self._report.title))
+        minds_quotes = bool(values.QUOTES.search(self._report.title))
         if minds_quotes and len({tuple(spelling(output)) for output in outputs}) > 1:
             return True
         if any(differ_only_in_marks(outputs[0], other, minds_quotes) for other in outputs[1:]):

@@ -178,6 +178,22 @@ def is_a_contrast(outcome: Outcome, report: Report) -> bool:
     return f"{title[0]}: " in text
 
 
+def _has_a_bare_traceback(report: Report) -> bool:
+    """Tell whether a traceback is cut before its first call, and so says only that there was an exception."""
+    return report.has_a_failure and not report.error and not _FRAME.search(report.complaint)
+
+
+def is_said_to_raise(report: Report, failure: Failure | None = None) -> bool:
+    """Tell whether a report that quotes no error is plainly about one. "It fails to parse" is, given a ParseError."""
+    if report.error or report.wished_errors or quotes.is_accepted(report.complaint):
+        return False
+    if _has_a_bare_traceback(report):
+        return True
+    verbs = re.findall(r"(?i)\b(?:fail(?:s|ed|ing)? to|unable to|cannot|can't) (\w{4,})", report.title)
+    is_its_verb = any(failure and verb.lower().rstrip("e") in failure.name.lower() for verb in verbs)
+    return bool(is_its_verb or quotes.says(quotes.RAISES, report.complaint)) and not values.has_values(report)
+
+
 def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
     """Tell whether the package raised where a reporter who quotes no error says that it fails.
 
@@ -197,18 +213,23 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
             return False
         if quotes.says(quotes.FAILS, comments):
             marked.append(node)
-    if (
-        not marked
-        and quotes.says(quotes.FAILS, report.complaint)
-        and not values.quoted_values(report, reading, False)
-    ):
+    is_said = quotes.says(quotes.FAILS, report.complaint) and not values.quoted_values(report, reading, False)
+    if not marked and (is_said or _has_a_bare_traceback(report)):
         marked = body[-1:]
     return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
 
 
+def _only_calls_it_a_crash(report: Report) -> bool:
+    """Tell whether a reporter calls an error a crash, and does not say what should come in its place."""
+    if not quotes.says(_DIES, report.complaint):
+        return False
+    has_a_wish = report.expected or any(passage.role == "expected" for passage in report.passages)
+    return not (has_a_wish or report.good or report.began_with_bad or quotes.wants_a_result(report.complaint))
+
+
 def right_errors(failure: Failure, report: Report) -> list[str]:
     """Return the errors that would mend a failure. Any refusal may mend a slip."""
-    is_enough = is_a_slip(failure) and quotes.finds_it_obscure(report.log)
+    is_enough = is_a_slip(failure) and (quotes.finds_it_obscure(report.log) or _only_calls_it_a_crash(report))
     return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
 
 

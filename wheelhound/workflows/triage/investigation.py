@@ -223,6 +223,9 @@ class Investigation:
             return False  # they have a later commit, or a pre-release
         if re.match(r"2\.|3\.[0-6]\b", report.environment.get("python", "")):
             return False  # nothing here runs on a Python as old as theirs
+        tried = {start.release.version for start, _ in self._search.tried}
+        if any(v not in tried for hint in report.complained_of for v in self._trials.meant_by(hint)[:1]):
+            return False  # the symptom may be that of another release which they name
         if not reading.argv and _READS_ARGUMENTS.search(reading.code):
             return False  # they may have given it some
         if _tells_the_time(reading, printed) or self._trials.is_intermittent:

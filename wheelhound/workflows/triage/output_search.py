@@ -26,6 +26,7 @@ _RUNS_FOR_ORDER = 3
 class OutputSearch:
     def __init__(self, trials: Trials, report: Report, starts: Starts) -> None:
         self._trials, self._report, self._starts = trials, report, starts
+        self._unmatched: list[tuple[Start, list[tuple[Reproducer, str]]]] = []
 
     def on(self, start: Start, runs: list[tuple[Reproducer, Outcome]]) -> Iterator[Reproduced | None]:
         """Yield what each kind of evidence gives, the strongest first."""
@@ -46,11 +47,18 @@ class OutputSearch:
         if is_theirs and not (report.error or report.is_good_a_guess):
             yield self._by_claim(start, runs)
         yield self._by_lack(start, passing)
+        if not report.error and (is_theirs or not (report.good or quotes.worked_before(report.log))):
+            self._unmatched.append((start, passing))
         yield self._by_word(start, passing)
         if not report.error and (is_theirs or start.role == "newest"):
             yield self._by_near_miss(start, passing)
         if start.role == "reported" and not report.error and quotes.worked_before(report.log):
             yield self._by_return(start, passing)
+
+    def partial_matches(self) -> Iterator[Reproduced | None]:
+        """Yield what is worth following only once no release has matched in full."""
+        for start, passing in sorted(self._unmatched, key=lambda run: run[0].release.version, reverse=True):
+            yield self._by_change(start, passing)
 
     def _by_value(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
         report = self._report
@@ -79,6 +87,16 @@ class OutputSearch:
                 prints := recognition.recognised(report, reading, printed, ("actual", "unsaid"))
             ):
                 return Reproduced(start, reading, prints, needs_witness=True)
+        return None
+
+    def _by_change(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:
+        """Look in the report for what this release prints and the newest does not."""
+        newest = self._trials.releases(start.release.environment)[-1]
+        for reading, printed in passing:
+            now = self._trials.run(newest, reading)
+            for find in (recognition.outgrown, recognition.corrected) if now.status == "pass" else ():
+                if prints := find(self._report, reading, printed, now.printed or ""):
+                    return Reproduced(start, reading, prints, needs_witness=True)
         return None
 
     def _by_word(self, start: Start, passing: list[tuple[Reproducer, str]]) -> Reproduced | None:

@@ -19,7 +19,7 @@ _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  #
 # How releases and machines print one value differently.
 _STYLE = re.compile(
     rf"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|{ADDRESS}|(?<=@ )\d{{9,}}|…"
-    r"|\x1b\[[\d;]*m|[\x00-\x08]"
+    r"|(?<=[Uu]sage: )[\w./-]+|\x1b\[[\d;]*m|[\x00-\x08]"
 )
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
@@ -91,6 +91,15 @@ def long_fractions(text: str) -> list[str]:
     return [number for number in found if len(number.replace(".", "").strip("-0")) >= _CHANCE_DIGITS]
 
 
+def shortened_to(number: str, candidates: list[str]) -> list[str]:
+    """Return the fraction that a reporter gave in full; or else the only one that they may have rounded or cut."""
+    decimals = len(number.partition(".")[2])
+    near = {each for each in candidates if each.startswith(number) or f"{float(each):.{decimals}f}" == number}
+    if any(float(each) == float(number) for each in candidates):
+        return [number]
+    return list(near) if len(near) == 1 else []
+
+
 def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
     """Tell whether a line ends with a value; or is all the output, with it among words, as in "found 2 rows"."""
     if line[-len(value) :] == value or line[-len(value) - 1 :] == [*value, ")"]:
@@ -113,6 +122,13 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
         )
     )
+
+
+def ends_a_line(value: str, printed: str) -> bool:
+    """Tell whether an output has a value with nothing after it on its line."""
+    lines = " \n ".join(" ".join(tokens(line, with_types=False)) for line in printed.split("\n"))
+    words = map(re.escape, tokens(value, with_types=False))
+    return bool(re.search(r"(?<!\S)" + r"\s+".join(words) + r" *(\n|\Z)", lines))
 
 
 def count_in_any_order(quote: str, printed: str, with_types: bool, digits: int | None = None) -> int:
@@ -145,6 +161,16 @@ def has_layout(value: str, printed: str) -> bool:
     """Tell whether an output has a value with its spaces. Editors drop those that end a line, but add none."""
     ends = re.findall(r"\S (?:\n|\\n)", value)
     return layout(value) in layout(printed) and all(end in printed for end in ends)
+
+
+def quoting(value: str) -> str:
+    """Return a value's tokens with the quotes inside it. Those around it come and go with `repr`."""
+    return " ".join(spelling(re.sub(r"""(?s)\A(['"])(.*)\1\Z""", r"\2", value.strip())))
+
+
+def has_quotes(value: str, printed: str) -> bool:
+    """Tell whether an output has a value with the same quotes inside it."""
+    return f" {quoting(value)} " in f" {' '.join(spelling(printed))} "
 
 
 def parts(value: str) -> list[str]:
@@ -207,8 +233,9 @@ def near_miss(expected: str, printed: str) -> str | None:
 
 
 def _numbers(text: str) -> list[str]:
-    """Return the numbers of an output, with those that touch a letter: a time may follow a T or a space."""
-    return re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?", " ".join(tokens(text, with_types=False)))
+    """Return the numbers and verdicts of an output. A number may touch a letter: a time follows a T or a space."""
+    found = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?|\b(?:true|false|ok|pass|fail)(?:ed)?\b"
+    return re.findall(found, " ".join(tokens(text, with_types=False)).lower())
 
 
 def _is_rewrapped(value: str, printed: str) -> bool:
@@ -241,6 +268,17 @@ def _is_repunctuated(value: str, printed: str) -> bool:
     return len(words) > 2 and any((lost and new) or set(lost + new) == {"<", ">"} for lost, new in changes)
 
 
+def _is_retitled(value: str, printed: str) -> bool:
+    """Tell whether an output has a table's rows under another head."""
+    head, *rows = (line.split() for line in value.split("\n") if line.strip())
+    is_a_table = (
+        len(rows) > 1 and len(head) > 1 and {len(row) for row in rows} in ({len(head)}, {len(head) + 1})
+    )
+    return (
+        is_a_table and all(map(str.isidentifier, head)) and count("\n".join(map(" ".join, rows)), printed) > 0
+    )
+
+
 def _has_its_numbers(value: str, printed: str, times: int) -> bool:
     """Tell whether an output has a value's numbers in a row. Among many lines, a few digits do so by chance."""
     own = _numbers(value)
@@ -258,5 +296,6 @@ def is_restyled(value: str, printed: str, times: int) -> bool:
         or _is_rewrapped(value, printed)
         or _is_renamed(value, printed)
         or _is_repunctuated(value, printed)
+        or _is_retitled(value, printed)
         or _has_its_numbers(value, printed, times)
     )

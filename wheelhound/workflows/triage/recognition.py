@@ -1,24 +1,27 @@
 """Look for a run's results in the reporter's own words. It finds the values that no rule took from the report."""
 
 import re
+from itertools import zip_longest
 
 from wheelhound.workflows.triage.printouts import (
     count,
     is_a_correction,
     is_comparable,
+    is_restyled,
     long_fractions,
+    shortened_to,
     tokens,
 )
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.kinds import has_open_bracket
 from wheelhound.workflows.triage.reading.passages import Passage
-from wheelhound.workflows.triage.reading.quotes import LOOKS_LIKE_A_VALUE
+from wheelhound.workflows.triage.reading.quotes import APPROVAL, LOOKS_LIKE_A_VALUE
 from wheelhound.workflows.triage.reading.roles import Role
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Prints
-from wheelhound.workflows.triage.values import is_about_types
+from wheelhound.workflows.triage.values import is_about_layout, is_about_types, may_quote_the_docs
 
-_MOST_LINES = 200
+_MOST_LINES, _MOSTLY, _LONG_OUTPUT = 200, 0.6, 20
 _FEWEST_WORDS = 3  # a sentence may have fewer by chance
 
 
@@ -51,6 +54,10 @@ class _Run:
         self._lines = list(dict.fromkeys(_whole_values(printed.split("\n")[-_MOST_LINES:])))
         self._words = "\n".join(_joined(line, with_types) for line in printed.split("\n")[-_MOST_LINES:])
 
+    @property
+    def results(self) -> list[str]:
+        return [line for line in self._lines if not self.is_input(line)]
+
     def is_input(self, value: str) -> bool:
         return not tokens(value, self._with_types) or _joined(value, self._with_types) in self._code
 
@@ -77,8 +84,8 @@ class _Run:
         ]
         found = [span for span in passage.spans if self._is_result(span)] + lines
         if not found:  # such as one cell of a table
-            numbers = long_fractions(passage.text)
-            found = [number for number in numbers if _joined(number, self._with_types) in self._words]
+            own = long_fractions(self._words)
+            found = [each for number in long_fractions(passage.text) for each in shortened_to(number, own)]
         return [value for value in found if not self.is_input(value)]
 
 
@@ -104,6 +111,58 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
         if not re.fullmatch(r"[\w.]+\(\)|\d+\.\d+\.\w+", span)
     ):
         return None
+    return _symptom(report, reading, printed, wrong)
+
+
+def outgrown(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
+    """Return the symptom, if the report has most of an output, with lines that the newest release no longer prints.
+
+    It need not match as a whole: people put remarks between its lines, and leave some out.
+    """
+    with_types = is_about_types(report)
+    # A short output in a sentence or a comment may be the right one.
+    is_loose_enough = len(tokens(printed)) >= _LONG_OUTPUT and not may_quote_the_docs(report)
+    loose = [p.text for p in report.passages if p.role != "expected" and is_loose_enough]
+    said = "\n".join([*reading.shown, *report.actual, *loose])
+    wished = "\n".join([*report.expected, *(p.text for p in report.passages if p.role == "expected")])
+    then, now = (_Run(reading, each, with_types).results for each in (printed, newest))
+    quoted = [line for line in then if count(line, said, with_types)]
+    if is_about_layout(report) or len(quoted) < _MOSTLY * len(then) or not any(map(is_distinct, quoted)):
+        return None
+    new = (line for line in now if not count(line, printed, with_types))
+    if any(count(line, said, with_types) and not count(line, wished, with_types) for line in new):
+        return None  # they saw both, and nothing here says which is the wrong one
+    wrong = {
+        line: times
+        for line in quoted
+        if (times := count(line, printed, with_types)) > count(line, newest, with_types, digits=5)
+        and not (APPROVAL.search(line) or count(line, wished, with_types) or is_restyled(line, newest, times))
+    }
+    return _symptom(report, reading, printed, wrong) if wrong else None
+
+
+def corrected(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
+    """Return the symptom, if the newest release has a word that they ask for in place of one that they speak of."""
+    wishes = [passage for passage in report.passages if passage.role == "expected"]
+    asked = {*report.expected, *(span for passage in wishes for span in passage.spans)}
+    refused = {
+        word for passage in report.passages if passage.role != "expected" for word in tokens(passage.text)
+    }
+    refused |= set(tokens(report.title))
+    refused -= {word for text in [*report.expected, *(p.text for p in wishes)] for word in tokens(text)}
+    then, now = (each.strip().split("\n")[-_MOST_LINES:] for each in (printed, newest))
+    wrong, right = dict[str, int](), dict[str, int]()
+    for old, new in zip(then, now, strict=True) if len(then) == len(now) else ():
+        swaps = {pair for pair in zip_longest(tokens(old), tokens(new), fillvalue="") if pair[0] != pair[1]}
+        if len(swaps) == 1 and all(a in refused and b in asked and a.isidentifier() for a, b in swaps):
+            wrong[old], right[new] = count(old, printed), count(new, printed)
+    return (
+        Prints(wrong=wrong, right=right, right_errors=[], with_types=True, is_strict=True) if wrong else None
+    )
+
+
+def _symptom(report: Report, reading: Reproducer, printed: str, wrong: dict[str, int]) -> Prints:
+    with_types = is_about_types(report)
     expected = {value: count(value, printed, with_types) for value in wished_values(report, reading)}
     return Prints(
         wrong=wrong,

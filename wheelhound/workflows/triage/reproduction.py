@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import failures, values
@@ -47,6 +47,32 @@ class Search:
                         yield self._latest(found)
             if self._useless >= self._readings.keys():
                 break
+        yield from filter(None, chain([self._by_announcement()], self._outputs.partial_matches()))
+
+    def _by_announcement(self) -> Reproduced | None:
+        """Take the latest error for the one that a reporter speaks of, if they give neither its words nor a version."""
+        report, has_run = self._report, self._starts.has_run
+        if report.good or any(map(has_run, ("reported", "nearest", "hinted"))):
+            return None
+        raising = [
+            (start, reading, failure)
+            for start, runs in self.tried
+            for reading, outcome in runs.values()
+            if (failure := outcome.failure)
+            and (start.role == "dated" or not has_run("dated"))
+            and not (reading.is_guess or reading.is_probe)
+            and failures.is_said_to_raise(report, failure)
+            and failures.is_announced(failure, failures.failing_line(outcome), report, reading)
+        ]
+        if not raising:
+            return None
+        start, reading, failure = max(raising, key=lambda run: run[0].release.version)
+        # The newest may refuse the code for a reason of its own, and their error be an older one.
+        if start.role == "newest" and any(other.name != failure.name for *_, other in raising):
+            return None
+        return self._latest(
+            Reproduced(start, reading, Fails(failure=failure, right_errors=[]), needs_witness=True)
+        )
 
     def _latest(self, found: Reproduced) -> Reproduced:
         """Return it on a later series that was stepped over and has the symptom too, and is likelier theirs."""
@@ -149,7 +175,7 @@ class Search:
         )
         if not (is_quoted or (is_called_bad and failures.is_announced(failure, line, report, reading))):
             return None
-        shorter = rewrites.up_to(reading, line) if line and is_quoted and not reading.is_supplied else reading
+        shorter = rewrites.up_to(reading, line) if line and not reading.is_supplied else reading
         symptom = Fails(failure=failure, right_errors=failures.right_errors(failure, report))
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.

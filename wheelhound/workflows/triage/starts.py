@@ -9,7 +9,7 @@ from itertools import islice, pairwise, takewhile
 from packaging.version import Version
 
 from wheelhound._core.model import Outcome
-from wheelhound.workflows.triage import values
+from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Symptom, gets_to_the_package
@@ -78,12 +78,13 @@ class Starts:
         yield Start(newest, "newest")
         if not self.has_run("reported"):
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
-            has_a_symptom = report.has_a_failure or any(reading.shown for reading in report.readings)
+            has_a_failure = report.has_a_failure or failures.is_said_to_raise(report)
+            has_a_symptom = has_a_failure or any(reading.shown for reading in report.readings)
             for release in older[_MOST_STEPS_BACK:]:
                 if has_a_symptom and trials.has_time_to_spare():
                     yield Start(release, "older")
             yield from self._toward_the_edge()
-            if report.has_a_failure or any(
+            if has_a_failure or any(
                 values.quoted_values(report, r, True) or "\nassert " in r.code for r in report.readings
             ):
                 yield from islice(self._in_the_gaps(trials.releases()), _MOST_STEPS_BACK)

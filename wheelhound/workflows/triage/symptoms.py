@@ -11,7 +11,9 @@ from wheelhound._core.signatures import reads_alike, same
 from wheelhound.workflows.triage.printouts import (
     count,
     count_in_any_order,
+    ends_a_line,
     has_layout,
+    has_quotes,
     is_comparable,
     is_restyled,
     places,
@@ -43,7 +45,9 @@ _SLIPS = (
 _PYTHONS_OWN = re.compile(
     r"TypeError: (\w+\(\) arg \d|unsupported operand|'\w+' object is not|unhashable|object of)"
 )
-_NOT_YET = re.compile(r"^NotImplementedError|not (yet )?(implemented|supported yet)|not yet supported")
+_NOT_THERE = re.compile(
+    r"^NotImplementedError|not (yet )?(implemented|supported yet)|not yet supported|(was|been) removed|deprecated"
+)
 TELLING_WORDS = 4
 
 
@@ -65,9 +69,9 @@ def gets_to_the_package(outcome: Outcome) -> bool:
     failure = outcome.failure
     if not failure:
         return outcome.status == "pass"
-    return not (
-        failure.on_import or lacks_something(outcome) or (_lacks_the_api(failure) and not failure.frames)
-    )
+    is_in_a_decorator = len(failure.frames) == 1 and "unexpected keyword argument" in failure.message
+    is_too_old = _lacks_the_api(failure) and (is_in_a_decorator or not failure.frames)
+    return not (failure.on_import or lacks_something(outcome) or is_too_old)
 
 
 def _is_clean(failure: Failure) -> bool:
@@ -88,7 +92,7 @@ def is_a_slip(failure: Failure) -> bool:
 
 def _is_wished_for(failure: Failure, wishes: list[str]) -> bool:
     if ANY_ERROR in wishes:
-        is_meant = not (_NOT_YET.search(failure.message) or is_pythons_own(failure))
+        is_meant = not (_NOT_THERE.search(failure.message) or is_pythons_own(failure))
         return is_meant and _is_clean(failure)
     return failure.name in wishes
 
@@ -136,9 +140,11 @@ class Prints(Record):
     right_errors: list[str]  # raising one of these in their place is right too
     with_types: bool  # the report is about dtypes
     with_layout: bool = False  # the report is about spaces or line breaks
+    with_quotes: bool = False  # or about quotes
     is_shuffled: bool = False  # its rows come in another order on each run
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
     output: list[str] | None = None  # all that the run printed, if it is steady and no value is wrong
+    whole: list[str] = []  # those of the wrong values after which their line ended
     contrasts: list[str] = []  # values that were pasted beside the wrong ones, and are right
     mended: str | None = None  # the output of a release with the whole fix
     unbroken: str = ""  # that of one from before the bug
@@ -146,6 +152,8 @@ class Prints(Record):
     def times(self, value: str, printed: str, digits: int | None = None) -> int:
         """Return how often an output has a value, in the respects that the report is about."""
         if self.with_layout and not has_layout(value, printed):
+            return 0
+        if self.with_quotes and not has_quotes(value, printed):
             return 0
         if self.is_shuffled:
             return count_in_any_order(value, printed, self.with_types, digits)
@@ -200,19 +208,27 @@ class Prints(Record):
 
         gained = self.gained(printed)
         if self.wrong and is_kept(None):
-            # If the expected value has come as well, the one that stayed was there for contrast.
-            if any(len(tokens(a)) > 1 and is_comparable(a, b) for a in gained for b in self.wrong):
+            # If the expected value has come as well, the one that stayed was there for contrast, or is a part of it.
+            pairs = ((a, b) for a in gained for b in self.wrong if len(tokens(a)) > 1)
+            if any(is_comparable(a, b) or count(b, a) for a, b in pairs):
                 return "fine"
+            if any(value in self.wrong and not ends_a_line(value, printed) for value in self.whole):
+                return "other" if self.right or self.right_errors else "fine"  # it has grown into another
             return "other" if any(len(tokens(value)) > 1 for value in gained) else "bug"
         if gained:
             return "fine"
         if not self.wrong:
             return "bug" if self.output in (None, tokens(printed, self.with_types, digits=5)) else "other"
+        # The same numbers in another dress are no fix, unless the report is about that.
+        minds_the_dress = self.with_types or self.with_layout or self.with_quotes
+        is_same = not minds_the_dress and self._is_restyled(printed)
+        if not (minds_the_dress or is_same) and any(
+            is_restyled(v, printed, n + 1) for v, n in self.right.items()
+        ):
+            return "fine"
         # If all that the reporter asks for is an error, another value is none.
         if self._misses_the_point(printed) or (self.right_errors and not self.right):
             return "other"
-        # The same numbers in another dress are no fix, unless the report is about that.
-        is_same = not (self.with_types or self.with_layout) and self._is_restyled(printed)
         return "other" if self.is_strict or is_kept(5) or is_same or not printed.strip() else "fine"
 
     def _is_restyled(self, printed: str) -> bool:

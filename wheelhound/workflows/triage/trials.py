@@ -232,7 +232,7 @@ class Trials:
             return None
         allowed = set(map(canonicalize_name, self._workspace.config.triage.allow))
         allowed -= projects.spellings(environment.package or "")
-        for module in re.findall(r"(?:named|requires|dependency) '(\w+)'", failure.message):
+        for module in re.findall(r"(?:(?:named|requires|dependency) '|`Import )(\w+)['`]", failure.message):
             wanted = projects.distribution(module)
             if module == "pkg_resources":  # every venv once had it, so old releases do not ask for it
                 wanted = "setuptools<81"

@@ -8,6 +8,7 @@ from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage.printouts import (
     count,
     count_in_any_order,
+    ends_a_line,
     has_layout,
     is_a_correction,
     is_comparable,
@@ -16,6 +17,7 @@ from wheelhound.workflows.triage.printouts import (
     parts,
     places,
     prints_in_order,
+    quoting,
     tokens,
 )
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
@@ -31,6 +33,7 @@ _A_COMMA = re.compile(
     r"(?i)\b(no|missing|extra|trailing|stray|(adds|drops|lacks|loses) (an?|the)) commas?\b"
     r"|\bcommas?\W{1,2}((is|are) (missing|lost|gone|dropped|added)|disappear)|[多少]了?(一个)?逗号"
 )
+QUOTES = re.compile(r"(?i)\bquot(es?|ed|ing)\b|引号")
 _REFERENCE = re.compile(r"(?i)(expected|reference|correct)\w*\W")  # which the script works out itself
 _TELLING_STEPS = 3
 _SETS_UP = ast.Import | ast.ImportFrom | ast.Assign | ast.FunctionDef | ast.ClassDef
@@ -71,16 +74,19 @@ def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> l
     return list(filter(None, groups))
 
 
+def may_quote_the_docs(report: Report) -> bool:
+    return bool(
+        re.search(r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log)
+    )
+
+
 def is_told_by_comments(report: Report, reading: Reproducer, printed: str) -> bool:
     """Tell whether a run prints all the bare values in comments, and those are all that the report has to show.
 
     An example from the docs has the right values there.
     """
     has_more = report.actual or any(each.shown for each in report.readings)
-    is_example = re.search(
-        r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log
-    )
-    return not (has_more or is_example) and all(
+    return not (has_more or may_quote_the_docs(report)) and all(
         count(value, printed) for value in _commented(report, reading)
     )
 
@@ -130,6 +136,10 @@ def is_telling(prints: Prints, report: Report, reading: Reproducer) -> bool:
     )
 
 
+def is_about_layout(report: Report) -> bool:
+    return bool(_LAYOUT.search(report.title))
+
+
 def is_about_types(report: Report) -> bool:
     return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
 
@@ -150,7 +160,8 @@ def _is_labelled(report: Report, printed: str) -> bool:
 
 def _bare(value: str, bound: set[str]) -> str:
     """Return a pasted output without its remarks, and without lines that only name the variable shown next."""
-    lines = [line for line in without_remarks(value).split("\n") if line.strip(" :=") not in bound]
+    lines = without_remarks(value).split("\n")
+    lines = [line for line in lines if line.strip(" :=") not in bound and not line.startswith("# ")]
     return "\n".join(lines) or value
 
 
@@ -176,14 +187,18 @@ def wrong_values(
     else:
         groups = [group for group in groups if prints_in_order(group, printed, with_types)]
     seen = [value for group in groups for value in group]
-    with_layout = bool(_LAYOUT.search(report.title))
+    with_layout = is_about_layout(report)
     if _A_COMMA.search(report.complaint) and any(has_layout(v, printed) for v in seen):
         # Tokens have no commas, so the right value passes for the wrong one.
         with_layout, seen = True, [value for value in seen if has_layout(value, printed)]
     if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):
         with_layout = True  # which keeps the order of a set
+    twins = ((a, b) for a in seen for b in report.expected if tokens(a) == tokens(b))
+    with_quotes = bool(QUOTES.search(report.log)) and any(quoting(a) != quoting(b) for a, b in twins)
 
     def form(value: str) -> str | list[str]:
+        if with_quotes:
+            return quoting(value)
         if is_shuffled:
             value = "\n".join(sorted(line.strip() for line in value.split("\n")))
         return layout(value) if with_layout else tokens(value, with_types)
@@ -196,6 +211,7 @@ def wrong_values(
         right_errors=report.wished_errors,
         with_types=with_types,
         with_layout=with_layout,
+        with_quotes=with_quotes,
         is_shuffled=is_shuffled,
         is_strict=any(
             is_comparable(b, a) if b in report.analogous else is_a_correction(b, a)
@@ -206,7 +222,8 @@ def wrong_values(
     times = {value: prints.times(value, printed) for value in wrong + right}
     if not (wrong and all(map(times.get, wrong))):
         return None
-    return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right})
+    whole = [] if is_shuffled else [value for value in wrong if ends_a_line(value, printed)]
+    return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right}, whole=whole)
 
 
 def lets_it_through(report: Report, reading: Reproducer) -> bool:

@@ -33,6 +33,7 @@ _WISHES = re.compile(
 )
 # There too, people go on to what happens.
 _TURN = re.compile(r"(?i)(?:\bbut\b|\binstead\b(?! of)|\bhowever|\bcurrently|但|实际).*")
+_EMPHASIS = re.compile(r"(?<=[a-z,] )\*\*(\w[^*`\n]{0,60})(?<! )\*\*(?![\w(])")  # inside a sentence
 _READ_AS_TEXT = ("sql", "toml", "xml", "html", "markdown", "md", "jinja", "jinja2")
 _BOILERPLATE = re.compile(
     r"(?m)^[ \t]*(#+ .*|- \[[ xX]\].*|_?No response_?|</?\w+>|bug描述.*|其他补充信息.*)$"
@@ -113,7 +114,7 @@ def read(text: str, package: str | None = None) -> Report:
     blocks = split("\n".join(line[:_LONGEST_LINE] for line in text.split("\n", _MOST_LINES)[:_MOST_LINES]))
     customary = _customary(blocks, package)
     prose = half_width("\n".join(block.text for block in blocks if block.kind == "prose"))
-    prose = quotes.with_exception_names(prose)
+    prose = _EMPHASIS.sub(r"\1", quotes.with_exception_names(prose))
     log = "\n".join(block.text for block in blocks if block.kind != "code")
     if not package:
         scripts = readings(blocks, snippets(_without_versions(blocks)), customary)

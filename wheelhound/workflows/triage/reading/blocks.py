@@ -36,7 +36,9 @@ _NAMES_OUTPUT = re.compile(
     r"|.*\b(gives?|prints?|produces?|get|results in) (the|this) (following )?(\(?\w+\)? )?(output|result)\W*"
 )
 _SAYS_IT_PRINTS = re.compile(r"(?i)(\b(prints?|printed|outputs?|results?|gives|produces)|输出|结果)\W*$")
-_OUTPUT_LABEL = re.compile(r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n)")
+_OUTPUT_LABEL = re.compile(
+    r"(?i)\A(?:#+ *(?:output|prints|输出)[:：]\s+|(?:output|输出)[:：]? *\n|the (?:output|result) is:\s+)"
+)
 _HERE_DOCUMENT = re.compile(r"""(?ms)\A.*?\bpython[\d.]* (?:- )?<<-? *['"]?(\w+)['"]?\n(.*?)\n\1$""")
 _OUTPUT_BANNER = re.compile(r"(?i)[-=]{3,} *(output|result|输出|结果) *[-=]{3,}")
 _LONE_VALUE = re.compile(r"""\s*(?:`{1,3}([^`]+)`{1,3}|('[^']*'|"[^"]*"))\s*""")
@@ -164,7 +166,7 @@ def _unfenced(lines: list[str]) -> list[Block]:
 
 def _is_code(span: str) -> bool:
     """Tell whether a span on a line of its own is a step or a name, and so no output."""
-    is_name = re.fullmatch(r"[A-Za-z_][\w-]*([./][\w./-]+)+|[\w-]+ ?[=>]=.*|v?\d+\.\d+\.\w+", span)
+    is_name = re.fullmatch(r"[A-Za-z_][\w-]*([./][\w./-]+)+|[\w-]+ ?[=>]=.*|([\w-]+=)?v?\d+\.\d+\.\w+", span)
     return bool(span and (is_name or is_call(span) or kind_of(span, "") != "output"))
 
 

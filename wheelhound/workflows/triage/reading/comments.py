@@ -15,6 +15,7 @@ _REMARK = re.compile(
 )
 # A bare "Output:" may be the docs', or another library's.
 _HEADS_AN_OUTPUT = re.compile(r"(?i) *((actual|observed) outputs?|(实测|实际)(输出|结果)+)[:：] *")
+_THEN_EXPECTED = re.compile(r"(?is)(.+?)\n *(?:expected(?: output| result)?|should be)[:：] *\n(.+)")
 _POINTS_AT_A_FAULT = re.compile(r"(?i) *<-+ (?:(?!not )[a-z]+ ){1,5}(wrong|incorrect)\b")
 _PROSE = re.compile(rf"(?:\b[a-z']+ ){{3}}|[\u4e00-\u9fff]|\w\(|(?i:{WISH}|\bwrong)")
 _GLOSSED = re.compile(
@@ -37,6 +38,10 @@ def in_comment(comment: str) -> tuple[list[str], list[str], list[str]]:
     }
     if all(labelled.values()):
         return labelled["seen"], [], labelled["wished"]
+    if (both := _THEN_EXPECTED.fullmatch(comment)) and not _PROSE.search(both[1]):
+        seen, wished = (textwrap.dedent(part).strip() for part in both.groups())
+        if LOOKS_LIKE_A_VALUE.match(seen) and LOOKS_LIKE_A_VALUE.match(wished):
+            return [seen], [], [wished]
     heading, _, rest = comment.partition("\n")
     if rest.strip() and _HEADS_AN_OUTPUT.fullmatch(heading) and not re.search(f"(?i){WISH}", rest):
         return [textwrap.dedent(rest).strip()], [], []

@@ -189,7 +189,7 @@ def _with_outputs_unquoted(text: str) -> str:
     return "\n".join(lines)
 
 
-def separated(text: str) -> tuple[str, Outputs]:
+def separated(text: str, is_from_docs: bool) -> tuple[str, Outputs]:
     """Return a block's code, with each statement printing that has an output; and those outputs."""
     text = _with_outputs_unquoted(_with_error_unquoted(textwrap.dedent(text)))
     text, *traceback = _TRACEBACK.split(text, maxsplit=1)
@@ -215,7 +215,9 @@ def separated(text: str) -> tuple[str, Outputs]:
         if "\n" in comment and not (seen or expected) and is_printed_by(text, comment.strip()):
             seen, bare = [textwrap.dedent(comment)], []
         comment = f"{beside}\n{comment}" if beside else comment
-        if seen or expected or (bare and isinstance(node, ast.Expr)):
+        if is_from_docs and seen and not (expected or _BLAMES.search(comment)):
+            printed.append(node)  # the comment may be the docs' own
+        elif seen or expected or (bare and isinstance(node, ast.Expr)):
             outputs.shown += seen
             outputs.blamed += [v for v in seen if len(v) > _SHORT and _BLAMES.search(comment.replace(v, ""))]
             outputs.commented += bare

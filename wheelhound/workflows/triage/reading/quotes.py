@@ -24,6 +24,10 @@ FAILS = re.compile(
     r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b"
     r"|\bdoes ?n[o']t work|报错|出错|失败|异常"
 )
+RAISES = re.compile(  # "fails" may be said of a wrong value too
+    r"(?i)\b(rais(es|ed|ing)|throw(s|ing)|fail(s|ed|ing) with) (an?|this|the following) (\w+ ){0,2}(error|exception)\b"
+    r"|\b(crashes|panics|errors out)\b|(?<!不)(?<!没)报错|抛出?异常"
+)
 _DENIED = re.compile(
     r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to"
     r"|no longer|previously|formerly|back in \S+|correctly|rightly|应该|应当|没有|未|不再|不会|正确|期望|预期)"
@@ -47,6 +51,7 @@ _SHOULD_RAISE = re.compile(
 ANY_ERROR = "Exception"
 _WISHES_AN_ERROR = re.compile(
     r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (an? )?(\w+ )?(error|exception)"
+    r"|\b(should|ought to)( probably| really| surely| instead)? (raise|throw) (an? )?(\w+ ){0,2}(error|exception)"
     r"|\b(better to|(expected behaviou?r|I would (like|prefer)|I.d (like|prefer))[^.\n]{0,60}) "
     r"(raise|throw|return) an? (\w+ )?(error|exception)"
     r"|\bshould (error|fail)\b|\bno (error|exception) (is|was|gets) (raised|thrown)"
@@ -88,9 +93,10 @@ _DOUBT = re.compile(
 _NO_ERROR = re.compile(r"(?i)no (error|exception)")
 _NEGATION = re.compile(r"(?i)(?:(?:\bnot|n['’]t|\bnever)(?: \w+)? |不)$")
 _VERSION_LOOKUP = re.compile(
-    r"""(?m)__version__|version_info|\bVERSION\b|show_versions|\b(get_|python_)?version\((\)|['"][a-z])"""
+    r"""(?m)__version__|version_info|\bVERSION\b|show_(versions|runtime|config)|\b(get_|python_)?version\((\)|['"][a-z])"""
     r"|\.version(\.(show|full_version|commit|version)|\)|$)"
 )
+_VERSIONS_HEADING = re.compile(r"(?i)(runtime|system|version) info(rmation)?\W*|installed versions\W*")
 _IN_PLACE_OF = re.compile(
     r"(?:instead of|rather than) (?:\w+ing )?(?:an? |the )?[`\w.]*?([A-Z]\w{1,40}Error)"
 )
@@ -120,7 +126,9 @@ _INLINE_REFUSED = re.compile(
 LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf)\b|[\w.]+\(""")
 _SEEN_COLUMN = re.compile(r"(?i)^(got|actual|result|output|observed|return|current|实际)|\d\.\d+\.\d+$")
 _EXPECTED_COLUMN = re.compile(r"(?i)want|expect|should|correct\b(?!\?)|期望|预期|正确")
-APPROVAL = re.compile(r"(?i)\b(ok|fine|works|correct|good|is right|as expected)\b|[✓✅]|(?<!不)正[确常]")
+APPROVAL = re.compile(
+    r"(?i)(?<!not )(?<!n't )\b(ok|fine|works|correct|good|is right|as expected)\b|[✓✅]|(?<!不)正[确常]"
+)
 
 
 def with_exception_names(prose: str) -> str:
@@ -187,6 +195,11 @@ def worked_before(text: str) -> bool:
     return bool(says(_WORKED_BEFORE, OPEN_QUESTION.sub("", text)))
 
 
+def wants_a_result(text: str) -> bool:
+    """Tell whether the reporter holds that their code is right, so that no error will do."""
+    return bool(_WANTS_A_RESULT.search(text) or worked_before(text))
+
+
 def finds_it_obscure(text: str) -> bool:
     """Tell whether the reporter complains of an error's wording, and does not want a result in its place."""
     return bool(_OBSCURE.search(text) and not _WANTS_A_RESULT.search(text))
@@ -201,7 +214,8 @@ def asked_for(comments: str, expected: list[str]) -> list[str]:
     """Return the exceptions that a comment says should be raised, and those that an expected output ends with."""
     ends = (re.match(r"[\w.]+(:|$)", text.strip().rpartition("\n")[2]) for text in expected)
     wishes = re.findall(
-        r"(?im)^ *(?:this |it )?(?:should (?:raise|throw)|expected:) (?:an? )?`?([\w.]+)\b(?!.*\bbug)",
+        r"(?im)^ *(?:this |it )?(?:(?:should|expected to) (?:raise|throw)|expected:) (?:an? )?"
+        r"(?:(?:\w+ ){1,2}(?=error|exception))?`?([\w.]+)\b(?!.*\bbug)",
         comments,
     )
     if re.search(r"(?im)^ *(?:this |it )?should (?:fail|error)(?:[,.!]| *$| but)", comments):
@@ -285,6 +299,13 @@ def without_versions(output: str) -> str:
     return re.sub(r"(?m)^.{0,20}\d\.\d+\.\d\S*$\n?", "", output)
 
 
+def only_asks_for_versions(code: str) -> bool:
+    """Tell whether code does nothing but import, and look up what is installed."""
+    lines = (line.strip() for line in re.split("[;\n]", re.sub("#.*", "", code)))
+    steps = [line for line in lines if line and not line.startswith(("import ", "from "))]
+    return bool(steps) and all(asks_for_a_version(step) and step.count("(") <= 2 for step in steps)
+
+
 def is_about_versions(block: Block) -> bool:
     """Tell whether a block is a form's filler, or a list of what is installed."""
     is_filler = re.fullmatch(
@@ -293,5 +314,6 @@ def is_about_versions(block: Block) -> bool:
     asks = re.search(
         r"(?i)^(?:#|\*\*|<summary>).*(version|environment|system|platform|diagnos|版本|环境)", block.label
     )
+    asks = asks or _VERSIONS_HEADING.fullmatch(block.heading)
     is_frozen = re.search(r"(?m)^[\w.-]+==\d+\.\d", block.text)
     return bool(is_filler or asks or is_frozen or len(re.findall(r"\d\.\d+\.\d", block.text)) > 3)

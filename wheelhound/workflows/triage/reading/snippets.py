@@ -11,7 +11,11 @@ from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.kinds import DEBUGGER_PROMPT, PYTHON_PROMPT, STATEMENT, parse
 from wheelhound.workflows.triage.reading.outputs import MAGIC, Outputs, separated
-from wheelhound.workflows.triage.reading.quotes import asks_for_a_version, is_about_versions
+from wheelhound.workflows.triage.reading.quotes import (
+    asks_for_a_version,
+    is_about_versions,
+    only_asks_for_versions,
+)
 from wheelhound.workflows.triage.reading.roles import MENDED
 from wheelhound.workflows.triage.reading.scripts import names, printing
 from wheelhound.workflows.triage.reading.transcripts import transcript
@@ -34,6 +38,13 @@ _DEBUGGER_COMMAND = re.compile(  # with its answer
 )
 _ARROW = re.compile(r" +<--+ .*")
 _MARKED = re.compile(r"(?i)(#|<-+) .*\b(wrong|incorrect|bug|should|not \w* ?correct)")
+_RIGHTLY = re.compile(
+    r"(?i)# *(?:(?:ok|correct|good)(?:[,.!]|$)(?!.*\b(?:but|bug)\b)|(?:raises |fails )?as expected$)"
+)
+_FROM_DOCS = re.compile(
+    r"(?i)\b(example|snippet|code) (from|in|of) the (\w+ )?(doc(s|umentation|string)|readme|tutorial)"
+    r"|\b(doc(s|umentation)|readme|tutorial)(['’]s?)? example|文档.{0,12}(示例|例子)"
+)
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
 
 
@@ -76,12 +87,13 @@ def _recalls(statement: str) -> bool:
 
 
 def _without_contrasts(steps: list[_Step]) -> list[_Step]:
-    """Drop the steps that raise before one that is marked as the wrong one. They show what it should do."""
+    """Drop the steps that raise with the reporter's approval, or before one that is marked as the wrong one."""
     marked = [at for at, (lines, output) in enumerate(steps) if _MARKED.search("\n".join(lines + output))]
     raising = [at for at, (_, output) in enumerate(steps) if any("Traceback (" in line for line in output)]
-    if not marked or set(marked) & set(raising):
-        return steps
-    return [step for at, step in enumerate(steps) if at not in raising or at > marked[0]]
+    rightful = [at for at in raising if _RIGHTLY.search(steps[at][0][-1])]
+    if marked and not set(marked) & set(raising):
+        rightful += [at for at in raising if at < marked[0]]
+    return [step for at, step in enumerate(steps) if at not in rightful]
 
 
 def _is_typed(line: str, step: _Step) -> bool:
@@ -130,6 +142,8 @@ def _session(text: str) -> tuple[str, Outputs]:
             break
         if _only_asks_for_a_version(statement) and not any("Error" in line for line in output):
             continue  # a release may have no `__version__`
+        if "Error" in "".join(output) and isinstance(parse(statement), SyntaxError):
+            shown.has_a_step = True
         code.append(_echoed(statement, output, recalls) if output else statement)
         if output and not asks_for_a_version(statement):
             shown.add_pasted(output, "\n".join(code))
@@ -159,13 +173,13 @@ def _of_block(block: Block) -> Snippet | None:
         text, given = inline or "", Outputs([printed] if printed else [])
     elif block.kind == "session":
         text, given = _session(text)
-    code, among = separated(text)
+    code, among = separated(text, is_from_docs=bool(_FROM_DOCS.search(block.lead)))
     if not code:
         return None
     return Snippet(
         code,
         is_contrast=block.role == "expected",
-        lacks_a_step=among.has_a_step,
+        lacks_a_step=given.has_a_step or among.has_a_step,
         shown=given.shown + among.shown,
         commented=among.commented,
         expected=given.expected + among.expected,
@@ -197,6 +211,9 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
             if block.kind == "prose":
                 found += _in_sentences(block.text[:20_000])
             elif block.kind in ("code", "session", "shell") and (snippet := _of_block(block)):
+                if complained_code(found) and only_asks_for_versions(snippet.code):
+                    waiting = None
+                    continue
                 found.append(snippet)
                 if snippet.shown and not is_mended and (version := _ONLY_A_VERSION.fullmatch(block.label)):
                     own = [int(part) for part in version[1].split(".")], snippet

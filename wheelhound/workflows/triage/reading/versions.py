@@ -16,7 +16,7 @@ from wheelhound.workflows.triage.reading.roles import MENDED, OPEN_QUESTION
 _CLAUSE = re.compile(
     r"[,;。!?\n]|(?<=\d) *\|(?= *(?i:correct|expected))"  # a table's head
     r"|\.(?:\s|$)|\s(?=(?:but|while|whereas|however|until)\b)|但是?|而"
-    r"|\sand\s(?![vV]?\d|(?:earlier|later|older|newer|below|above|before|up)\b)"
+    r"|\sand\s(?!`?[vV]?\d|(?:earlier|later|older|newer|below|above|before|up)\b)"
     r"|(?<=\d) \((?=[a-z][^()]{0,60}\d\.\d)"  # 3.6.3 (works with 3.6.2)
 )
 # What is praised in the same clause ends at this version.

@@ -1,0 +1,201 @@
+"""`triage` on reports whose evidence is partial: the runs of other releases must bear it out."""
+
+import pytest
+from bug_reports import BAD, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced
+from world import returns
+
+SLIPS = "def value():\n    return [][0]\n"
+REFUSES = "def value():\n    raise ValueError('the text must not be empty')\n"
+PARSES_BADLY = "class ParseError(Exception):\n    pass\ndef value():\n    raise ParseError('near FETCH')\n"
+
+
+def prints(*lines):
+    return returns(repr("\n".join(lines)))
+
+
+def pasted(*lines):
+    return "```\n" + "\n".join(lines) + "\n```\n"
+
+
+def found(result):
+    return result["verdict"], result["first_bad"], result["fixed_in"]
+
+
+@pytest.mark.parametrize(
+    ("words", "sources", "expected"),
+    [
+        ("This valid input raises a parsing error.", [RAISES, GOOD], ("fixed", None, "1.1")),
+        ("This throws an exception.", [GOOD, RAISES], ("regression", "1.1", None)),
+        ("# Fails to parse a limit", [PARSES_BADLY, GOOD], ("fixed", None, "1.1")),
+        (
+            pasted("Traceback (most recent call last):", '  File "a.py",'),
+            [RAISES, GOOD],
+            ("fixed", None, "1.1"),
+        ),
+        ("# Fails to parse a limit", [RAISES, GOOD], ("inconclusive", None, None)),
+        ("# It fails to round", [RAISES, GOOD], ("inconclusive", None, None)),
+        ("It gives a rounding error.", [RAISES, GOOD], ("inconclusive", None, None)),
+        ("This throws an exception.", [RAISES, RAISES], ("inconclusive", None, None)),
+        ("This throws an exception.", [RAISES, GOOD, REFUSES], ("inconclusive", None, None)),
+    ],
+)
+def test_an_error_without_words_or_a_version_counts_if_they_plainly_speak_of_one(
+    triage, words, sources, expected
+):
+    assert found(triage(f"{words}\n\n{PRINTS}", *sources)) == expected
+
+
+def test_a_failure_that_is_not_ok_is_followed_without_the_steps_after_it(triage):
+    code = "import pkg\n# fails, not OK\npkg.value()\n# an error, OK\nint('x')"
+    assert triage(f"pkg 1.0\n{fenced(code)}", RAISES, GOOD)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("words", "later", "fix"),
+    [
+        ("", REFUSES, "1.1"),
+        ("It should return an empty list.", REFUSES, None),
+        ("The input is valid.", REFUSES, None),
+        ("", REFUSES.replace("must not be empty", "was removed"), None),
+    ],
+)
+def test_a_refusal_mends_a_slip_that_they_call_a_crash_if_they_ask_for_nothing_else(
+    triage, words, later, fix
+):
+    text = f"pkg 1.0\n{PRINTS}It crashes:\n{pasted('IndexError: list index out of range')}{words}"
+    assert triage(text, SLIPS, later)["fixed_in"] == fix
+
+
+@pytest.mark.parametrize(
+    "wish", ["Should throw a syntax exception", "Expected to raise a ValueError, but passes"]
+)
+def test_a_comment_above_a_call_may_ask_for_an_error(triage, wish):
+    assert triage(fenced(f"import pkg\n# {wish}\npkg.value()"), GOOD, REFUSES)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("said", "fix"),
+    [
+        (pasted("rows: 3 of 3", "mean of a: 17 (too high)", "(two more lines)", "mean of b: 2"), "1.1"),
+        (pasted("rows: 3 of 3", "mean of a: 17", "and elsewhere", "mean of a: 5", "mean of b: 2"), None),
+        (pasted("rows: 3 of 3", "(and so on)", "mean of b: 2"), None),
+        ("It used to work, and gave " + "`rows: 3 of 3`, `mean of a: 17`, `mean of b: 2`", None),
+    ],
+)
+def test_a_line_that_the_newest_release_dropped_is_the_symptom_if_they_pasted_most_of_the_output(
+    triage, said, fix
+):
+    sources = (prints("rows: 3 of 3", f"mean of a: {mean}", "mean of b: 2") for mean in (17, 5))
+    assert triage(f"{PRINTS}{said}", *sources)["fixed_in"] == fix
+
+
+@pytest.mark.parametrize(
+    ("words", "fix"),
+    [
+        ("# The type becomes float64\nI would expect `float32` there.", "1.1"),
+        ("# The type becomes float32\nI would expect `float64` there.", None),
+        ("# The type becomes float64", None),
+    ],
+)
+def test_a_word_that_they_ask_for_in_place_of_one_that_they_saw_is_the_fix(triage, words, fix):
+    sources = (prints("a float32", f"b {name}") for name in ("float64", "float32"))
+    assert triage(f"{words}\n\n{PRINTS}", *sources)["fixed_in"] == fix
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PRINTS}{pasted('# ours', '1 hour and 60 minutes')}",
+        f"{PRINTS}{pasted('The result is:', '', '1 hour and 60 minutes')}",
+        fenced(">>> import pkg\n>>> pkg.value()\n'1 hour and 60 minutes'")
+        + "### Runtime information\n"
+        + fenced(">>> import sys\n>>> print(sys.version)\n3.11.1")
+        + pasted("[{'simd': 'SSE'}]"),
+    ],
+)
+def test_a_value_is_found_beside_labels_and_listings_of_versions(triage, text):
+    assert found(triage(text, WRONG, WRONG)) == ("always_failed", None, None)
+
+
+@pytest.mark.parametrize(
+    ("said", "old", "new"),
+    [
+        ("The **expected** output was **1**, but it prints **2**.", BAD, GOOD),
+        ("Here it comes to -20.847 or so.", returns(-20.84710076), returns(1000)),
+        (
+            pasted("Usage: mine.py [A]", "-a  [default: ]"),
+            prints("Usage: x [A]", "-a  [default: ]"),
+            prints("-a"),
+        ),
+        (
+            pasted("FAIL: 0.01", "OK: 0.02", "OK: 0.03"),
+            *(prints(f"{w}: 0.01", "OK: 0.02", "OK: 0.03") for w in ("FAIL", "OK")),
+        ),
+        (
+            f"{pasted('[nil, ]')}I expected:\n{pasted('[nil, [nil]]')}",
+            prints("[nil, ]"),
+            prints("[nil, [nil]]"),
+        ),
+        (
+            f"{pasted('2019-11-03T01:00-06:00')}I expected:\n{pasted('2019-11-03T01:00-05:00')}",
+            prints("2019-11-03T01:00-06:00"),
+            prints("2019-11-03 01:00-05:00"),
+        ),
+        (
+            "The quotes are too many:\n"
+            + pasted("[[keys]]: 1", '"a.b" is 2')
+            + f"I expected:\n{pasted('[[keys]]: 1', 'a.b is 2')}",
+            prints("[[keys]]: 1", '"a.b" is 2'),
+            prints("[[keys]]: 1", "a.b is 2"),
+        ),
+    ],
+)
+def test_a_fix_is_seen_however_the_value_was_written_down(triage, said, old, new):
+    assert found(triage(f"pkg 1.0\n\n{PRINTS}{said}", old, new)) == ("fixed", None, "1.1")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_another_head_over_the_same_rows_is_neither_the_break_nor_the_fix(triage, order):
+    sources = [prints(head, "1 alph", "2 beta") for head in ("id name", "index name")][::order]
+    result = triage(PRINTS + pasted("id name", "1 alph", "2 beta"), *sources)
+    assert found(result)[1:] == (None, None)
+    assert [row["shows"] for row in result["versions"]].count("bug") == 1
+
+
+def test_an_older_release_without_the_expected_output_is_not_free_of_the_bug(triage):
+    code = "import pkg\nprint(pkg.value())\n# [[7 2]\n#  [7 2]]\n#\n# Expected:\n# [[7 2]]"
+    result = triage(f"pkg 1.1\n{fenced(code)}", prints("a", "b", "c"), prints("[[7 2]", " [7 2]]"))
+    assert result["verdict"] == "always_failed"
+
+
+def test_the_output_in_an_example_from_the_docs_is_not_the_symptom(triage):
+    text = "# The example in the docs gives something else\n" + fenced(
+        "import pkg\nprint(pkg.value())\n# Output:\n# 2 hours"
+    )
+    assert triage(text, WRONG, RIGHT)["verdict"] == "inconclusive"
+
+
+def test_an_error_of_another_release_that_they_name_is_not_disproved(triage):
+    text = f"{PRINTS}In pkg 1.1 this does not error. In pkg 1.0 it raised:\n" + pasted(
+        "KeyError: 'no such unit'"
+    )
+    assert triage(text, RAISES, GOOD, GOOD)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("step", "fix"), [("int('x')  # OK, it must raise", "1.1"), ("int('x').", None)])
+def test_a_step_that_rightly_raises_or_is_mistyped_disproves_nothing(triage, step, fix):
+    session = f">>> import pkg\n>>> pkg.value()\n'1 hour and 60 minutes'\n>>> {step}\n"
+    error = "Traceback (most recent call last):\nValueError: invalid literal for int() with base 10: 'x'"
+    result = triage(f"pkg 1.0\n{fenced(session + error)}", WRONG, RIGHT)
+    assert (result["verdict"], result["fixed_in"]) == ("fixed" if fix else "inconclusive", fix)
+
+
+def test_a_release_that_lacks_an_argument_does_not_have_their_type_error(triage):
+    old = "def checked(*a, **k):\n    return (lambda: 1)(*a, **k)\nvalue = checked\n"
+    text = "It gives a TypeError.\n" + fenced("import pkg\npkg.value(unit='h')")
+    assert triage(text, old, "def value(unit):\n    return 1\n")["verdict"] == "inconclusive"
+
+
+def test_a_value_that_lost_its_end_is_not_there_in_the_whole_one(triage):
+    sources = prints("0.208*kilogram/meter**2"), prints("0.208*kilogram")
+    assert triage(f"pkg 1.1\n{PRINTS}{pasted('0.208*kilogram')}", *sources)["first_bad"] == "1.1"
