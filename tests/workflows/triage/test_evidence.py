@@ -199,3 +199,32 @@ def test_a_release_that_lacks_an_argument_does_not_have_their_type_error(triage)
 def test_a_value_that_lost_its_end_is_not_there_in_the_whole_one(triage):
     sources = prints("0.208*kilogram/meter**2"), prints("0.208*kilogram")
     assert triage(f"pkg 1.1\n{PRINTS}{pasted('0.208*kilogram')}", *sources)["first_bad"] == "1.1"
+
+
+LOADS_BADLY, GONE = "from os import soft_text\n", "ImportError: cannot import name 'soft_text' from 'os'"
+IMPORTING = pasted(
+    "Traceback (most recent call last):", '  File "app.py", line 1, in <module>', "    import pkg", GONE
+)
+
+
+@pytest.mark.parametrize("text", [IMPORTING, f"Its line 13:\n{fenced('from os import soft_text')}{GONE}"])
+def test_an_import_that_fails_is_the_reproducer(triage, text):
+    result = triage(f"pkg 1.0\n{text}", LOADS_BADLY, GOOD, options=["--package", "pkg"])
+    assert (result["fixed_in"], result["missing"]) == ("1.1", [])
+
+
+def test_an_import_that_works_here_disproves_nothing(triage):
+    assert triage(f"pkg 1.0\n{IMPORTING}", GOOD, options=["--package", "pkg"])["verdict"] == "inconclusive"
+
+
+def test_of_several_command_lines_the_one_with_an_error_is_run(triage):
+    code = fenced("import sys, pkg\npkg.value(sys.argv[1:])")
+    runs = "`python a.py -n` gives `Error: this option needs a value`\n`python a.py -n 3` gives `3`"
+    exits = "def value(words):\n    if words == ['-n']:\n        raise SystemExit('Error: this option needs a value')\n"
+    assert triage(f"pkg 1.0\n{code}{runs}", exits, "def value(words):\n    pass\n")["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(("status", "is_the_gpus"), [("BAD_PARAM", True), ("EXECUTION_FAILED", False)])
+def test_an_argument_that_only_cudnn_refuses_is_specific_to_the_gpu(triage, status, is_the_gpus):
+    result = triage(PRINTS + pasted(f"OSError: (External) CUDNN error(3), CUDNN_STATUS_{status}."), GOOD)
+    assert (result["verdict"] == "device_specific") == is_the_gpus

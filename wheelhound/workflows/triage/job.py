@@ -192,7 +192,7 @@ def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triag
                 require_sandbox(config)
             environment = _environment(config, report)
         except UsageError:
-            if "files" not in report.missing:
+            if not {"files", "reproducer"} & set(report.missing):
                 raise
             result.verdict = _without_runs(result, any(faults_in(report.log, report.package)))
         else:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import chain, groupby
 
+from wheelhound import projects
 from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.output_search import OutputSearch
@@ -135,6 +136,9 @@ class Search:
             outcome = self._trials.run_until_it_fails(start.release, reading)
         failure = outcome.failure
         if not (failure and reading.imports):  # without the package, it is only a contrast
+            return None
+        module = projects.module_of(start.release.environment.package or "")
+        if failure.name == "ImportError" and not failure.frames and module not in reading.imports:
             return None
         if failures.is_own_check(failure, report, reading):
             if not start.is_theirs and any(r is reading for r, _ in self._passes_as_reported()):

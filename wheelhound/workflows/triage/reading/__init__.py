@@ -12,7 +12,7 @@ from wheelhound.workflows.triage.reading import facts, libraries, mentions, numb
 from wheelhound.workflows.triage.reading.blocks import Block, split
 from wheelhound.workflows.triage.reading.passages import Passage, passages
 from wheelhound.workflows.triage.reading.readings import readings
-from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.reading.scripts import Reproducer, script
 from wheelhound.workflows.triage.reading.snippets import Snippet, complained_code, snippets
 from wheelhound.workflows.triage.reading.transcripts import transcript
 
@@ -181,7 +181,23 @@ def read(text: str, package: str | None = None) -> Report:
     if report.kind == "question" and report.readings and (report.error or report.expected):
         report.kind = "bug"
     report.missing = _missing(report, prose, comments)
+    report.readings += _importing(report)
     return report
+
+
+def _importing(report: Report) -> list[Reproducer]:
+    """Return the package's import as a reading, if that is what fails and no code has it."""
+    module = projects.module_of(report.package or "")
+    if not (report.error and module.isidentifier()) or any(
+        module in each.imports for each in report.readings
+    ):
+        return []
+    if any(faults_in(report.log, report.package)):
+        return []
+    traced = re.findall(rf"(?m), in <module>\n +((?:import|from) {module}\b.*)", report.complaint)
+    is_quoting = report.readings and report.error[0] == "ImportError"  # the package's own source, perhaps
+    found = script("".join(traced[:1]) or (f"import {module}" if is_quoting else ""), {})
+    return [replace(found, is_guess=True)] if found else []
 
 
 def _without_rightful_errors(outputs: list[str], parts: list[Snippet]) -> list[str]:

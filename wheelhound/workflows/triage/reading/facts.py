@@ -28,7 +28,7 @@ _SYSTEMS = {
 }
 _NEEDS = {
     "GPU": r"cuda(?!\w*(?: version| available| used to build\w*)?: *(?:n/a|none|false))|gpu(?!s?:? *(?:n/a|none))"
-    r"|显卡|nvidia|" + _FACTS["gpu"],
+    r"|显卡|nvidia|cu(?:dnn|blas)_status|" + _FACTS["gpu"],
     "Windows": r"windows|win(?:32|64|1[01]|_amd)|[A-Z]:\\\w|MSC v\.\d|DLL load failed|WinError",
     "macOS": r"mac(?: ?os|book)?(?![a-z])|darwin|os ?x(?![a-z])",
     "ARM": r"arm(?:64|v\d|eabi)|aarch64|apple (?:m\d|silicon)|m[1-4] (?:mac|pro|max|chip)|raspberry|jetson",

@@ -25,7 +25,7 @@ _HERE_DOCUMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _ECHO = re.compile(rf"""(?:echo|printf)(?: -e)? +(['"])(.*)\1 *> *({_FILE})""")
-_MENTIONED_RUN = re.compile(r"`(?:\$ )?(python[\d.]* \S+\.py\b[^`\n]*)`")
+_MENTIONED_RUN = re.compile(r"`(?:\$ )?(python[\d.]* \S+\.py\b[^`\n]*)`((?:(?!`(?:\$ )?python)[^\n])*)")
 _WITH_OPTIONS = re.compile(r"`(?:\$ )?([a-z]\w* --?[a-z][^`\n]*)`")
 _CAT = re.compile(rf"(?m)^\S* ?cat +({_FILE}) *\n((?:(?![$%] ).*\n?)+)")
 
@@ -50,7 +50,11 @@ class _Joiner:
             transcript(block.text)[0] for block in blocks if block.kind == "shell" and block.role == "actual"
         )
         prose = "\n".join(block.text for block in blocks if block.kind == "prose")
-        mentioned = "\n".join(f"$ {command}" for command in _MENTIONED_RUN.findall(prose))
+        # The rest of its line may say that it fails.
+        mentioned = "\n".join(
+            f"$ {command}\n{rest if 'Error: ' in rest else ''}"
+            for command, rest in _MENTIONED_RUN.findall(prose)
+        )
         self._argv = next((argv for argv in (*runs, transcript(mentioned)[0]) if argv is not None), [])
         self._typed = "\n".join(f"$ {command}" for command in _WITH_OPTIONS.findall(prose))
         self._shells = [mentioned, *(block.text for block in blocks if block.kind == "shell")]
