@@ -6,7 +6,6 @@ from world import returns
 
 SLIPS = "def value():\n    return [][0]\n"
 REFUSES = "def value():\n    raise ValueError('the text must not be empty')\n"
-PARSES_BADLY = "class ParseError(Exception):\n    pass\ndef value():\n    raise ParseError('near FETCH')\n"
 
 
 def prints(*lines):
@@ -26,13 +25,16 @@ def found(result):
     [
         ("This valid input raises a parsing error.", [RAISES, GOOD], ("fixed", None, "1.1")),
         ("This throws an exception.", [GOOD, RAISES], ("regression", "1.1", None)),
-        ("# Fails to parse a limit", [PARSES_BADLY, GOOD], ("fixed", None, "1.1")),
+        ("It fails to parse the statement below.", [RAISES, GOOD], ("fixed", None, "1.1")),
         (
             pasted("Traceback (most recent call last):", '  File "a.py",'),
             [RAISES, GOOD],
             ("fixed", None, "1.1"),
         ),
-        ("# Fails to parse a limit", [RAISES, GOOD], ("inconclusive", None, None)),
+        ("# Fails to parse the time zone", [RAISES, GOOD], ("inconclusive", None, None)),
+        ("NumPy raises an error here.", [GOOD, RAISES], ("inconclusive", None, None)),
+        ("This raises an error in NumPy.", [GOOD, RAISES], ("inconclusive", None, None)),
+        ("It is unsorted, so my app crashes.", [RAISES, GOOD], ("inconclusive", None, None)),
         ("# It fails to round", [RAISES, GOOD], ("inconclusive", None, None)),
         ("It gives a rounding error.", [RAISES, GOOD], ("inconclusive", None, None)),
         ("This throws an exception.", [RAISES, RAISES], ("inconclusive", None, None)),
@@ -51,19 +53,16 @@ def test_a_failure_that_is_not_ok_is_followed_without_the_steps_after_it(triage)
 
 
 @pytest.mark.parametrize(
-    ("words", "later", "fix"),
+    ("words", "fix"),
     [
-        ("", REFUSES, "1.1"),
-        ("It should return an empty list.", REFUSES, None),
-        ("The input is valid.", REFUSES, None),
-        ("", REFUSES.replace("must not be empty", "was removed"), None),
+        ("# Crash on a malformed table", "1.1"),
+        ("# Crash on an empty table\nIt should return an empty list.", None),
+        ("# Crash on a table that Excel saved", None),
     ],
 )
-def test_a_refusal_mends_a_slip_that_they_call_a_crash_if_they_ask_for_nothing_else(
-    triage, words, later, fix
-):
-    text = f"pkg 1.0\n{PRINTS}It crashes:\n{pasted('IndexError: list index out of range')}{words}"
-    assert triage(text, SLIPS, later)["fixed_in"] == fix
+def test_a_refusal_mends_a_slip_on_bad_input_if_they_ask_for_nothing_else(triage, words, fix):
+    text = f"{words}\npkg 1.0\n{PRINTS}It says:\n{pasted('IndexError: list index out of range')}"
+    assert triage(text, SLIPS, REFUSES)["fixed_in"] == fix
 
 
 @pytest.mark.parametrize(
@@ -124,7 +123,7 @@ def test_a_value_is_found_beside_labels_and_listings_of_versions(triage, text):
         ("Here it comes to -20.847 or so.", returns(-20.84710076), returns(1000)),
         (
             pasted("Usage: mine.py [A]", "-a  [default: ]"),
-            prints("Usage: x [A]", "-a  [default: ]"),
+            prints("Usage: x.py [A]", "-a  [default: ]"),
             prints("-a"),
         ),
         (
@@ -135,11 +134,6 @@ def test_a_value_is_found_beside_labels_and_listings_of_versions(triage, text):
             f"{pasted('[nil, ]')}I expected:\n{pasted('[nil, [nil]]')}",
             prints("[nil, ]"),
             prints("[nil, [nil]]"),
-        ),
-        (
-            f"{pasted('2019-11-03T01:00-06:00')}I expected:\n{pasted('2019-11-03T01:00-05:00')}",
-            prints("2019-11-03T01:00-06:00"),
-            prints("2019-11-03 01:00-05:00"),
         ),
         (
             "The quotes are too many:\n"
@@ -196,11 +190,6 @@ def test_a_release_that_lacks_an_argument_does_not_have_their_type_error(triage)
     assert triage(text, old, "def value(unit):\n    return 1\n")["verdict"] == "inconclusive"
 
 
-def test_a_value_that_lost_its_end_is_not_there_in_the_whole_one(triage):
-    sources = prints("0.208*kilogram/meter**2"), prints("0.208*kilogram")
-    assert triage(f"pkg 1.1\n{PRINTS}{pasted('0.208*kilogram')}", *sources)["first_bad"] == "1.1"
-
-
 LOADS_BADLY, GONE = "from os import soft_text\n", "ImportError: cannot import name 'soft_text' from 'os'"
 IMPORTING = pasted(
     "Traceback (most recent call last):", '  File "app.py", line 1, in <module>', "    import pkg", GONE
@@ -228,3 +217,47 @@ def test_of_several_command_lines_the_one_with_an_error_is_run(triage):
 def test_an_argument_that_only_cudnn_refuses_is_specific_to_the_gpu(triage, status, is_the_gpus):
     result = triage(PRINTS + pasted(f"OSError: (External) CUDNN error(3), CUDNN_STATUS_{status}."), GOOD)
     assert (result["verdict"] == "device_specific") == is_the_gpus
+
+
+@pytest.mark.parametrize(
+    ("said", "old", "new"),
+    [
+        (pasted("run by v1.0", "(cut)", "rows: 120", "mean: 17.5"), "run by v1.0", "run by v1.1"),
+        (
+            pasted("a", "loading the backend", "(cut)", "rows: 120", "mean: 17.5"),
+            "a\nloading the backend",
+            "a",
+        ),
+    ],
+)
+def test_a_banner_or_a_log_line_of_a_partly_pasted_output_is_no_symptom(triage, said, old, new):
+    sources = (prints(first, "rows: 120", "mean: 17.5") for first in (old, new))
+    assert triage(PRINTS + said, *sources)["verdict"] == "inconclusive"
+
+
+def test_a_wish_for_no_exception_asks_for_none(triage):
+    text = fenced("import pkg\n# should throw no exception\npkg.value()")
+    assert triage(text, GOOD, REFUSES)["verdict"] == "inconclusive"
+
+
+def test_of_two_announced_errors_the_fix_mends_both(triage):
+    text = "pkg 1.0\n" + fenced("import pkg\npkg.value()  # fails\npkg.other()  # fails too")
+    pairs = (RAISES, REFUSES), (GOOD, REFUSES), (GOOD, GOOD)
+    assert triage(text, *(a + b.replace("value", "other") for a, b in pairs))["fixed_in"] == "1.2"
+
+
+@pytest.mark.parametrize("words", ["instead of", "The desired output:"])
+def test_the_output_that_they_want_is_the_only_fix(triage, words):
+    text = f"pkg 1.0\n{PRINTS}{pasted('1 hour and 60 minutes')}{words}\n{pasted('1 hour and 59 minutes')}"
+    sources = WRONG, prints("1 hour and 61 minutes"), prints("1 hour and 59 minutes")
+    assert triage(text, *sources)["fixed_in"] == "1.2"
+
+
+def test_a_checklist_does_not_make_the_code_an_example_from_the_docs(triage):
+    text = "- [x] I have read the docs\n\n" + fenced("import pkg\npkg.value()  # '1 hour and 60 minutes'")
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_wish_in_the_title_makes_none_of_the_text(triage):
+    text = f"# It should carry the minutes\n{PRINTS}It returns `1 hour and 60 minutes`."
+    assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"

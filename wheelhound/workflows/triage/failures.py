@@ -24,6 +24,7 @@ _LINK = re.compile(
 )
 _ERROR_LINE = re.compile(r"(?m)^(?:\w+\.)*(\w+(?:Error|Exception): .+)")
 _DIES = re.compile(r"(?i)crash|abort")
+_BAD_INPUT = re.compile(r"(?i)\b(invalid|malformed|illegal|corrupt(ed)?|empty)\b")
 _TELLING_FRAMES = 3
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
@@ -178,20 +179,17 @@ def is_a_contrast(outcome: Outcome, report: Report) -> bool:
     return f"{title[0]}: " in text
 
 
-def _has_a_bare_traceback(report: Report) -> bool:
+def has_a_bare_traceback(report: Report) -> bool:
     """Tell whether a traceback is cut before its first call, and so says only that there was an exception."""
     return report.has_a_failure and not report.error and not _FRAME.search(report.complaint)
 
 
-def is_said_to_raise(report: Report, failure: Failure | None = None) -> bool:
-    """Tell whether a report that quotes no error is plainly about one. "It fails to parse" is, given a ParseError."""
+def is_said_to_raise(report: Report) -> bool:
+    """Tell whether a report that quotes no error is plainly about one."""
     if report.error or report.wished_errors or quotes.is_accepted(report.complaint):
         return False
-    if _has_a_bare_traceback(report):
-        return True
-    verbs = re.findall(r"(?i)\b(?:fail(?:s|ed|ing)? to|unable to|cannot|can't) (\w{4,})", report.title)
-    is_its_verb = any(failure and verb.lower().rstrip("e") in failure.name.lower() for verb in verbs)
-    return bool(is_its_verb or quotes.says(quotes.RAISES, report.complaint)) and not values.has_values(report)
+    is_said = quotes.THIS_RAISES.search(report.complaint) and not values.has_values(report)
+    return bool(is_said) or has_a_bare_traceback(report)
 
 
 def is_announced(failure: Failure, line: int | None, report: Report, reading: Reproducer) -> bool:
@@ -214,22 +212,28 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
         if quotes.says(quotes.FAILS, comments):
             marked.append(node)
     is_said = quotes.says(quotes.FAILS, report.complaint) and not values.quoted_values(report, reading, False)
-    if not marked and (is_said or _has_a_bare_traceback(report)):
+    if not marked and (is_said or has_a_bare_traceback(report)):
         marked = body[-1:]
     return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
 
 
-def _only_calls_it_a_crash(report: Report) -> bool:
-    """Tell whether a reporter calls an error a crash, and does not say what should come in its place."""
-    if not quotes.says(_DIES, report.complaint):
+def has_more_to_fail(reading: Reproducer, line: int) -> bool:
+    """Tell whether a comment after this line says that something fails, and does not approve of that."""
+    comments = (each.partition("#")[2] for each in reading.code.split("\n")[line:])
+    return any(quotes.says(quotes.FAILS, each) and not quotes.APPROVAL.search(each) for each in comments)
+
+
+def _crashes_on_bad_input(report: Report) -> bool:
+    """Tell whether a reporter says that bad input gives a crash, and not what should come in its place."""
+    if not (quotes.says(_DIES, report.complaint) and _BAD_INPUT.search(report.title)):
         return False
-    has_a_wish = report.expected or any(passage.role == "expected" for passage in report.passages)
+    has_a_wish = report.expected or report.wishes
     return not (has_a_wish or report.good or report.began_with_bad or quotes.wants_a_result(report.complaint))
 
 
 def right_errors(failure: Failure, report: Report) -> list[str]:
     """Return the errors that would mend a failure. Any refusal may mend a slip."""
-    is_enough = is_a_slip(failure) and (quotes.finds_it_obscure(report.log) or _only_calls_it_a_crash(report))
+    is_enough = is_a_slip(failure) and (quotes.finds_it_obscure(report.log) or _crashes_on_bad_input(report))
     return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
 
 

@@ -29,6 +29,9 @@ _MOST_CANDIDATES = 5
 _NAMES_THE_NEWEST = re.compile(r"(?i)\b(latest|master|main|develop)\b|最新", re.ASCII)
 _ANOTHER_BUILD = r"(?:[+-]\d+[.-]g[0-9a-f]{6}|[ (-]{1,2}(?i:rc|alpha|beta|dev(?:elop)?|nightly)(?![a-z]))"
 _GPU_ERROR = re.compile(r"(?i)cuda ?error|\bCU[A-Z]+_STATUS_(BAD_PARAM|NOT_SUPPORTED|INVALID_VALUE)")
+_CPU_TOO = re.compile(
+    r"(?i)\bon (the )?cpu\b((?!gpu|fine|works)[^.\n]){0,60}\b(too|as well|wrong)\b|cpu ?上?也"
+)
 _STARTS_PROCESSES = re.compile(r"\b(Process|Popen|fork)\(|\b(subprocess|os)\.(run|call|system)\(")
 _READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")
 
@@ -77,7 +80,7 @@ def _has_steps_left(report: Report, reading: Reproducer) -> bool:
 def _died_on_a_gpu(report: Report, has_their_release: bool) -> bool:
     """Tell whether a log ends in GPU code. In a release that was not run, the CPU's kernel may have the bug too."""
     if _GPU_ERROR.search(report.log):
-        return True
+        return not _CPU_TOO.search(report.complaint)
     is_in_a_kernel = report.error == ("crash", "") and "GPUContext" in report.complaint
     return is_in_a_kernel and has_their_release and not re.search(r"(?i)\bcpu\b", report.complaint, re.ASCII)
 

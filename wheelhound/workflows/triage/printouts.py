@@ -19,7 +19,7 @@ _TOKEN = re.compile(r"""-?\d+\.?\d*(?:e[+-]?\d+)?|\w+|,(?=\))|[^\s\w'"`,]""")  #
 # How releases and machines print one value differently.
 _STYLE = re.compile(
     rf"place=\w+\([^)]*\)|stop_gradient=\w+|\b(np|numpy|paddle|torch)\.|{ADDRESS}|(?<=@ )\d{{9,}}|…"
-    r"|(?<=[Uu]sage: )[\w./-]+|\x1b\[[\d;]*m|[\x00-\x08]"
+    r"|(?<=[Uu]sage: )(?!__main__)[\w./-]+\.py|\x1b\[[\d;]*m|[\x00-\x08]"
 )
 _SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float|complex)\d+|str_)\(([^()]*)\)|\bnp\.(True|False)_")
 _SIZE = re.compile(r"\b(?:paddle|torch)\.Size\((\[[^()]*\])\)")
@@ -92,11 +92,9 @@ def long_fractions(text: str) -> list[str]:
 
 
 def shortened_to(number: str, candidates: list[str]) -> list[str]:
-    """Return the fraction that a reporter gave in full; or else the only one that they may have rounded or cut."""
+    """Return the only fraction that a reporter may have rounded or cut to this one."""
     decimals = len(number.partition(".")[2])
     near = {each for each in candidates if each.startswith(number) or f"{float(each):.{decimals}f}" == number}
-    if any(float(each) == float(number) for each in candidates):
-        return [number]
     return list(near) if len(near) == 1 else []
 
 
@@ -122,13 +120,6 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
             f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
         )
     )
-
-
-def ends_a_line(value: str, printed: str) -> bool:
-    """Tell whether an output has a value with nothing after it on its line."""
-    lines = " \n ".join(" ".join(tokens(line, with_types=False)) for line in printed.split("\n"))
-    words = map(re.escape, tokens(value, with_types=False))
-    return bool(re.search(r"(?<!\S)" + r"\s+".join(words) + r" *(\n|\Z)", lines))
 
 
 def count_in_any_order(quote: str, printed: str, with_types: bool, digits: int | None = None) -> int:
@@ -270,7 +261,7 @@ def _is_repunctuated(value: str, printed: str) -> bool:
 
 def _is_retitled(value: str, printed: str) -> bool:
     """Tell whether an output has a table's rows under another head."""
-    head, *rows = (line.split() for line in value.split("\n") if line.strip())
+    head, *rows = (line.split() for line in value.strip().split("\n"))
     is_a_table = (
         len(rows) > 1 and len(head) > 1 and {len(row) for row in rows} in ({len(head)}, {len(head) + 1})
     )

@@ -22,6 +22,7 @@ from wheelhound.workflows.triage.symptoms import Prints
 from wheelhound.workflows.triage.values import is_about_layout, is_about_types, may_quote_the_docs
 
 _MOST_LINES, _MOSTLY, _LONG_OUTPUT = 200, 0.6, 20
+_CALLS_IT_OUTPUT = re.compile(r"(?i)\b(output|prints|actual|bad)\b|输出")
 _FEWEST_WORDS = 3  # a sentence may have fewer by chance
 
 
@@ -76,7 +77,7 @@ class _Run:
             return []
         return lines if _joined(lines[0], self._with_types) in _joined(passage.text, self._with_types) else []
 
-    def results_in(self, passage: Passage) -> list[str]:
+    def results_in(self, passage: Passage, may_be_rounded: bool) -> list[str]:
         """Return what the passage sets apart and the run printed, and the printed lines that it has anywhere."""
         words = _joined(passage.text, self._with_types)
         lines = [
@@ -84,8 +85,10 @@ class _Run:
         ]
         found = [span for span in passage.spans if self._is_result(span)] + lines
         if not found:  # such as one cell of a table
-            own = long_fractions(self._words)
-            found = [each for number in long_fractions(passage.text) for each in shortened_to(number, own)]
+            numbers = long_fractions(passage.text)
+            found = [number for number in numbers if _joined(number, self._with_types) in self._words]
+            if len(numbers) == 1 and may_be_rounded and not found:
+                found = shortened_to(numbers[0], long_fractions(self._words))
         return [value for value in found if not self.is_input(value)]
 
 
@@ -93,12 +96,12 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
     """Return the symptom, if a passage in one of these roles has a result of the run."""
     with_types = is_about_types(report)
     run = _Run(reading, printed, with_types)
-    wishes = [passage for passage in report.passages if passage.role == "expected"]
-    wished = [*report.expected, *(value for passage in wishes for value in run.results_in(passage))]
+    wished = [*report.expected, *(value for wish in report.wishes for value in run.results_in(wish, True))]
     right = {_joined(value, with_types) for value in wished}
     said = [passage for passage in report.passages if passage.role in roles]
-    seen = [value for passage in said for value in run.results_in(passage)]
-    if "unsaid" in roles:
+    is_theirs = "unsaid" in roles  # elsewhere, a rounded number is as likely another program's
+    seen = [value for passage in said for value in run.results_in(passage, is_theirs)]
+    if is_theirs:
         seen += [value for passage in said for value in run.whole_in(passage)]
     seen = [value for value in seen if _joined(value, with_types) not in right]
     wrong = {value: n for value in seen if (n := count(value, printed, with_types))}
@@ -114,47 +117,56 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
     return _symptom(report, reading, printed, wrong)
 
 
+def _wished_text(report: Report) -> str:
+    return "\n".join([*report.expected, *(wish.text for wish in report.wishes)])
+
+
+def _pasted_text(report: Report, reading: Reproducer) -> str:
+    """Return all that is given as output. Comments are, if they say so at length and may not be the docs'."""
+    comments = "\n".join(re.findall(r"(?m)^# ?(.*)", reading.code))
+    is_output = _CALLS_IT_OUTPUT.search(comments) and len(tokens(comments)) >= _LONG_OUTPUT
+    loose = [comments] if is_output and not may_quote_the_docs(report) else []
+    return "\n".join([*reading.shown, *report.actual, *loose])
+
+
 def outgrown(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
-    """Return the symptom, if the report has most of an output, with lines that the newest release no longer prints.
+    """Return the symptom, if the report has most of an output, with lines that the newest release has changed.
 
     It need not match as a whole: people put remarks between its lines, and leave some out.
     """
-    with_types = is_about_types(report)
-    # A short output in a sentence or a comment may be the right one.
-    is_loose_enough = len(tokens(printed)) >= _LONG_OUTPUT and not may_quote_the_docs(report)
-    loose = [p.text for p in report.passages if p.role != "expected" and is_loose_enough]
-    said = "\n".join([*reading.shown, *report.actual, *loose])
-    wished = "\n".join([*report.expected, *(p.text for p in report.passages if p.role == "expected")])
+    with_types, said, wished = is_about_types(report), _pasted_text(report, reading), _wished_text(report)
     then, now = (_Run(reading, each, with_types).results for each in (printed, newest))
     quoted = [line for line in then if count(line, said, with_types)]
-    if is_about_layout(report) or len(quoted) < _MOSTLY * len(then) or not any(map(is_distinct, quoted)):
+    if is_about_layout(report) or len(then) != len(now):
+        return None
+    if len(quoted) < _MOSTLY * len(then) or not any(map(is_distinct, quoted)):
         return None
     new = (line for line in now if not count(line, printed, with_types))
     if any(count(line, said, with_types) and not count(line, wished, with_types) for line in new):
         return None  # they saw both, and nothing here says which is the wrong one
+    banner = then[:1] if then[1:] else []
     wrong = {
         line: times
         for line in quoted
         if (times := count(line, printed, with_types)) > count(line, newest, with_types, digits=5)
-        and not (APPROVAL.search(line) or count(line, wished, with_types) or is_restyled(line, newest, times))
+        and not (line in banner or APPROVAL.search(line) or count(line, wished, with_types))
+        and not is_restyled(line, newest, times)
     }
     return _symptom(report, reading, printed, wrong) if wrong else None
 
 
 def corrected(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
-    """Return the symptom, if the newest release has a word that they ask for in place of one that they speak of."""
-    wishes = [passage for passage in report.passages if passage.role == "expected"]
-    asked = {*report.expected, *(span for passage in wishes for span in passage.spans)}
-    refused = {
-        word for passage in report.passages if passage.role != "expected" for word in tokens(passage.text)
+    """Return the symptom, if the newest release has a word that they ask for in every place of one in the title."""
+    asked = {*report.expected, *(span for wish in report.wishes for span in wish.spans)}
+    blamed = set(filter(str.isidentifier, tokens(report.title))) - {
+        *tokens(_wished_text(report)),
+        *tokens(newest),
     }
-    refused |= set(tokens(report.title))
-    refused -= {word for text in [*report.expected, *(p.text for p in wishes)] for word in tokens(text)}
     then, now = (each.strip().split("\n")[-_MOST_LINES:] for each in (printed, newest))
     wrong, right = dict[str, int](), dict[str, int]()
     for old, new in zip(then, now, strict=True) if len(then) == len(now) else ():
         swaps = {pair for pair in zip_longest(tokens(old), tokens(new), fillvalue="") if pair[0] != pair[1]}
-        if len(swaps) == 1 and all(a in refused and b in asked and a.isidentifier() for a, b in swaps):
+        if len(swaps) == 1 and all(a in blamed and b in asked for a, b in swaps):
             wrong[old], right[new] = count(old, printed), count(new, printed)
     return (
         Prints(wrong=wrong, right=right, right_errors=[], with_types=True, is_strict=True) if wrong else None
@@ -176,7 +188,7 @@ def _symptom(report: Report, reading: Reproducer, printed: str, wrong: dict[str,
 def wished_values(report: Report, reading: Reproducer) -> list[str]:
     """Return the expected values, with all else that a wish sets apart and that the code does not have."""
     run = _Run(reading, "", is_about_types(report))
-    spans = (span for passage in report.passages if passage.role == "expected" for span in passage.spans)
+    spans = (span for passage in report.wishes for span in passage.spans)
     loose = [span for span in spans if LOOKS_LIKE_A_VALUE.match(span) or is_distinct(span)]
     loose = [
         span

@@ -53,7 +53,8 @@ class Search:
     def _by_announcement(self) -> Reproduced | None:
         """Take the latest error for the one that a reporter speaks of, if they give neither its words nor a version."""
         report, has_run = self._report, self._starts.has_run
-        if report.good or any(map(has_run, ("reported", "nearest", "hinted"))):
+        has_theirs = any(map(has_run, ("reported", "nearest", "hinted")))
+        if has_theirs or report.good or not failures.is_said_to_raise(report):
             return None
         raising = [
             (start, reading, failure)
@@ -62,7 +63,6 @@ class Search:
             if (failure := outcome.failure)
             and (start.role == "dated" or not has_run("dated"))
             and not (reading.is_guess or reading.is_probe)
-            and failures.is_said_to_raise(report, failure)
             and failures.is_announced(failure, failures.failing_line(outcome), report, reading)
         ]
         if not raising:
@@ -179,7 +179,10 @@ class Search:
         )
         if not (is_quoted or (is_called_bad and failures.is_announced(failure, line, report, reading))):
             return None
-        shorter = rewrites.up_to(reading, line) if line and not reading.is_supplied else reading
+        is_the_last = line and (is_quoted or not failures.has_more_to_fail(reading, line))
+        shorter = (
+            rewrites.up_to(reading, line) if line and is_the_last and not reading.is_supplied else reading
+        )
         symptom = Fails(failure=failure, right_errors=failures.right_errors(failure, report))
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.

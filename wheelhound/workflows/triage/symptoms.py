@@ -11,7 +11,6 @@ from wheelhound._core.signatures import reads_alike, same
 from wheelhound.workflows.triage.printouts import (
     count,
     count_in_any_order,
-    ends_a_line,
     has_layout,
     has_quotes,
     is_comparable,
@@ -45,9 +44,7 @@ _SLIPS = (
 _PYTHONS_OWN = re.compile(
     r"TypeError: (\w+\(\) arg \d|unsupported operand|'\w+' object is not|unhashable|object of)"
 )
-_NOT_THERE = re.compile(
-    r"^NotImplementedError|not (yet )?(implemented|supported yet)|not yet supported|(was|been) removed|deprecated"
-)
+_NOT_YET = re.compile(r"^NotImplementedError|not (yet )?(implemented|supported yet)|not yet supported")
 TELLING_WORDS = 4
 
 
@@ -92,7 +89,7 @@ def is_a_slip(failure: Failure) -> bool:
 
 def _is_wished_for(failure: Failure, wishes: list[str]) -> bool:
     if ANY_ERROR in wishes:
-        is_meant = not (_NOT_THERE.search(failure.message) or is_pythons_own(failure))
+        is_meant = not (_NOT_YET.search(failure.message) or is_pythons_own(failure))
         return is_meant and _is_clean(failure)
     return failure.name in wishes
 
@@ -144,7 +141,6 @@ class Prints(Record):
     is_shuffled: bool = False  # its rows come in another order on each run
     is_strict: bool  # the expected value is known exactly, so that any third one is not right
     output: list[str] | None = None  # all that the run printed, if it is steady and no value is wrong
-    whole: list[str] = []  # those of the wrong values after which their line ended
     contrasts: list[str] = []  # values that were pasted beside the wrong ones, and are right
     mended: str | None = None  # the output of a release with the whole fix
     unbroken: str = ""  # that of one from before the bug
@@ -212,23 +208,16 @@ class Prints(Record):
             pairs = ((a, b) for a in gained for b in self.wrong if len(tokens(a)) > 1)
             if any(is_comparable(a, b) or count(b, a) for a, b in pairs):
                 return "fine"
-            if any(value in self.wrong and not ends_a_line(value, printed) for value in self.whole):
-                return "other" if self.right or self.right_errors else "fine"  # it has grown into another
             return "other" if any(len(tokens(value)) > 1 for value in gained) else "bug"
         if gained:
             return "fine"
         if not self.wrong:
             return "bug" if self.output in (None, tokens(printed, self.with_types, digits=5)) else "other"
-        # The same numbers in another dress are no fix, unless the report is about that.
-        minds_the_dress = self.with_types or self.with_layout or self.with_quotes
-        is_same = not minds_the_dress and self._is_restyled(printed)
-        if not (minds_the_dress or is_same) and any(
-            is_restyled(v, printed, n + 1) for v, n in self.right.items()
-        ):
-            return "fine"
         # If all that the reporter asks for is an error, another value is none.
         if self._misses_the_point(printed) or (self.right_errors and not self.right):
             return "other"
+        # The same numbers in another dress are no fix, unless the report is about that.
+        is_same = not (self.with_types or self.with_layout or self.with_quotes) and self._is_restyled(printed)
         return "other" if self.is_strict or is_kept(5) or is_same or not printed.strip() else "fine"
 
     def _is_restyled(self, printed: str) -> bool:

@@ -8,7 +8,6 @@ from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage.printouts import (
     count,
     count_in_any_order,
-    ends_a_line,
     has_layout,
     is_a_correction,
     is_comparable,
@@ -46,8 +45,9 @@ _ELSEWHERE = re.compile(
 
 def has_values(report: Report) -> bool:
     """Tell whether the reporter speaks of a value that they saw or expected, in any words."""
-    said = (passage for passage in report.passages if passage.role == "expected")
-    return bool(report.actual or report.expected or any(re.match(r"(?i)expected \w", p.text) for p in said))
+    return bool(
+        report.actual or report.expected or any(re.match(r"(?i)expected \w", p.text) for p in report.wishes)
+    )
 
 
 def _literals(reading: Reproducer) -> list[list[str]]:
@@ -75,9 +75,9 @@ def quoted_values(report: Report, reading: Reproducer, with_comments: bool) -> l
 
 
 def may_quote_the_docs(report: Report) -> bool:
-    return bool(
-        re.search(r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", report.log)
-    )
+    """Tell whether the reporter speaks of the docs. A form's checklist does so in every report."""
+    words = re.sub(r"(?m)^[-*] \[[ xX]\].*", "", report.log)
+    return bool(re.search(r"(?i)\bdoc(s|ument\w*|string|test)\b|readme|tutorial|comment|文档|注释", words))
 
 
 def is_told_by_comments(report: Report, reading: Reproducer, printed: str) -> bool:
@@ -158,10 +158,12 @@ def _is_labelled(report: Report, printed: str) -> bool:
     return all(label and any(name in label[0] for name in own) for label in labels)
 
 
-def _bare(value: str, bound: set[str]) -> str:
+def _bare(value: str, bound: set[str], printed: str) -> str:
     """Return a pasted output without its remarks, and without lines that only name the variable shown next."""
     lines = without_remarks(value).split("\n")
-    lines = [line for line in lines if line.strip(" :=") not in bound and not line.startswith("# ")]
+    lines = [line for line in lines if line.strip(" :=") not in bound]
+    if "#" not in printed:
+        lines = [line for line in lines if not line.startswith("# ")]
     return "\n".join(lines) or value
 
 
@@ -178,7 +180,9 @@ def wrong_values(
     groups = quoted_values(report, reading, with_comments)
     bound = names(ast.parse(reading.code))[1]
     # What looks like the reporter's own words may be printed, so it is tried both ways.
-    groups += [bare for group in groups if (bare := [_bare(value, bound) for value in group]) != group]
+    groups += [
+        bare for group in groups if (bare := [_bare(value, bound, printed) for value in group]) != group
+    ]
     # A mended release prints what the library that was taken out did, and that is pasted too.
     if reading.is_cut and (is_theirs or _is_labelled(report, printed)):
         groups.append(_all_pasted(report, reading, printed, with_types))
@@ -222,8 +226,7 @@ def wrong_values(
     times = {value: prints.times(value, printed) for value in wrong + right}
     if not (wrong and all(map(times.get, wrong))):
         return None
-    whole = [] if is_shuffled else [value for value in wrong if ends_a_line(value, printed)]
-    return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right}, whole=whole)
+    return prints.but(wrong={v: times[v] for v in wrong}, right={v: times[v] for v in right})
 
 
 def lets_it_through(report: Report, reading: Reproducer) -> bool:

@@ -77,6 +77,10 @@ class Report:
         return self.log.strip().partition("\n")[0]
 
     @property
+    def wishes(self) -> list[Passage]:
+        return [passage for passage in self.passages if passage.role == "expected"]
+
+    @property
     def has_a_failure(self) -> bool:
         """Whether it gives an error, or a traceback that is cut before its message."""
         return bool(self.error) or "Traceback (most recent call last)" in self.complaint

@@ -98,6 +98,12 @@ def passages(blocks: list[Block]) -> list[Passage]:
         for line in prose.split("\n")[:_MOST_LINES]:
             if heading := HEADING.fullmatch(line):
                 section, announced = _of_heading("".join(heading.groups(""))), None
+                if (
+                    section == "expected"
+                    and block is blocks[0]
+                    and prose.lstrip().startswith(f"# {heading[1]}")
+                ):
+                    section = "unsaid"  # a title such as "It should round" makes no wish of all below it
             elif own := list(_in_line(line, announced or section)):
                 found += own
                 announced = own[-1].role if line.rstrip(" *").endswith(":") else None

@@ -24,9 +24,12 @@ FAILS = re.compile(
     r"(?i)\b(fail(s|ed|ing|ure)?|raises?|throws?|errors?|exception|crash(es)?|panics?|breaks|boom)\b"
     r"|\bdoes ?n[o']t work|报错|出错|失败|异常"
 )
-RAISES = re.compile(  # "fails" may be said of a wrong value too
-    r"(?i)\b(rais(es|ed|ing)|throw(s|ing)|fail(s|ed|ing) with) (an?|this|the following) (\w+ ){0,2}(error|exception)\b"
-    r"|\b(crashes|panics|errors out)\b|(?<!不)(?<!没)报错|抛出?异常"
+# Of the report's own code: "fails" alone may be said of a wrong value, and "NumPy raises" of a contrast.
+THIS_RAISES = re.compile(
+    r"(?im)(?:^|\. )(?:this|the following|the \w+ (?:below|above))(?: \w+){0,4} "
+    r"(?:(?:raises|throws|fails with) an? (?:\w+ ){0,2}(?:error|exception)|crashes|panics)(?![^.\n]*\b(?:but|in|on)\b)"
+    r"|\bfails to parse (?:this|the following|the (?:\w+ ){1,2}(?:below|above))"
+    r"|(?:下列|以下|如下|上述|这段)代码时?[，,]?会?报错"
 )
 _DENIED = re.compile(
     r"(?i)(?:\bno\b|\bnot\b|n't|without|should|expect|instead of|rather than|used to"
@@ -50,8 +53,9 @@ _SHOULD_RAISE = re.compile(
 )
 ANY_ERROR = "Exception"
 _WISHES_AN_ERROR = re.compile(
-    r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (an? )?(\w+ )?(error|exception)"
-    r"|\b(should|ought to)( probably| really| surely| instead)? (raise|throw) (an? )?(\w+ ){0,2}(error|exception)"
+    r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (?!no\b)(an? )?(\w+ )?(error|exception)"
+    r"|\b(should|ought to)( probably| really| surely| instead)? (raise|throw) "
+    r"(?!not?\b)(an? )?(\w+ ){0,2}(error|exception)"
     r"|\b(better to|(expected behaviou?r|I would (like|prefer)|I.d (like|prefer))[^.\n]{0,60}) "
     r"(raise|throw|return) an? (\w+ )?(error|exception)"
     r"|\bshould (error|fail)\b|\bno (error|exception) (is|was|gets) (raised|thrown)"
@@ -215,7 +219,7 @@ def asked_for(comments: str, expected: list[str]) -> list[str]:
     ends = (re.match(r"[\w.]+(:|$)", text.strip().rpartition("\n")[2]) for text in expected)
     wishes = re.findall(
         r"(?im)^ *(?:this |it )?(?:(?:should|expected to) (?:raise|throw)|expected:) (?:an? )?"
-        r"(?:(?:\w+ ){1,2}(?=error|exception))?`?([\w.]+)\b(?!.*\bbug)",
+        r"(?!not?\b)(?:(?:\w+ ){1,2}(?=error|exception))?`?([\w.]+)\b(?!.*\bbug)",
         comments,
     )
     if re.search(r"(?im)^ *(?:this |it )?should (?:fail|error)(?:[,.!]| *$| but)", comments):

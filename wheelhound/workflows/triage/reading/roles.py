@@ -6,7 +6,7 @@ from typing import Literal
 Role = Literal["actual", "expected", "unsaid"]
 _EXPECTED = re.compile(
     r"(?i)expect|should(?!n't| not| reproduce)|\bcorrect|\bfine\b|\bwork(s|ed)\b|\bgood\b|before|previous"
-    r"|used to|workaround|(not|n't) (arise|happen|occur)\b"
+    r"|desired|instead of\W*$|used to|workaround|(not|n't) (arise|happen|occur)\b"
     r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(
@@ -37,7 +37,7 @@ _WANTS_NO_ERROR = re.compile(
 # What a reporter only wonders about: "I have not checked whether it works in 1.2".
 OPEN_QUESTION = re.compile(r"(?i)(\bwhether|\b(check\w*|know|sure|tell) if)\b([^.,;:\n]|\.\d)*")
 MENDED = re.compile(r"(?i)back-?port|fixed in")  # so of two versions, the older has the bug
-_FIRST_SENTENCE = re.compile(r"[\s,.，]*([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
+_FIRST_SENTENCE = re.compile(r"[\s,.，]*+([^.!。！:：\n]{2,60}?)(?:[.!。！]|[,，] ?(?=but\b|但)|\n\n|\s*\Z)")
 # A sentence of these words alone approves, if it has one of the first kind. Any other word may be a "not" or an "if".
 _PRAISE = (
     r"fine|correct(ly)?|right|ok(ay)?|good|expect(ed)?|works|intended|makes sense"

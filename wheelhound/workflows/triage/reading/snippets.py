@@ -43,6 +43,7 @@ _RIGHTLY = re.compile(
 )
 _FROM_DOCS = re.compile(
     r"(?i)\b(example|snippet|code) (from|in|of) the (\w+ )?(doc(s|umentation|string)|readme|tutorial)"
+    r"|\b(copied|taken) from the (\w+ )?(doc(s|umentation)|readme|tutorial)"
     r"|\b(doc(s|umentation)|readme|tutorial)(['’]s?)? example|文档.{0,12}(示例|例子)"
 )
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
