@@ -340,6 +340,10 @@ def newest_other(version: str) -> Note:
     return _note("newest_other", version=version)
 
 
+def fix_may_be_earlier(version: str) -> Note:
+    return _note("fix_may_be_earlier", version=version)
+
+
 def older_other(version: str) -> Note:
     return _note("older_other", version=version)
 

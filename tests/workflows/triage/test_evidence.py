@@ -250,7 +250,9 @@ def test_of_two_announced_errors_the_fix_mends_both(triage):
 def test_the_output_that_they_want_is_the_only_fix(triage, words):
     text = f"pkg 1.0\n{PRINTS}{pasted('1 hour and 60 minutes')}{words}\n{pasted('1 hour and 59 minutes')}"
     sources = WRONG, prints("1 hour and 61 minutes"), prints("1 hour and 59 minutes")
-    assert triage(text, *sources)["fixed_in"] == "1.2"
+    result = triage(text, *sources)
+    assert result["fixed_in"] == "1.2"
+    assert "fix_may_be_earlier" in [note["code"] for note in result["notes"]]
 
 
 def test_a_checklist_does_not_make_the_code_an_example_from_the_docs(triage):
@@ -261,3 +263,14 @@ def test_a_checklist_does_not_make_the_code_an_example_from_the_docs(triage):
 def test_a_wish_in_the_title_makes_none_of_the_text(triage):
     text = f"# It should carry the minutes\n{PRINTS}It returns `1 hour and 60 minutes`."
     assert triage(text, WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(("oldest_value", "first_bad"), [(RIGHT, "1.1"), (prints("120 seconds"), None)])
+def test_an_older_release_is_good_only_if_it_prints_what_the_fix_does(triage, oldest_value, first_bad):
+    result = triage(f"pkg 1.1\n{PRINTS}{pasted('1 hour and 60 minutes')}", oldest_value, WRONG, RIGHT)
+    assert found(result) == ("fixed", first_bad, "1.2")
+
+
+def test_a_value_that_they_pasted_with_a_stray_mark_is_not_disproved(triage):
+    text = "pkg 1.0\n" + fenced(">>> import pkg\n>>> pkg.value()\n{'i': None}.")
+    assert triage(text, returns({"i": None}))["verdict"] == "inconclusive"

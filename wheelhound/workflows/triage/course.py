@@ -121,6 +121,8 @@ class Course:
                 result.verdict, result.pin = "inconclusive", None
         if result.findings:
             result.notes += self._about_values()
+        if result.fixed_in:
+            result.notes += self._about_the_fix(last_bad, Version(result.fixed_in))
         if self._is_only_on_gpu():
             result.verdict = "device_specific"
         return True
@@ -151,6 +153,12 @@ class Course:
         outputs = ([o.text, o.text.replace("]", "")] for o in fine if o.status == "pass")
         is_third = any(not any(map(symptom.gained, forms)) for forms in outputs)
         return [notes.THIRD_VALUE] if is_third else []
+
+    def _about_the_fix(self, bad: Release, fixed_in: Version) -> list[notes.Note]:
+        """Return a warning if the release before the fix prints a third value, which may be the right one."""
+        before = [each for each in self._trials.newer(bad) if each.version < fixed_in][-1:]
+        passing = (each for each in before if self._trials.run(each, self._found.reading).status == "pass")
+        return [notes.fix_may_be_earlier(each.build.ref) for each in passing if self._shows(each) == "other"]
 
     def _refusing(self) -> Release | None:
         """Return an older release that, in place of the wrong value, raises an error that the report may mean."""

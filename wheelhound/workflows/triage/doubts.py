@@ -6,6 +6,7 @@ from wheelhound.workflows.triage.printouts import (
     count,
     differ_only_in_marks,
     is_a_small_change,
+    is_restyled,
     prints_in_order,
     spelling,
     tokens,
@@ -53,19 +54,22 @@ class Doubts:
     def may_be_wrong_too(self, earlier: Release, mended: Release | None) -> bool:
         """Tell whether nothing says that an earlier release's output is right, except that it is not the pasted one.
 
-        A long output changes for many reasons.
+        A fix shows what is right. Without one, it takes a short output or a small change.
         """
         symptom, report = self._found.symptom, self._report
         if not (isinstance(symptom, Prints) and symptom.wrong):
             return False
         then, wrong = self._printed(earlier), self._printed(self._bad)
-        if symptom.gained(then) or not then or "\n" not in "\n".join(symptom.wrong).strip():
-            return False
-        if mended and tokens(then, False, digits=5) == tokens(self._printed(mended), False, digits=5):
+        if symptom.gained(then) or not then:
             return False
         if report.good or report.began_with_bad or quotes.worked_before(report.log):
             return False
-        return not is_a_small_change(wrong, then)
+        if mended and (right := self._printed(mended)):
+            put_right = [line for line in right.split("\n") if tokens(line) and not count(line, wrong)]
+            return not all(
+                count(line, then, False, digits=5) or is_restyled(line, then, 1) for line in put_right
+            )
+        return "\n" in "\n".join(symptom.wrong).strip() and not is_a_small_change(wrong, then)
 
     def _shows_without_the_package(self) -> bool:
         """Tell whether the wrong values are printed by other code, which is there for comparison."""
