@@ -32,6 +32,9 @@ def found(result):
             ("fixed", None, "1.1"),
         ),
         ("# Fails to parse the time zone", [RAISES, GOOD], ("inconclusive", None, None)),
+        ("This raises an error, as it should.", [GOOD, RAISES], ("inconclusive", None, None)),
+        ("The following never raises an error.", [GOOD, RAISES], ("inconclusive", None, None)),
+        ("This raises an error. It is Windows 11.", [RAISES, GOOD], ("inconclusive", None, None)),
         ("NumPy raises an error here.", [GOOD, RAISES], ("inconclusive", None, None)),
         ("This raises an error in NumPy.", [GOOD, RAISES], ("inconclusive", None, None)),
         ("It is unsorted, so my app crashes.", [RAISES, GOOD], ("inconclusive", None, None)),
@@ -56,8 +59,8 @@ def test_a_failure_that_is_not_ok_is_followed_without_the_steps_after_it(triage)
     ("words", "fix"),
     [
         ("# Crash on a malformed table", "1.1"),
-        ("# Crash on an empty table\nIt should return an empty list.", None),
-        ("# Crash on a table that Excel saved", None),
+        ("# Crash on an invalid table\nIt should return an empty list.", None),
+        ("# Crash on an empty cell", None),
     ],
 )
 def test_a_refusal_mends_a_slip_on_bad_input_if_they_ask_for_nothing_else(triage, words, fix):
@@ -120,7 +123,6 @@ def test_a_value_is_found_beside_labels_and_listings_of_versions(triage, text):
     ("said", "old", "new"),
     [
         ("The **expected** output was **1**, but it prints **2**.", BAD, GOOD),
-        ("Here it comes to -20.847 or so.", returns(-20.84710076), returns(1000)),
         (
             pasted("Usage: mine.py [A]", "-a  [default: ]"),
             prints("Usage: x.py [A]", "-a  [default: ]"),
@@ -146,14 +148,6 @@ def test_a_value_is_found_beside_labels_and_listings_of_versions(triage, text):
 )
 def test_a_fix_is_seen_however_the_value_was_written_down(triage, said, old, new):
     assert found(triage(f"pkg 1.0\n\n{PRINTS}{said}", old, new)) == ("fixed", None, "1.1")
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_another_head_over_the_same_rows_is_neither_the_break_nor_the_fix(triage, order):
-    sources = [prints(head, "1 alph", "2 beta") for head in ("id name", "index name")][::order]
-    result = triage(PRINTS + pasted("id name", "1 alph", "2 beta"), *sources)
-    assert found(result)[1:] == (None, None)
-    assert [row["shows"] for row in result["versions"]].count("bug") == 1
 
 
 def test_an_older_release_without_the_expected_output_is_not_free_of_the_bug(triage):
@@ -241,12 +235,12 @@ def test_a_wish_for_no_exception_asks_for_none(triage):
 
 
 def test_of_two_announced_errors_the_fix_mends_both(triage):
-    text = "pkg 1.0\n" + fenced("import pkg\npkg.value()  # fails\npkg.other()  # fails too")
+    text = "pkg 1.0\n" + fenced("import pkg\npkg.value()  # fails\npkg.other()  # same here")
     pairs = (RAISES, REFUSES), (GOOD, REFUSES), (GOOD, GOOD)
     assert triage(text, *(a + b.replace("value", "other") for a, b in pairs))["fixed_in"] == "1.2"
 
 
-@pytest.mark.parametrize("words", ["instead of", "The desired output:"])
+@pytest.mark.parametrize("words", ["It ought to be", "The desired output:"])
 def test_the_output_that_they_want_is_the_only_fix(triage, words):
     text = f"pkg 1.0\n{PRINTS}{pasted('1 hour and 60 minutes')}{words}\n{pasted('1 hour and 59 minutes')}"
     sources = WRONG, prints("1 hour and 61 minutes"), prints("1 hour and 59 minutes")
@@ -274,3 +268,12 @@ def test_an_older_release_is_good_only_if_it_prints_what_the_fix_does(triage, ol
 def test_a_value_that_they_pasted_with_a_stray_mark_is_not_disproved(triage):
     text = "pkg 1.0\n" + fenced(">>> import pkg\n>>> pkg.value()\n{'i': None}.")
     assert triage(text, returns({"i": None}))["verdict"] == "inconclusive"
+
+
+def test_a_lookup_of_the_version_that_fails_is_run(triage):
+    lookup = fenced("import pkg\nprint(pkg.__version__)")
+    error = pasted("AttributeError: module 'pkg' has no attribute '__version__'")
+    assert (
+        triage(f"pkg 1.0\n{PRINTS}Then:\n{lookup}{error}", GOOD, f"{GOOD}__version__ = '1'\n")["fixed_in"]
+        == "1.1"
+    )

@@ -66,9 +66,8 @@ class Doubts:
             return False
         if mended and (right := self._printed(mended)):
             put_right = [line for line in right.split("\n") if tokens(line) and not count(line, wrong)]
-            return not all(
-                count(line, then, False, digits=5) or is_restyled(line, then, 1) for line in put_right
-            )
+            shared = (count(line, then, False, digits=5) or is_restyled(line, then, 1) for line in put_right)
+            return bool(put_right) and not any(shared)
         return "\n" in "\n".join(symptom.wrong).strip() and not is_a_small_change(wrong, then)
 
     def _shows_without_the_package(self) -> bool:

@@ -24,7 +24,7 @@ _LINK = re.compile(
 )
 _ERROR_LINE = re.compile(r"(?m)^(?:\w+\.)*(\w+(?:Error|Exception): .+)")
 _DIES = re.compile(r"(?i)crash|abort")
-_BAD_INPUT = re.compile(r"(?i)\b(invalid|malformed|illegal|corrupt(ed)?|empty)\b")
+_BAD_INPUT = re.compile(r"(?i)\b(invalid|malformed|illegal|corrupt(ed)?)\b")
 _TELLING_FRAMES = 3
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
@@ -217,10 +217,11 @@ def is_announced(failure: Failure, line: int | None, report: Report, reading: Re
     return not reading.is_supplied and any(n.lineno <= line <= (n.end_lineno or 0) for n in marked)
 
 
-def has_more_to_fail(reading: Reproducer, line: int) -> bool:
-    """Tell whether a comment after this line says that something fails, and does not approve of that."""
+def ends_with_rightful_errors(reading: Reproducer, line: int) -> bool:
+    """Tell whether comments after this line say that something fails, and approve of each such failure."""
     comments = (each.partition("#")[2] for each in reading.code.split("\n")[line:])
-    return any(quotes.says(quotes.FAILS, each) and not quotes.APPROVAL.search(each) for each in comments)
+    failing = [each for each in comments if quotes.says(quotes.FAILS, each)]
+    return bool(failing) and all(map(quotes.APPROVAL.search, failing))
 
 
 def _crashes_on_bad_input(report: Report) -> bool:

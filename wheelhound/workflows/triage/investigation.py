@@ -30,7 +30,7 @@ _NAMES_THE_NEWEST = re.compile(r"(?i)\b(latest|master|main|develop)\b|最新", r
 _ANOTHER_BUILD = r"(?:[+-]\d+[.-]g[0-9a-f]{6}|[ (-]{1,2}(?i:rc|alpha|beta|dev(?:elop)?|nightly)(?![a-z]))"
 _GPU_ERROR = re.compile(r"(?i)cuda ?error|\bCU[A-Z]+_STATUS_(BAD_PARAM|NOT_SUPPORTED|INVALID_VALUE)")
 _CPU_TOO = re.compile(
-    r"(?i)\bon (the )?cpu\b((?!gpu|fine|works)[^.\n]){0,60}\b(too|as well|wrong)\b|cpu ?上?也"
+    r"(?i)\bcpu\b((?!gpu|fine|works)[^.\n]){0,60}\b(too|as well|wrong|garbage)\b|cpu ?上?也"
 )
 _STARTS_PROCESSES = re.compile(r"\b(Process|Popen|fork)\(|\b(subprocess|os)\.(run|call|system)\(")
 _READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")

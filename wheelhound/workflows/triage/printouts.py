@@ -91,13 +91,6 @@ def long_fractions(text: str) -> list[str]:
     return [number for number in found if len(number.replace(".", "").strip("-0")) >= _CHANCE_DIGITS]
 
 
-def shortened_to(number: str, candidates: list[str]) -> list[str]:
-    """Return the only fraction that a reporter may have rounded or cut to this one."""
-    decimals = len(number.partition(".")[2])
-    near = {each for each in candidates if each.startswith(number) or f"{float(each):.{decimals}f}" == number}
-    return list(near) if len(near) == 1 else []
-
-
 def _is_its_result(value: list[str], line: list[str], is_alone: bool) -> bool:
     """Tell whether a line ends with a value; or is all the output, with it among words, as in "found 2 rows"."""
     if line[-len(value) :] == value or line[-len(value) - 1 :] == [*value, ")"]:
@@ -259,17 +252,6 @@ def _is_repunctuated(value: str, printed: str) -> bool:
     return len(words) > 2 and any((lost and new) or set(lost + new) == {"<", ">"} for lost, new in changes)
 
 
-def _is_retitled(value: str, printed: str) -> bool:
-    """Tell whether an output has a table's rows under another head."""
-    head, *rows = (line.split() for line in value.strip().split("\n"))
-    is_a_table = (
-        len(rows) > 1 and len(head) > 1 and {len(row) for row in rows} in ({len(head)}, {len(head) + 1})
-    )
-    return (
-        is_a_table and all(map(str.isidentifier, head)) and count("\n".join(map(" ".join, rows)), printed) > 0
-    )
-
-
 def _has_its_numbers(value: str, printed: str, times: int) -> bool:
     """Tell whether an output has a value's numbers in a row. Among many lines, a few digits do so by chance."""
     own = _numbers(value)
@@ -287,6 +269,5 @@ def is_restyled(value: str, printed: str, times: int) -> bool:
         or _is_rewrapped(value, printed)
         or _is_renamed(value, printed)
         or _is_repunctuated(value, printed)
-        or _is_retitled(value, printed)
         or _has_its_numbers(value, printed, times)
     )

@@ -9,7 +9,6 @@ from wheelhound.workflows.triage.printouts import (
     is_comparable,
     is_restyled,
     long_fractions,
-    shortened_to,
     tokens,
 )
 from wheelhound.workflows.triage.reading import Report
@@ -77,7 +76,7 @@ class _Run:
             return []
         return lines if _joined(lines[0], self._with_types) in _joined(passage.text, self._with_types) else []
 
-    def results_in(self, passage: Passage, may_be_rounded: bool) -> list[str]:
+    def results_in(self, passage: Passage) -> list[str]:
         """Return what the passage sets apart and the run printed, and the printed lines that it has anywhere."""
         words = _joined(passage.text, self._with_types)
         lines = [
@@ -87,8 +86,6 @@ class _Run:
         if not found:  # such as one cell of a table
             numbers = long_fractions(passage.text)
             found = [number for number in numbers if _joined(number, self._with_types) in self._words]
-            if len(numbers) == 1 and may_be_rounded and not found:
-                found = shortened_to(numbers[0], long_fractions(self._words))
         return [value for value in found if not self.is_input(value)]
 
 
@@ -96,12 +93,11 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
     """Return the symptom, if a passage in one of these roles has a result of the run."""
     with_types = is_about_types(report)
     run = _Run(reading, printed, with_types)
-    wished = [*report.expected, *(value for wish in report.wishes for value in run.results_in(wish, True))]
+    wished = [*report.expected, *(value for wish in report.wishes for value in run.results_in(wish))]
     right = {_joined(value, with_types) for value in wished}
     said = [passage for passage in report.passages if passage.role in roles]
-    is_theirs = "unsaid" in roles  # elsewhere, a rounded number is as likely another program's
-    seen = [value for passage in said for value in run.results_in(passage, is_theirs)]
-    if is_theirs:
+    seen = [value for passage in said for value in run.results_in(passage)]
+    if "unsaid" in roles:
         seen += [value for passage in said for value in run.whole_in(passage)]
     seen = [value for value in seen if _joined(value, with_types) not in right]
     wrong = {value: n for value in seen if (n := count(value, printed, with_types))}
@@ -129,6 +125,12 @@ def _pasted_text(report: Report, reading: Reproducer) -> str:
     return "\n".join([*reading.shown, *report.actual, *loose])
 
 
+def _is_remarked_on(line: str, pasted: str) -> bool:
+    """Tell whether the reporter wrote something other than praise beside a line."""
+    remark = re.search(rf"{re.escape(line.strip())} +((?:\(|<-|#).*)", pasted)
+    return bool(remark and not APPROVAL.search(remark[1]))
+
+
 def outgrown(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
     """Return the symptom, if the report has most of an output, with lines that the newest release has changed.
 
@@ -141,16 +143,17 @@ def outgrown(report: Report, reading: Reproducer, printed: str, newest: str) -> 
         return None
     if len(quoted) < _MOSTLY * len(then) or not any(map(is_distinct, quoted)):
         return None
-    new = (line for line in now if not count(line, printed, with_types))
+    new = [line for line in now if not count(line, printed, with_types)]
     if any(count(line, said, with_types) and not count(line, wished, with_types) for line in new):
         return None  # they saw both, and nothing here says which is the wrong one
-    banner = then[:1] if then[1:] else []
+    # Of many lines, any may have changed for another reason.
+    is_plain = len(then) == 1 or any(count(line, wished, with_types) for line in new)
     wrong = {
         line: times
         for line in quoted
         if (times := count(line, printed, with_types)) > count(line, newest, with_types, digits=5)
-        and not (line in banner or APPROVAL.search(line) or count(line, wished, with_types))
-        and not is_restyled(line, newest, times)
+        and (is_plain or _is_remarked_on(line, said))
+        and not (count(line, wished, with_types) or is_restyled(line, newest, times))
     }
     return _symptom(report, reading, printed, wrong) if wrong else None
 

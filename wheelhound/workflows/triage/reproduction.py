@@ -54,7 +54,7 @@ class Search:
         """Take the latest error for the one that a reporter speaks of, if they give neither its words nor a version."""
         report, has_run = self._report, self._starts.has_run
         has_theirs = any(map(has_run, ("reported", "nearest", "hinted")))
-        if has_theirs or report.good or not failures.is_said_to_raise(report):
+        if has_theirs or report.good or report.needs or not failures.is_said_to_raise(report):
             return None
         raising = [
             (start, reading, failure)
@@ -179,7 +179,7 @@ class Search:
         )
         if not (is_quoted or (is_called_bad and failures.is_announced(failure, line, report, reading))):
             return None
-        is_the_last = line and (is_quoted or not failures.has_more_to_fail(reading, line))
+        is_the_last = line and (is_quoted or failures.ends_with_rightful_errors(reading, line))
         shorter = (
             rewrites.up_to(reading, line) if line and is_the_last and not reading.is_supplied else reading
         )

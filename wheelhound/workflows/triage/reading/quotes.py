@@ -26,8 +26,9 @@ FAILS = re.compile(
 )
 # Of the report's own code: "fails" alone may be said of a wrong value, and "NumPy raises" of a contrast.
 THIS_RAISES = re.compile(
-    r"(?im)(?:^|\. )(?:this|the following|the \w+ (?:below|above))(?: \w+){0,4} "
-    r"(?:(?:raises|throws|fails with) an? (?:\w+ ){0,2}(?:error|exception)|crashes|panics)(?![^.\n]*\b(?:but|in|on)\b)"
+    r"(?im)(?:^|\. )(?:this|the following|the \w+ (?:below|above))(?: (?!never|no)\w+){0,4} "
+    r"(?:(?:raises|throws|fails with) an? (?:\w+ ){0,2}(?:error|exception)|crashes|panics)"
+    r"(?![^.\n]*\b(?:but|in|on|as)\b)"
     r"|\bfails to parse (?:this|the following|the (?:\w+ ){1,2}(?:below|above))"
     r"|(?:下列|以下|如下|上述|这段)代码时?[，,]?会?报错"
 )
@@ -55,7 +56,7 @@ ANY_ERROR = "Exception"
 _WISHES_AN_ERROR = re.compile(
     r"(?i)\b(should|expect(ed)?( it| this)? to) (raise|throw|give|get) (?!no\b)(an? )?(\w+ )?(error|exception)"
     r"|\b(should|ought to)( probably| really| surely| instead)? (raise|throw) "
-    r"(?!not?\b)(an? )?(\w+ ){0,2}(error|exception)"
+    r"(an? )?((?!not? )\w+ ){0,2}(error|exception)"
     r"|\b(better to|(expected behaviou?r|I would (like|prefer)|I.d (like|prefer))[^.\n]{0,60}) "
     r"(raise|throw|return) an? (\w+ )?(error|exception)"
     r"|\bshould (error|fail)\b|\bno (error|exception) (is|was|gets) (raised|thrown)"

@@ -6,7 +6,7 @@ from typing import Literal
 Role = Literal["actual", "expected", "unsaid"]
 _EXPECTED = re.compile(
     r"(?i)expect|should(?!n't| not| reproduce)|\bcorrect|\bfine\b|\bwork(s|ed)\b|\bgood\b|before|previous"
-    r"|desired|instead of\W*$|used to|workaround|(not|n't) (arise|happen|occur)\b"
+    r"|\bdesired|ought to|used to|workaround|(not|n't) (arise|happen|occur)\b"
     r"|no (trouble|problem|error|issue)|for comparison|对比|期望|期待|预期|(?<!不)正确|应为|(?<!不)正常"
 )
 _ACTUAL = re.compile(

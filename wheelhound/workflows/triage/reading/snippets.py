@@ -15,6 +15,7 @@ from wheelhound.workflows.triage.reading.quotes import (
     asks_for_a_version,
     is_about_versions,
     only_asks_for_versions,
+    raised,
 )
 from wheelhound.workflows.triage.reading.roles import MENDED
 from wheelhound.workflows.triage.reading.scripts import names, printing
@@ -43,7 +44,7 @@ _RIGHTLY = re.compile(
 )
 _FROM_DOCS = re.compile(
     r"(?i)\b(example|snippet|code) (from|in|of) the (\w+ )?(doc(s|umentation|string)|readme|tutorial)"
-    r"|\b(copied|taken) from the (\w+ )?(doc(s|umentation)|readme|tutorial)"
+    r"|\b((copied|taken) from|according to) the (\w+ )?(doc(s|umentation)|readme|tutorial)"
     r"|\b(doc(s|umentation)|readme|tutorial)(['’]s?)? example|文档.{0,12}(示例|例子)"
 )
 _Step = tuple[list[str], list[str]]  # what was typed, and what that showed
@@ -167,14 +168,14 @@ def _in_sentences(prose: str) -> Iterator[Snippet]:
                 yield Snippet(span.strip(), in_sentence=True, is_subject=is_subject)
 
 
-def _of_block(block: Block) -> Snippet | None:
+def _of_block(block: Block, is_from_docs: bool) -> Snippet | None:
     text, given = block.text, Outputs()
     if block.kind == "shell":
         _, inline, printed = transcript(text)
         text, given = inline or "", Outputs([printed] if printed else [])
     elif block.kind == "session":
         text, given = _session(text)
-    code, among = separated(text, is_from_docs=bool(_FROM_DOCS.search(block.lead)))
+    code, among = separated(text, is_from_docs)
     if not code:
         return None
     return Snippet(
@@ -206,13 +207,15 @@ def snippets(blocks: list[Block]) -> list[Snippet]:
     waiting: Snippet | None = None  # for its output
     approved: Snippet | None = None
     is_mended = any(MENDED.search(block.text) for block in blocks)
+    is_from_docs = any(_FROM_DOCS.search(block.text) for block in blocks if block.kind == "prose")
     labelled: dict[str, tuple[list[int], Snippet]] = {}
     for at, block in enumerate(blocks):
         with suppress(RecursionError):
             if block.kind == "prose":
                 found += _in_sentences(block.text[:20_000])
-            elif block.kind in ("code", "session", "shell") and (snippet := _of_block(block)):
-                if complained_code(found) and only_asks_for_versions(snippet.code):
+            elif block.kind in ("code", "session", "shell") and (snippet := _of_block(block, is_from_docs)):
+                has_failed = any(raised(each.text) for each in blocks[at : at + 3])
+                if complained_code(found) and only_asks_for_versions(snippet.code) and not has_failed:
                     waiting = None
                     continue
                 found.append(snippet)
