@@ -1,7 +1,7 @@
 """`triage` on reports whose evidence is partial: the runs of other releases must bear it out."""
 
 import pytest
-from bug_reports import BAD, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced
+from bug_reports import BAD, CRASHES, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced
 from world import returns
 
 SLIPS = "def value():\n    return [][0]\n"
@@ -277,3 +277,23 @@ def test_a_lookup_of_the_version_that_fails_is_run(triage):
         triage(f"pkg 1.0\n{PRINTS}Then:\n{lookup}{error}", GOOD, f"{GOOD}__version__ = '1'\n")["fixed_in"]
         == "1.1"
     )
+
+
+def test_a_version_in_a_comment_is_not_among_the_values_that_they_saw(triage):
+    code = "import sys, pkg\nprint(sys.version_info)\n# (3, 8)\nprint(pkg.value())\n# '1 hour and 60 minutes'"
+    assert triage(fenced(code), WRONG, RIGHT)["fixed_in"] == "1.1"
+
+
+def test_a_panic_that_the_title_names_beside_a_hang_is_the_symptom(triage):
+    words = "called unwrap on a value that holds no list"
+    panics = (
+        f"class PanicException(Exception):\n    pass\ndef value():\n    raise PanicException({words!r})\n"
+    )
+    text = f"# A panic or a hang\n{PRINTS}In a pool it hangs.\n{pasted('thread panicked at a.rs', words)}"
+    assert triage(text, panics, GOOD)["fixed_in"] == "1.1"
+
+
+@pytest.mark.parametrize(("mended", "first_bad"), [(GOOD, None), (REFUSES, "1.1")])
+def test_a_crash_of_a_new_feature_has_no_first_bad_release(triage, mended, first_bad):
+    result = triage(f"With pkg 1.1 it segfaults.\n{PRINTS}", REFUSES, CRASHES, mended)
+    assert found(result) == ("fixed", first_bad, "1.2")

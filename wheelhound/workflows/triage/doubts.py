@@ -57,6 +57,10 @@ class Doubts:
         A fix shows what is right. Without one, it takes a short output or a small change.
         """
         symptom, report = self._found.symptom, self._report
+        if isinstance(symptom, Fails) and mended and not report.good:
+            # If the fix runs the code, a release that refused it only lacked the feature.
+            before, after = (self._trials.run(each, self._found.reading) for each in (earlier, mended))
+            return bool(before.failure) and after.status == "pass"
         if not (isinstance(symptom, Prints) and symptom.wrong):
             return False
         then, wrong = self._printed(earlier), self._printed(self._bad)

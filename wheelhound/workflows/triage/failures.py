@@ -173,6 +173,8 @@ def is_a_contrast(outcome: Outcome, report: Report) -> bool:
     title = quotes.error("", report.title)
     if not (title and outcome.failure and outcome.failure.kind == "exception") or title[0] in outcome.text:
         return False
+    if outcome.failure.name == "PanicException" and "panic" in report.title.lower():
+        return False  # the title names both
     text = report.complaint.replace(report.title, "")
     if title[0] in ("crash", "hang"):
         return bool(quotes.says(quotes.CRASH if title[0] == "crash" else quotes.HANG, text))

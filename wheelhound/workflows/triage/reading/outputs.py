@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from wheelhound._core.text import half_width
 from wheelhound.workflows.triage.reading.comments import in_comment
 from wheelhound.workflows.triage.reading.kinds import STATEMENT, is_printed_by, is_repr, parse
-from wheelhound.workflows.triage.reading.quotes import APPROVAL
+from wheelhound.workflows.triage.reading.quotes import APPROVAL, asks_for_a_version
 from wheelhound.workflows.triage.reading.scripts import printing, steps
 
 MAGIC = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?:-\w ?\d*\s+)*")
@@ -208,6 +208,8 @@ def separated(text: str, is_from_docs: bool) -> tuple[str, Outputs]:
             printed.append(node)
             has_pasted = True
             continue
+        if asks_for_a_version(ast.unparse(node)):
+            continue  # no other release would print what its comment has
         beside = lines[end - 1].encode()[node.end_col_offset :].decode().partition("#")[2]
         # What stands below an assignment is more likely about the next line.
         comment = "\n".join(line[1:] for line in below if isinstance(node, ast.Expr))
