@@ -9,7 +9,7 @@ from contextlib import suppress
 from wheelhound._core.model import Failure, Outcome
 from wheelhound._core.signatures import reads_alike
 from wheelhound.workflows.triage import values
-from wheelhound.workflows.triage.printouts import count, tokens
+from wheelhound.workflows.triage.printouts import count, joined, tokens
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.comments import in_comment
 from wheelhound.workflows.triage.reading.kinds import parse
@@ -253,8 +253,8 @@ def is_own_check(failure: Failure, report: Report, reading: Reproducer) -> bool:
     if failure.name not in ("AssertionError", "Failed") or not re.search(r"assert|raises", statement):
         return False
     if reading.is_supplied:
-        quoted = (" ".join(tokens(value)) for value in [*report.expected, *report.actual, *report.commented])
-        return any(value and f" {value} " in f" {' '.join(tokens(statement))} " for value in quoted)
+        quoted = [*report.expected, *report.actual, *report.commented]
+        return any(tokens(value) and joined(value) in joined(statement) for value in quoted)
     return not (report.error and report.error[0] != failure.name) and not passes_wrongly(report, reading)
 
 

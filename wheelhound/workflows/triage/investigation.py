@@ -17,7 +17,7 @@ from wheelhound._core.results import Claims, Triage, VersionRow
 from wheelhound.runners import machine
 from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
-from wheelhound.workflows.triage.printouts import count, is_comparable, spelling, tokens
+from wheelhound.workflows.triage.printouts import count, is_comparable, joined, spelling
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer, printing
 from wheelhound.workflows.triage.reproduction import Search
@@ -263,8 +263,8 @@ class Investigation:
                 "\n".join(report.expected).split("\n")
             )
         if seen:
-            pasted = f" {' '.join(tokens(' '.join(seen)))} "
-            news = [line for line in printed.split("\n") if f" {' '.join(tokens(line))} " not in pasted]
+            pasted = joined(" ".join(seen))
+            news = [line for line in printed.split("\n") if joined(line) not in pasted]
             return any(is_comparable(value, line) for value in seen for line in news)
         good = None if report.is_good_a_guess else self._search.claimed_good(release)
         theirs = self._trials.run(good, reading).printed if good else None

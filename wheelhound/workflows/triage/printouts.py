@@ -61,6 +61,11 @@ def tokens(text: str, with_types: bool = True, digits: int | None = None) -> lis
     ]
 
 
+def joined(text: str, with_types: bool = True, digits: int | None = None) -> str:
+    """Return a text's tokens with a space around each, so that `in` finds only whole ones."""
+    return f" {' '.join(tokens(text, with_types, digits))} "
+
+
 def spelling(text: str) -> list[str]:
     """Return the tokens of an output that is compared with another run's, where `'1'` is not `1` and timings vary."""
     text = "\n".join(printed_lines(text))
@@ -108,11 +113,7 @@ def count(quote: str, printed: str, with_types: bool = True, digits: int | None 
         lines = (tokens(line, with_types, digits) for line in printed.split("\n"))
         is_alone = "\n" not in printed.strip()
         return sum(_is_its_result(wanted, line, is_alone) for line in lines)
-    return len(
-        re.findall(
-            f"(?= {re.escape(' '.join(wanted))} )", f" {' '.join(tokens(printed, with_types, digits))} "
-        )
-    )
+    return len(re.findall(f"(?= {re.escape(' '.join(wanted))} )", joined(printed, with_types, digits)))
 
 
 def count_in_any_order(quote: str, printed: str, with_types: bool, digits: int | None = None) -> int:

@@ -8,6 +8,7 @@ from wheelhound.workflows.triage.printouts import (
     is_a_correction,
     is_comparable,
     is_restyled,
+    joined,
     long_fractions,
     tokens,
 )
@@ -25,19 +26,15 @@ _CALLS_IT_OUTPUT = re.compile(r"(?i)\b(output|prints|actual|bad)\b|输出")
 _FEWEST_WORDS = 3  # a sentence may have fewer by chance
 
 
-def _joined(text: str, with_types: bool) -> str:
-    return f" {' '.join(tokens(text, with_types))} "
-
-
 def _whole_values(lines: list[str]) -> list[str]:
     """Join the lines that a bracket spans. A tensor's first line is the same whatever it holds."""
-    joined: list[str] = []
+    whole: list[str] = []
     for line in lines:
-        if joined and has_open_bracket(joined[-1]):
-            joined[-1] += f"\n{line}"
+        if whole and has_open_bracket(whole[-1]):
+            whole[-1] += f"\n{line}"
         else:
-            joined.append(line)
-    return joined
+            whole.append(line)
+    return whole
 
 
 def is_distinct(value: str) -> bool:
@@ -50,16 +47,16 @@ class _Run:
 
     def __init__(self, reading: Reproducer, printed: str, with_types: bool) -> None:
         self._with_types = with_types
-        self._code = _joined(reading.without_comments, with_types)
+        self._code = joined(reading.without_comments, with_types)
         self._lines = list(dict.fromkeys(_whole_values(printed.split("\n")[-_MOST_LINES:])))
-        self._words = "\n".join(_joined(line, with_types) for line in printed.split("\n")[-_MOST_LINES:])
+        self._words = "\n".join(joined(line, with_types) for line in printed.split("\n")[-_MOST_LINES:])
 
     @property
     def results(self) -> list[str]:
         return [line for line in self._lines if not self.is_input(line)]
 
     def is_input(self, value: str) -> bool:
-        return not tokens(value, self._with_types) or _joined(value, self._with_types) in self._code
+        return not tokens(value, self._with_types) or joined(value, self._with_types) in self._code
 
     def _is_result(self, value: str) -> bool:
         """Tell whether a value is all that was printed at some point, but for a label or a type around it."""
@@ -74,18 +71,18 @@ class _Run:
             return []
         if passage.role != "actual" and len(re.findall(r"[^\W\d]{2,}", lines[0])) < 2:
             return []
-        return lines if _joined(lines[0], self._with_types) in _joined(passage.text, self._with_types) else []
+        return lines if joined(lines[0], self._with_types) in joined(passage.text, self._with_types) else []
 
     def results_in(self, passage: Passage) -> list[str]:
         """Return what the passage sets apart and the run printed, and the printed lines that it has anywhere."""
-        words = _joined(passage.text, self._with_types)
+        words = joined(passage.text, self._with_types)
         lines = [
-            line for line in self._lines if is_distinct(line) and _joined(line, self._with_types) in words
+            line for line in self._lines if is_distinct(line) and joined(line, self._with_types) in words
         ]
         found = [span for span in passage.spans if self._is_result(span)] + lines
         if not found:  # such as one cell of a table
             numbers = long_fractions(passage.text)
-            found = [number for number in numbers if _joined(number, self._with_types) in self._words]
+            found = [number for number in numbers if joined(number, self._with_types) in self._words]
         return [value for value in found if not self.is_input(value)]
 
 
@@ -94,12 +91,12 @@ def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[R
     with_types = is_about_types(report)
     run = _Run(reading, printed, with_types)
     wished = [*report.expected, *(value for wish in report.wishes for value in run.results_in(wish))]
-    right = {_joined(value, with_types) for value in wished}
+    right = {joined(value, with_types) for value in wished}
     said = [passage for passage in report.passages if passage.role in roles]
     seen = [value for passage in said for value in run.results_in(passage)]
     if "unsaid" in roles:
         seen += [value for passage in said for value in run.whole_in(passage)]
-    seen = [value for value in seen if _joined(value, with_types) not in right]
+    seen = [value for value in seen if joined(value, with_types) not in right]
     wrong = {value: n for value in seen if (n := count(value, printed, with_types))}
     # Of "it gives A, but for floats B", a release that is free of the bug prints A.
     complaints = (span for passage in said if passage.role == "actual" for span in passage.spans)
