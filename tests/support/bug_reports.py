@@ -16,3 +16,15 @@ def fenced(code):
 
 ERROR = "With pkg 1.0:\n```\nKeyError: 'no such unit'\n```\n"
 WRONG, RIGHT = returns("'1 hour and 60 minutes'"), returns("'2 hours'")
+
+
+def prints(*lines):
+    return returns(repr("\n".join(lines)))
+
+
+def pasted(*lines):
+    return "```\n" + "\n".join(lines) + "\n```\n"
+
+
+def found(result):
+    return result["verdict"], result["first_bad"], result["fixed_in"]

@@ -61,6 +61,12 @@ def is_well_known(module: str) -> bool:
     return module in _DISTRIBUTIONS or module in common.WELL_KNOWN
 
 
+def is_another(name: str, own: set[str]) -> bool:
+    """Tell whether a name in code stands for a widely used module that has none of these names."""
+    module = common.ALIASES.get(name, name)
+    return is_well_known(module) and module.lower() not in own
+
+
 def module_of(package: str) -> str:
     """Return the name under which a package is imported."""
     modules = [module for module, known in _DISTRIBUTIONS.items() if known == cpu_variant(package)]
@@ -73,6 +79,12 @@ def symbol_imports(package: str, names: list[str]) -> dict[str, str]:
     return {
         name: f"from {home} import {name}" for name in names if home and len(name) == 1 and name.islower()
     }
+
+
+def pretty_printer(package: str, output: str) -> str | None:
+    """Return the package's function that an output seems to have been printed with, in place of `repr`."""
+    known = common.PRETTY_PRINTERS.get(module_of(package))
+    return known[0] if known and known[1].search(output) else None
 
 
 def cpu_variant(package: str) -> str:

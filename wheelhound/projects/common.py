@@ -31,17 +31,19 @@ DISTRIBUTIONS = {
     "attr": "attrs",
 }
 SYMBOLS = {"sympy": "sympy.abc"}  # where a package keeps names of one letter
-_ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
+# What a package's own shell shows values with, and the signs that give it away.
+PRETTY_PRINTERS = {"sympy": ("sympy.pretty", re.compile("[⋅─│⎛⎡⎧√╲π∞∈∊∧ⅈℯ]"))}
+ALIASES = {"np": "numpy", "pd": "pandas", "nx": "networkx", "xr": "xarray", "pl": "polars", "pa": "pyarrow"}
 WELL_KNOWN = (
-    *_ALIASES.values(),
+    *ALIASES.values(),
     *("scipy", "sympy", "mpmath", "matplotlib", "seaborn", "numba", "dask"),
     *("jax", "tensorflow", "keras", "onnx"),
     *("torchvision", "transformers", "requests", "httpx"),
     *("django", "flask", "fastapi", "sqlalchemy", "pytest"),
 )
 CUSTOMARY_IMPORTS = {
-    **{alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()},
-    **{module: f"import {module}" for module in (*_ALIASES.values(), "scipy", "sympy", "click", "pytest")},
+    **{alias: f"import {module} as {alias}" for alias, module in ALIASES.items()},
+    **{module: f"import {module}" for module in (*ALIASES.values(), "scipy", "sympy", "click", "pytest")},
     **{name: f"from typing import {name}" for name in ("Any", "Optional", "Tuple", "List", "Dict", "Union")},
     "plt": "import matplotlib.pyplot as plt",
     "sns": "import seaborn as sns",

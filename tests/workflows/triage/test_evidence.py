@@ -1,23 +1,11 @@
 """`triage` on reports whose evidence is partial: the runs of other releases must bear it out."""
 
 import pytest
-from bug_reports import BAD, CRASHES, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced
+from bug_reports import BAD, CRASHES, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced, found, pasted, prints
 from world import returns
 
 SLIPS = "def value():\n    return [][0]\n"
 REFUSES = "def value():\n    raise ValueError('the text must not be empty')\n"
-
-
-def prints(*lines):
-    return returns(repr("\n".join(lines)))
-
-
-def pasted(*lines):
-    return "```\n" + "\n".join(lines) + "\n```\n"
-
-
-def found(result):
-    return result["verdict"], result["first_bad"], result["fixed_in"]
 
 
 @pytest.mark.parametrize(

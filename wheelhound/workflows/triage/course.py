@@ -80,7 +80,9 @@ class Course:
         is_unbounded = not (earlier or mended or found.needs_witness)
         if is_unbounded and (pair := self._on_older_pythons() or self._relapse(last_bad)):
             earlier, bad = pair
-            result.notes = [note for note in result.notes if note != notes.OLDER_UNTESTABLE]
+            result.notes = [
+                note for note in result.notes if note.code not in ("older_untestable", "older_other")
+            ]
         fine = [each.outcome.text for each in result.versions if each.shows == "fine"]
         doubts = Doubts(self._trials, found, self._report)
         if doubts.rule_it_out(earlier, mended, fine):
@@ -155,10 +157,9 @@ class Course:
         return [notes.THIRD_VALUE] if is_third else []
 
     def _about_the_fix(self, bad: Release, fixed_in: Version) -> list[notes.Note]:
-        """Return a warning if the release before the fix prints a third value, which may be the right one."""
+        """Return a warning if the release before the fix was not seen to have the bug."""
         before = [each for each in self._trials.newer(bad) if each.version < fixed_in][-1:]
-        passing = (each for each in before if self._trials.run(each, self._found.reading).status == "pass")
-        return [notes.fix_may_be_earlier(each.build.ref) for each in passing if self._shows(each) == "other"]
+        return [notes.fix_may_be_earlier(each.build.ref) for each in before if self._shows(each) != "bug"]
 
     def _refusing(self) -> Release | None:
         """Return an older release that, in place of the wrong value, raises an error that the report may mean."""
@@ -187,12 +188,14 @@ class Course:
             # The Python is too old for the newest releases, so go on from the nearest one that the next Python has.
             bridge = next((r for r in others if r.version == last.version), None)
             if not bridge or self._shows(bridge) == "other":
-                bridge = beyond[0]
+                # The first few may not load on it.
+                bridge = next((r for r in strides(beyond[::-1]) if self._shows(r) != "other"), beyond[0])
+                bridge = bridge if self._shows(bridge) == "bug" else beyond[0]
                 if self._listed(bridge, "newer") == "fine" == self._listed(beyond[-1], "newest"):
                     return bridge, last, False
             is_cut_short = self._shows(bridge) != "bug"
             if not is_cut_short:
-                bad, newer = bridge, [r for r in beyond if r is not bridge]
+                bad, newer = bridge, [r for r in beyond if r.version > bridge.version]
         is_newest = newer and not is_cut_short and newer[-1].version >= self._trials.releases()[-1].version
         if not newer or self._listed(newer[-1], "newest" if is_newest else "newer") == "bug":
             return None, bad, not is_cut_short
@@ -255,9 +258,18 @@ class Course:
         if last_run and self._listed(last_run, "older") == "fine":
             return last_run
         if older and last_run is not older[0]:
-            self._listed(older[0], "older")
-            self._result.notes.append(notes.OLDER_UNTESTABLE)
+            self._result.notes.append(self._about_the_unknown(older, last_run))
         return None
+
+    def _about_the_unknown(self, older: list[Release], last_bad: Release | None) -> notes.Note:
+        """List a release from before the oldest with the bug, and return why those say nothing."""
+        before = (each for each in strides(older) if not last_bad or each.version < last_bad.version)
+        for release in before:
+            if self._trials.run(release, self._found.reading).status == "pass":
+                self._listed(release, "older")
+                return notes.older_other(release.build.ref)
+        self._listed(older[0], "older")
+        return notes.OLDER_UNTESTABLE
 
     def _back_to_the_edge(self, older: list[Release]) -> Iterator[Release]:
         """Yield ever older releases, and then those that were stepped over just before the oldest with the bug."""

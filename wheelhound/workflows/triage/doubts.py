@@ -75,19 +75,25 @@ class Doubts:
         return "\n" in "\n".join(symptom.wrong).strip() and not is_a_small_change(wrong, then)
 
     def _shows_without_the_package(self) -> bool:
-        """Tell whether the wrong values are printed by other code, which is there for comparison."""
+        """Tell whether the symptom comes from other code, which is there for comparison."""
         symptom, module = self._found.symptom, projects.module_of(self._bad.environment.package or "")
-        if not (isinstance(symptom, Prints) and symptom.wrong):
+        if not (isinstance(symptom, Fails) or (isinstance(symptom, Prints) and symptom.wrong)):
             return False
         rest = rewrites.without_module(self._found.reading, module)
-        return bool(rest and symptom.shows(self._trials.run(self._bad, rest)) == "bug")
+        if not rest:
+            return False
+        outcome = self._trials.run(self._bad, rest)
+        if isinstance(symptom, Fails):  # on another line now
+            return bool(outcome.failure and outcome.failure.message == symptom.failure.message)
+        return symptom.shows(outcome) == "bug"
 
     def _is_about_wording(self, earlier: Release) -> bool:
         """Tell whether they may welcome an error, and mind only its words. A release without it has no better ones."""
         if not isinstance(self._found.symptom, Fails) or self._report.good:
             return False
         has_no_error = self._trials.run(earlier, self._found.reading).status == "pass"
-        return has_no_error and quotes.finds_it_obscure(self._report.log)
+        minds_the_words = self._found.symptom.unsaid is not None or quotes.finds_it_obscure(self._report.log)
+        return has_no_error and minds_the_words
 
     def _is_the_remedy(self, earlier: Release | None) -> bool:
         """Tell whether an error took the place of a value that the reporter saw. They may have quoted it as a wish."""
@@ -103,12 +109,14 @@ class Doubts:
         return any(count(value, then) > count(value, now) for then in before for value in seen)
 
     def _is_inverted(self, fine: list[str]) -> bool:
-        """Tell whether the pasted output is that of a release which counts as fine, and not of the one with the bug."""
+        """Tell whether a release that counts as fine comes closer to the pasted output than the one with the bug."""
+        shown = self._found.reading.shown
 
-        def is_pasted(printed: str) -> bool:
-            return prints_in_order(self._found.reading.shown, printed, with_types=True)
+        def likeness(printed: str) -> tuple[bool, bool]:
+            is_all = bool(shown) and tokens(printed) == tokens("\n".join(shown))
+            return prints_in_order(shown, printed, with_types=True), is_all
 
-        return not is_pasted(self._printed(self._bad)) and any(map(is_pasted, fine))
+        return any(likeness(printed) > likeness(self._printed(self._bad)) for printed in fine)
 
     def _is_called_good(self) -> bool:
         """Tell whether the reporter praises the release, so that its output may have been given as the right one."""

@@ -72,6 +72,10 @@ def _is_quoted(failure: Failure, report: Report) -> bool:
     is_pasted = any(line.strip(" `>") == detail for line in report.complaint.split("\n"))
     if is_pasted and len(detail.split()) >= TELLING_WORDS and failure.name not in (*LACKS, "KeyError"):
         return True
+    # What follows the first sentence may be a list in any order.
+    first = detail.partition(". ")[0]
+    if len(first.split()) > TELLING_WORDS and f"{failure.name}: {first}. " in report.complaint:
+        return True
     own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
     theirs = _words(report.error[1]) if report.error else []
     if len(theirs) >= TELLING_WORDS and own[: len(theirs)] == theirs:
@@ -238,6 +242,17 @@ def right_errors(failure: Failure, report: Report) -> list[str]:
     """Return the errors that would mend a failure. Any refusal may mend a slip."""
     is_enough = is_a_slip(failure) and (quotes.finds_it_obscure(report.log) or _crashes_on_bad_input(report))
     return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
+
+
+def unsaid(failure: Failure, report: Report, reading: Reproducer) -> list[str] | None:
+    """Return the script's strings and attributes that an error does not name, if the report is about its wording."""
+    if failure.kind != "exception" or not quotes.is_about_wording(report.title):
+        return None
+    nodes = list(ast.walk(ast.parse(reading.code)))
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    own = [node.attr for node in nodes if isinstance(node, ast.Attribute) and node not in called]
+    own += [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    return sorted({word for word in own if len(word) > 2} - set(tokens(failure.message)))
 
 
 def wraps_their_error(outcome: Outcome, report: Report) -> bool:

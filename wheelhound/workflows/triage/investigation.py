@@ -18,7 +18,7 @@ from wheelhound.runners import machine
 from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.course import Course, about_version, row, without_guesses
 from wheelhound.workflows.triage.printouts import count, is_comparable, joined, spelling
-from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading import Report, libraries, quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer, printing
 from wheelhound.workflows.triage.reproduction import Search
 from wheelhound.workflows.triage.starts import Start
@@ -31,6 +31,10 @@ _ANOTHER_BUILD = r"(?:[+-]\d+[.-]g[0-9a-f]{6}|[ (-]{1,2}(?i:rc|alpha|beta|dev(?:
 _GPU_ERROR = re.compile(r"(?i)cuda ?error|\bCU[A-Z]+_STATUS_(BAD_PARAM|NOT_SUPPORTED|INVALID_VALUE)")
 _CPU_TOO = re.compile(
     r"(?i)\bcpu\b((?!gpu|fine|works)[^.\n]){0,60}\b(too|as well|wrong|garbage)\b|cpu ?上?也"
+)
+_GESTURE = re.compile(
+    r"(?i)\b(mouse|hover\w*|click(ing|ed|s)? (on|the|an?)|press(ing)?|zoom(ing)?|drag(ging)?|scroll(ing)?"
+    r"|(resiz|clos)(e|ing) the (window|figure)|ctrl[-+ ]\w)\b|点击|鼠标"
 )
 _STARTS_PROCESSES = re.compile(r"\b(Process|Popen|fork)\(|\b(subprocess|os)\.(run|call|system)\(")
 _READS_ARGUMENTS = re.compile(r"sys\.argv|parse_args\(\)|@[\w.]+\.(command|group)\b")
@@ -63,6 +67,13 @@ def _lacks_a_dependency(report: Report, reading: Reproducer, outcome: Outcome) -
     return bool(absent[1] not in reading.imports or projects.is_well_known(absent[1]) or has_a_version)
 
 
+def _lacks_an_extra(outcome: Outcome) -> bool:
+    """Tell whether the package could not import or download what it needs for this code."""
+    return bool(
+        outcome.failure and outcome.failure.name in ("ImportError", "ModuleNotFoundError", "URLError")
+    )
+
+
 def _was_repaired(outcome: Outcome, runs: list[tuple[Reproducer, Outcome]]) -> bool:
     """Tell whether a run failed only for want of a submodule's import, which another reading has."""
     inner = re.search(r"module '([\w.]+)' has no attribute '(\w+)'", outcome.summary)
@@ -70,7 +81,11 @@ def _was_repaired(outcome: Outcome, runs: list[tuple[Reproducer, Outcome]]) -> b
 
 
 def _has_steps_left(report: Report, reading: Reproducer) -> bool:
-    """Tell whether a sentence has a call that the script lacks. The script may then be only the setting."""
+    """Tell whether a sentence has a step that the script lacks. The script may then be only the setting."""
+    if any(_GESTURE.search(passage.text) for passage in report.passages):
+        return True
+    if any(name not in reading.code for name in re.findall(r"\b([a-z_]\w+)=[^=]", report.title)):
+        return True  # an argument that the title blames
     if "Traceback" in report.log:
         return False
     spans = (span for passage in report.passages for span in passage.spans if span not in report.expected)
@@ -182,7 +197,7 @@ class Investigation:
         elif _died_on_a_gpu(report, bool(theirs)) and "GPU" in lacking and ran[0][1].status == "pass":
             result.verdict, result.missing = "device_specific", []
             result.notes.append(notes.NO_GPU_HERE)
-        elif ran[0][1].status in ("fault", "untestable"):
+        elif ran[0][1].status in ("fault", "untestable") or all(_lacks_an_extra(o) for _, o in ran):
             result.notes.append(notes.cannot_run(reason=ran[0][1].summary))
         elif lacking:
             result.notes.append(notes.may_take(" / ".join(lacking)))
@@ -227,6 +242,8 @@ class Investigation:
             return False  # they have a later commit, or a pre-release
         if re.match(r"2\.|3\.[0-6]\b", report.environment.get("python", "")):
             return False  # nothing here runs on a Python as old as theirs
+        if libraries.names_a_release_of_another(report.title, report.package):
+            return False  # a release gets the dependencies of its own day
         tried = {start.release.version for start, _ in self._search.tried}
         if any(v not in tried for hint in report.complained_of for v in self._trials.meant_by(hint)[:1]):
             return False  # the symptom may be that of another release which they name

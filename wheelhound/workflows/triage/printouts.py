@@ -33,6 +33,7 @@ _WRAPPED = re.compile(r"(?:([A-Z]\w+)\(|[\[{])(.+)[)\]}]")
 _OBJECT = re.compile(r"<?((?:\w+\.)*[A-Z]\w+)[( ](.*\w[=:].*)[)>]")
 _ESCAPED = re.compile(r"(?<=[a-z])_(?==)")  # a field `from` may become `from_`
 _ELISION = re.compile(r"(?m)^ *(?:\.{3}|\[\.{3}\]) *$")  # a line that stands for those left out
+_NUMBERED_NAME = re.compile(r"(?!T\d\d)[A-Za-z_]+\d+")  # such as x1
 _NOISE = re.compile(
     r"(?m)^(.*Warning: .*(\n  .*)?|[IWE]\d{4} \d\d:.*|.*(?i:version)(_info\b|_*[ :=]+v?\d).*)$"
 )
@@ -194,6 +195,14 @@ def is_a_correction(right: str, wrong: str) -> bool:
     return difflib.SequenceMatcher(None, _form(right), _form(wrong)).ratio() >= _MOSTLY
 
 
+def in_another_type(value: str) -> str | None:
+    """Return a whole number as a float, and an array as a list."""
+    if re.fullmatch(r"-?\d+", value):
+        return f"{value}.0"
+    array = re.fullmatch(r"array\((\[.*\])\)", value)
+    return array[1] if array else None
+
+
 def near_miss(expected: str, printed: str) -> str | None:
     """Return the one stretch of an output that is an expected value but for a few of its numbers."""
     wanted, own = (tokens(text, with_types=False) for text in (expected, printed))
@@ -219,8 +228,9 @@ def near_miss(expected: str, printed: str) -> str | None:
 
 def _numbers(text: str) -> list[str]:
     """Return the numbers and verdicts of an output. A number may touch a letter: a time follows a T or a space."""
-    found = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?|\b(?:true|false|ok|pass|fail)(?:ed)?\b"
-    return re.findall(found, " ".join(tokens(text, with_types=False)).lower())
+    found = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?|\b(?:true|false|ok|pass|fail|nan|inf)(?:ed)?\b"
+    words = (word for word in tokens(text, with_types=False) if not _NUMBERED_NAME.fullmatch(word))
+    return re.findall(found, " ".join(words).lower())
 
 
 def _is_rewrapped(value: str, printed: str) -> bool:
@@ -256,11 +266,28 @@ def _is_repunctuated(value: str, printed: str) -> bool:
 def _has_its_numbers(value: str, printed: str, times: int) -> bool:
     """Tell whether an output has a value's numbers in a row. Among many lines, a few digits do so by chance."""
     own = _numbers(value)
-    if 2 * len(own) < sum(word.isalpha() for word in tokens(value, with_types=False)):
-        return False  # in a query or a sentence, the words are the value
+    is_a_formula = re.search(r"\d\*[a-z]|[a-z]\*\*\d", value)
+    if is_a_formula or 2 * len(own) < sum(word.isalpha() for word in tokens(value, with_types=False)):
+        return False  # there, as in a query or a sentence, the words are the value
     is_long = len("".join(own)) > _CHANCE_DIGITS
     stretches = [printed] if is_long or _numbers(printed) == own else printed.split("\n")
     return len(own) > 2 and sum(count(" ".join(own), " ".join(_numbers(s))) for s in stretches) >= times
+
+
+def _is_elided_otherwise(value: str, printed: str) -> bool:
+    """Tell whether an output has a value with more or fewer of its items around each `...`, as another width gives."""
+
+    def is_alike(one: str, other: str) -> bool:
+        sides = [[tokens(side, with_types=False) for side in line.split(" ... ")] for line in (one, other)]
+        match sides:
+            case [[head, tail], [other_head, other_tail]] if head and other_head:
+                pairs = *zip(head, other_head, strict=False), *zip(tail[::-1], other_tail[::-1], strict=False)
+                return all(a == b for a, b in pairs)
+        return sides[0] == sides[1]
+
+    wanted, own = value.strip().split("\n"), printed.split("\n")
+    starts = range(len(own) - len(wanted) + 1) if " ... " in value else ()
+    return any(all(map(is_alike, wanted, own[at:])) for at in starts)
 
 
 def is_restyled(value: str, printed: str, times: int) -> bool:
@@ -269,6 +296,7 @@ def is_restyled(value: str, printed: str, times: int) -> bool:
         count(_ESCAPED.sub("", value), _ESCAPED.sub("", printed), with_types=False) >= times
         or _is_rewrapped(value, printed)
         or _is_renamed(value, printed)
+        or _is_elided_otherwise(value, printed)
         or _is_repunctuated(value, printed)
         or _has_its_numbers(value, printed, times)
     )

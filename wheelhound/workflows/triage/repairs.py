@@ -30,6 +30,7 @@ _STANDARD_HOMES = (
 )
 _BINDING = re.compile(r"(?m)^(\w+): ((?:from|import) .*)$")
 _THROWS = re.compile(r"(?i)\b(throws|raises|crash(es|ing)?|uncaught)\b|崩溃")
+_RENDERS = re.compile(r"_repr_(html|latex|png)_|IPython.core.formatters")
 _MOST_UNCOMMENTED = 3
 
 
@@ -98,16 +99,20 @@ def repairs(
     if not failure:
         yield rewrites.called(reading)
         yield rewrites.drawn(reading)
+        if printer := projects.pretty_printer(report.package or "", "\n".join(reading.shown)):
+            yield rewrites.printing_with(reading, printer)
         if not (reading.is_probe or reading.is_guess):
             yield from islice(filter(None, _uncommented(report, reading)), _MOST_UNCOMMENTED)
         if not reading.is_probe and (not report.error or values.has_values(report)):
             yield rewrites.showing(reading)
         if report.has_a_failure:
             yield rewrites.uncaught(reading)
+            if _RENDERS.search(report.complaint) or " object at 0x" in (outcome.printed or ""):
+                yield rewrites.displayed(reading)
         elif quotes.says(_THROWS, report.complaint) and (bare := rewrites.uncaught(reading)):
             yield replace(bare, is_probe=True)
         if (
-            not report.error
+            (not report.error or "warning" in report.title.lower())
             and "filterwarnings" not in reading.code
             and not _warns_in_passing(report, reading)
         ):
@@ -122,6 +127,8 @@ def repairs(
         for name in re.findall(r"name '(\w+)'", failure.message)[:1]:
             yield rewrites.printing_for(reading, name)
             yield from _with_names(trials, release, reading, name)
+            for meant in re.findall(r"Did you mean: '(\w{5,})'", failure.message):
+                yield rewrites.respelt(reading, name, meant)
             if report.data and not reading.data and reading.undefined == [name]:
                 yield rewrites.with_data(reading, name, report.data)
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):

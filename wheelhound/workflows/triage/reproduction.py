@@ -102,7 +102,7 @@ class Search:
             r for code, r in self._readings.items() if code not in runs and code not in self._useless
         ]:
             reading = waiting[0]
-            outcome = self._trials.run(start.release, reading)
+            outcome = self._trials.run_as_it_is(start.release, reading)
             runs[reading.code] = reading, outcome
             if found := self._by_failure(start, reading, outcome):
                 yield found
@@ -183,7 +183,11 @@ class Search:
         shorter = (
             rewrites.up_to(reading, line) if line and is_the_last and not reading.is_supplied else reading
         )
-        symptom = Fails(failure=failure, right_errors=failures.right_errors(failure, report))
+        symptom = Fails(
+            failure=failure,
+            right_errors=failures.right_errors(failure, report),
+            unsaid=failures.unsaid(failure, report, reading),
+        )
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.
         may_be_right = reading.is_guess and is_only_named and failure.kind == "exception"

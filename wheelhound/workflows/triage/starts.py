@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice, pairwise, takewhile
+from itertools import groupby, islice, pairwise, takewhile
 
 from packaging.version import Version
 
@@ -15,7 +15,7 @@ from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import Symptom, gets_to_the_package
 from wheelhound.workflows.triage.trials import Release, Trials
 
-_MOST_STEPS_BACK, _MOST_IN_GAPS = 7, 32
+_MOST_STEPS_BACK, _MOST_IN_GAPS, _MOST_NEARBY = 7, 32, 3
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Starts:
         newest, *older = strides(trials.releases())
         yield Start(newest, "newest")
         if not self.has_run("reported"):
+            yield from (Start(release, "older") for release in self._near_their_time())
             yield from (Start(release, "older") for release in older[:_MOST_STEPS_BACK])
             has_a_failure = report.has_a_failure or failures.is_said_to_raise(report)
             has_a_symptom = has_a_failure or any(reading.shown for reading in report.readings)
@@ -95,6 +96,20 @@ class Starts:
                     for releases in (trials.releases(), trials.on_oldest_python()):
                         gaps = islice(self._in_the_gaps(releases), _MOST_IN_GAPS)
                         yield from takewhile(lambda _: trials.has_time_to_spare(), gaps)
+
+    def _near_their_time(self) -> Iterator[Release]:
+        """Yield releases just before the one that stands for theirs, or just after the one that they call good.
+
+        The first may have a backport of the fix already.
+        """
+        starts = {start.role: start.release for start, _ in reversed(self.tried)}
+        if stand_in := starts.get("nearest") or starts.get("dated"):
+            yield from strides(self._trials.older(stand_in))[:_MOST_NEARBY]
+        elif (good := starts.get("hinted")) and good.version in self._trials.meant_by(
+            self._report.good or ""
+        ):
+            series = groupby(self._trials.newer(good), lambda release: release.version.release[:2])
+            yield from islice((first for _, (first, *_) in series), _MOST_NEARBY)
 
     def _on_pythons(self, version: Version) -> Iterator[Release]:
         """Yield a release on each Python worth trying. An old one may fail only because the Python is too new."""

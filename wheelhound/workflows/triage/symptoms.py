@@ -3,6 +3,7 @@
 import builtins
 import difflib
 import re
+from collections import Counter
 from functools import partial
 from typing import Literal
 
@@ -13,6 +14,7 @@ from wheelhound.workflows.triage.printouts import (
     count_in_any_order,
     has_layout,
     has_quotes,
+    in_another_type,
     is_comparable,
     is_restyled,
     places,
@@ -99,12 +101,21 @@ class Fails(Record):
 
     failure: Failure
     right_errors: list[str]  # the reporter would rather see one of these
+    unsaid: list[str] | None = (
+        None  # if they mind its wording: the script's own words, which it might have named
+    )
 
     def shows(self, outcome: Outcome) -> Shows:
         own, failure = self.failure, outcome.failure
         if not failure:
             still_says_it = own.kind == "exit" and count(own.message.partition(": ")[2], outcome.text)
             return "fine" if outcome.status == "pass" and not still_says_it else "other"
+        if (
+            self.unsaid is not None
+            and failure.name == own.name
+            and tokens(failure.message) != tokens(own.message)
+        ):
+            return "fine" if set(self.unsaid) & set(tokens(failure.message)) else "other"
         if same(failure, own) and (
             own.kind not in ("exception", "exit") or reads_alike(failure.message, own.message)
         ):
@@ -193,32 +204,59 @@ class Prints(Record):
                 "fine" if outcome.failure and _is_wished_for(outcome.failure, self.right_errors) else "other"
             )
         printed = outcome.printed or ""
-        shows = self._by_values(printed)
+        if not self.wrong:
+            shows = self._by_expected_values(printed)
+        elif self._is_kept(printed):
+            shows = self._with_wrong_values(printed)
+        else:
+            shows = self._without_wrong_values(printed)
         if shows == "fine" and self.mended and self._is_half_mended(printed, self.mended):
             return "other"
         return shows
 
-    def _by_values(self, printed: str) -> Shows:
-        def is_kept(digits: int | None) -> bool:
-            return all(self.times(value, printed, digits) >= n for value, n in self.wrong.items())
+    def _is_kept(self, printed: str, digits: int | None = None) -> bool:
+        return all(self.times(value, printed, digits) >= n for value, n in self.wrong.items())
 
-        gained = self.gained(printed)
-        if self.wrong and is_kept(None):
-            # If the expected value has come as well, the one that stayed was there for contrast, or is a part of it.
-            pairs = ((a, b) for a in gained for b in self.wrong if len(tokens(a)) > 1)
-            if any(is_comparable(a, b) or count(b, a) for a, b in pairs):
-                return "fine"
-            return "other" if any(len(tokens(value)) > 1 for value in gained) else "bug"
-        if gained:
+    def _by_expected_values(self, printed: str) -> Shows:
+        """Judge an output when the reporter gave no wrong value."""
+        own, gained = tokens(printed, self.with_types, digits=5), self.gained(printed)
+        if not gained:
+            return "bug" if self.output in (None, own) else "other"
+        # One word does not say which line it is meant for, so none may end with what it has replaced.
+        replaced = Counter(self.output) - Counter(own)
+        is_a_word = all(len(tokens(value)) == 1 for value in gained)
+        return (
+            "other" if is_a_word and any(count(w, printed) for w in replaced if w[-1].isalnum()) else "fine"
+        )
+
+    def _with_wrong_values(self, printed: str) -> Shows:
+        """Judge an output that has them all. If an expected one has come too, they were a contrast or its part."""
+        gained = [value for value in self.gained(printed) if len(tokens(value)) > 1]
+        if any(is_comparable(a, b) or count(b, a) for a in gained for b in self.wrong):
             return "fine"
-        if not self.wrong:
-            return "bug" if self.output in (None, tokens(printed, self.with_types, digits=5)) else "other"
+        return "other" if gained else "bug"
+
+    def _without_wrong_values(self, printed: str) -> Shows:
+        """Judge an output that lacks one of them."""
+        if self.gained(printed) or self._has_it_in_another_type(printed):
+            return "fine"
         # If all that the reporter asks for is an error, another value is none.
         if self._misses_the_point(printed) or (self.right_errors and not self.right):
             return "other"
         # The same numbers in another dress are no fix, unless the report is about that.
         is_same = not (self.with_types or self.with_layout or self.with_quotes) and self._is_restyled(printed)
-        return "other" if self.is_strict or is_kept(5) or is_same or not printed.strip() else "fine"
+        return (
+            "other"
+            if self.is_strict or self._is_kept(printed, 5) or is_same or not printed.strip()
+            else "fine"
+        )
+
+    def _has_it_in_another_type(self, printed: str) -> bool:
+        """Tell whether the one result is an expected value in another type, and the wrong value was not."""
+        if self.with_types or "\n" in printed.strip():
+            return False
+        forms = filter(None, map(in_another_type, self.right))
+        return any(count(form, printed) and not count(form, "\n".join(self.wrong)) for form in forms)
 
     def _is_restyled(self, printed: str) -> bool:
         """Tell whether the values that are gone are there in another dress. A line that stayed is not that."""

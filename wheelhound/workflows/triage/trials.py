@@ -161,6 +161,7 @@ class Trials:
         with suppress(InvalidVersion):
             version, releases = Version(hint), self.releases()
             if version.major <= releases[-1].version.major + 1:
+                releases = [r for r in self.on_oldest_python() if r.version < releases[0].version] + releases
                 return [r for r in releases if r.version < version][-1:] + [
                     r for r in releases if r.version > version
                 ][:1]
@@ -286,8 +287,18 @@ class Trials:
         )
         return self._workspace.runner("triage", environment, suite, self._sandbox)
 
+    def _supplied(self, release: Release, reading: Reproducer) -> Release:
+        """Return a release with all the allowed dependencies that it turns out to need for a reading."""
+        while supplied := self.with_what_it_lacks(release, self.run_as_it_is(release, reading)):
+            release = supplied
+        return release
+
     def run(self, release: Release, reading: Reproducer, again: bool = False) -> Outcome:
         """Return what a reading does on a release. It is run only once, unless it is asked for `again`."""
+        return self.run_as_it_is(self._supplied(release, reading), reading, again)
+
+    def run_as_it_is(self, release: Release, reading: Reproducer, again: bool = False) -> Outcome:
+        """Like `run`, but add no dependency that the release lacks."""
         key = _key(release, reading)
         if again or key not in self._outcomes:
             self._workspace.check_time()
@@ -302,6 +313,7 @@ class Trials:
     def run_until_it_fails(self, release: Release, reading: Reproducer) -> Outcome:
         """Return the first failure of a few runs, or the last pass: a crash may not show every time."""
         tries = _TRIES_IF_INTERMITTENT if self.is_intermittent and self.has_time_to_spare(0.5) else _TRIES
+        release = self._supplied(release, reading)
         while self.run(release, reading).status == "pass" and self._runs[_key(release, reading)] < tries:
             self.run(release, reading, again=True)
         return self.run(release, reading)
@@ -319,9 +331,28 @@ class Trials:
 
     def bisect(self, good: Release, bad: Release, reading: Reproducer, symptom: Symptom) -> Result:
         """Search the releases between two that share a Python."""
+        environment = self._enough_for([good, bad], reading, bad.environment)
+        found = self._bisect(good, bad, reading, symptom, environment)
+        # A release at the edge may have been passed over only for want of a dependency.
+        edges = [[Version(end) for end in finding.releases] for finding in found.findings]
+        skipped = [r for r in self.releases(environment) for low, high in edges if low < r.version < high]
+        wider = self._enough_for(skipped[:1] + skipped[-1:], reading, environment)
+        return found if wider == environment else self._bisect(good, bad, reading, symptom, wider)
+
+    def _enough_for(
+        self, releases: list[Release], reading: Reproducer, environment: Environment
+    ) -> Environment:
+        """Return an environment with what each of these releases needs besides."""
+        for release in releases:
+            environment = self._supplied(Release(release.build, environment), reading).environment
+        return environment
+
+    def _bisect(
+        self, good: Release, bad: Release, reading: Reproducer, symptom: Symptom, environment: Environment
+    ) -> Result:
         runner, catalogue = (
-            self._runner(bad.environment, reading, symptom),
-            self._workspace.catalogue(bad.environment),
+            self._runner(environment, reading, symptom),
+            self._workspace.catalogue(environment),
         )
         ends = good.build.ref, bad.build.ref
         # Triage runs the newest release itself, and a fix needs no explaining to a reporter.

@@ -32,6 +32,7 @@ _A_COMMA = re.compile(
     r"(?i)\b(no|missing|extra|trailing|stray|(adds|drops|lacks|loses) (an?|the)) commas?\b"
     r"|\bcommas?\W{1,2}((is|are) (missing|lost|gone|dropped|added)|disappear)|[多少]了?(一个)?逗号"
 )
+_ITS_ORDER = re.compile(r"(?i)(?!.*depend\w* on).*(order|sort|顺序)")  # and not that of the input
 QUOTES = re.compile(r"(?i)\bquot(es?|ed|ing)\b|引号")
 _REFERENCE = re.compile(r"(?i)(expected|reference|correct)\w*\W")  # which the script works out itself
 _TELLING_STEPS = 3
@@ -195,7 +196,7 @@ def wrong_values(
     if _A_COMMA.search(report.complaint) and any(has_layout(v, printed) for v in seen):
         # Tokens have no commas, so the right value passes for the wrong one.
         with_layout, seen = True, [value for value in seen if has_layout(value, printed)]
-    if re.search(r"(?i)order|sort|顺序", report.title) and any(value.startswith("{") for value in seen):
+    if _ITS_ORDER.match(report.title) and any(value.startswith("{") for value in seen):
         with_layout = True  # which keeps the order of a set
     twins = ((a, b) for a in seen for b in report.expected if tokens(a) == tokens(b))
     with_quotes = bool(QUOTES.search(report.log)) and any(quoting(a) != quoting(b) for a, b in twins)

@@ -52,9 +52,11 @@ _TITLE = re.compile(
     r"[^#*\s]\S*(?: \S+){3,}(?<![:：.。!])(?<! be)(?<! is) *\n(?=\n|\Z))"
 )
 _QUOTED_PROMPT = re.compile(r"(?m)^> > > (.*)")  # how a session without a fence was once stored
+_SHORT_PROMPT = re.compile(r"(?m)^> +(?=import |from \S+ import |\w+ = |[a-z_][\w.]*\(.*\) *$)(?!array\()")
 _QUOTED_LINES = re.compile(r"(?m)(?:^>(?: .*)?$\n?){2,}")
 _WRAPPED_WISH = re.compile(r"\b(should|must|would|expect|expected|to|not|be) *\n(?=[a-z`])")
 _IN_A_TRACEBACK = re.compile(r'\s*(Traceback \(most recent call last\)|File "[^"]+", line \d+, in \S+$)')
+_WARNS = re.compile(r".*\.py:\d+: \w*Warning: ")  # the line that it came from follows
 _UNCLOSED = re.compile(r"(?m)(^```\w+\n(?:(?!```|### ).*\n)+)(?=### .*\n+```\w)")  # up to a form's next field
 _MOST_BLOCKS = 500
 
@@ -138,6 +140,8 @@ def _unfenced(lines: list[str]) -> list[Block]:
                 and lines[stop].strip()
             ):
                 stop += 1
+        elif _WARNS.match(line) and "".join(lines[stop : stop + 1]).startswith("  "):
+            kind, stop = "output", stop + 1
         elif line.strip() and _OUTPUT_BANNER.fullmatch("\n".join(lines[max(at - 2, 0) : at]).strip()):
             kind = "output"
             while stop < len(lines) and lines[stop].strip():
@@ -210,6 +214,8 @@ def _inside_a_fence(lines: list[str]) -> str:
     text = re.sub(r"(?m)^[>.](?=(>>>|\.\.\.) )", "", text) if text.startswith(">>>> ") else text  # PyPy's
     text = re.sub(r"\A *\.\.\.: ", "In [1]: ", text)  # copied from its second line on
     text = re.sub(r"(?m)(?<=[\].]: )In \[\d+\]: ", "", text)  # one session pasted into another
+    if _SHORT_PROMPT.match(text):
+        text = _SHORT_PROMPT.sub(">>> ", text)
     text = _HERE_DOCUMENT.sub(r"\2", text)
     text = re.sub(r"\A[Pp]ython\n(?!Python \d)", "", text)
     return re.sub(

@@ -7,7 +7,7 @@ from wheelhound.workflows.triage.reading.quotes import APPROVAL, LOOKS_LIKE_A_VA
 
 _SEEN_IN_COMMENT = re.compile(
     r"(?i)\s*(?:-+>|=+>|((?:incorrectly|wrongly)\W+[a-z]+s"
-    r"|prints|returns|gives|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
+    r"|(?:this )?(?:prints|returns|gives|shows)|outputs?|got|actual|result|输出|Out ?\[\d+(?=\]))\b\]?:?)\s*"
 )
 _REMARK = re.compile(
     rf"(?i)[,;]? *(?:<-+|\(|\bbut\b|(?:\bwhich |\bthis )?\bis\b)? *(?:{WISH}|\bwrong|\bincorrect|\bbug\b)"

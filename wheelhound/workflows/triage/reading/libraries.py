@@ -20,6 +20,12 @@ def names_another(text: str, package: str | None) -> bool:
     return any(word == "torch" or projects.is_well_known(word) for word in others)
 
 
+def names_a_release_of_another(text: str, package: str | None) -> bool:
+    return any(
+        names_another(name, package) for name in re.findall(r"([A-Za-z]+)[ =>]+v?\d+(?:\.\d|\b)", text)
+    )
+
+
 def with_references(blocks: list[Block], package: str | None) -> list[Block]:
     """Return them with the outputs marked that stand under another library's name, if one is under the package's."""
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wheelhound.workflows.triage.reading.blocks import HEADING, Block
+from wheelhound.workflows.triage.reading.quotes import NOT_TO
 from wheelhound.workflows.triage.reading.roles import Role
 
 _CUE = re.compile(
     r"(?i)(?P<actual>(?:\bnot|n't) (?:\w+ ){0,2}(?:expect|correct|right|want)\w*|不应该?|\bunexpected\w*|\bincorrect\w*"
+    rf"|\bexpect\w*(?= (?:the |an? )?`_+{NOT_TO})"
     r"|\bwrong\w*|\bactual\w*|\bobserved|\bcurrent(?:ly)?\b|\bnow\b|\bgot\b|\b(?:I|we) (?:\w+ )?(?:get|see)\b"
     r"|\bbut\b|\bhowever|\binstead\b(?! of)|\bwhat happened|\bnot (?=[`'\"])|实际|但|却|错误|不正确|而不是)"
     r"|(?P<expected>\bexpect\w*|\bshould\b|\bwould\b|\bought\b|\bcorrect\w*|\bwant\w*|\bdesired|\binstead of"

@@ -72,6 +72,13 @@ _OBSCURE = re.compile(
     r"|\bmessage (is|reads) (\w+ )?(poor|bad|unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative)"
     r"|\b(better|clearer|more (helpful|informative|meaningful)) (error|exception)|报错(信息|提示)不(友好|清晰|明确)"
 )
+_POOR_WORDING = re.compile(
+    r"(?i)\b(unhelpful|cryptic|confusing|misleading|obscure|unclear|uninformative) "
+    r"(\w+ ){0,2}(\w*error|exception|message)"
+    r"|\b(wrong|incorrect|poor|bad|better|clearer|improve) (the )?(error|exception) (message|text)"
+    r"|\b(error|exception) message\b.{0,60}\b(is|are) (\w+ )?(wrong|incorrect|confusing|misleading|unclear)"
+    r"|报错(信息|提示)(不(友好|清晰|明确|准确)|有误)"
+)
 _WANTS_A_RESULT = re.compile(
     r"(?i)\b(works?|valid|succeeds?|returns? an?|(should|must) (?!raise|throw|fail))|合法|正常"
 )
@@ -116,6 +123,7 @@ WISH = (
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
+NOT_TO = r"(?: (?!and|but|so)[a-z]+)? (?:not to|to not)\b"  # "I expected the `None` not to be there"
 _INLINE_EXPECTED = re.compile(rf"(?i:{WISH}){_INLINE}")
 _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
@@ -210,6 +218,11 @@ def finds_it_obscure(text: str) -> bool:
     return bool(_OBSCURE.search(text) and not _WANTS_A_RESULT.search(text))
 
 
+def is_about_wording(title: str) -> bool:
+    """Tell whether the complaint is what an error says, and not that it comes."""
+    return bool(_POOR_WORDING.search(title))
+
+
 def raised(text: str) -> list[str]:
     """Return the types of the exceptions that an output has."""
     return [found[1] for pattern in (_EXCEPTION, _ENDS_A_TRACEBACK) for found in pattern.finditer(text)]
@@ -271,7 +284,7 @@ def in_sentences(prose: str) -> tuple[list[str], list[str]]:
     seen = [m for m in _INLINE_ACTUAL.finditer(prose) if not is_denied(prose, m.start())]
     seen += _INLINE_REFUSED.finditer(prose)
     wishes = list(_INLINE_EXPECTED.finditer(prose))
-    refused = [m for m in wishes if _is_negated(prose, m.start())]
+    refused = [m for m in wishes if _is_negated(prose, m.start()) or re.match(NOT_TO, prose[m.end() :])]
     seen = refused + [
         m
         for m in seen

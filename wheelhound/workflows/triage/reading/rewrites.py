@@ -178,6 +178,18 @@ def with_data(reading: Reproducer, name: str, text: str) -> Reproducer | None:
     return found and replace(found, data=text, has_stand_in=True)
 
 
+def respelt(reading: Reproducer, name: str, meant: str) -> Reproducer | None:
+    """Return it with a mistyped name put right."""
+    found = _changed(reading, re.sub(rf"(?<![\w.]){name}\b", meant, reading.code), is_guess=True)
+    return found and replace(found, has_stand_in=True)
+
+
+def printing_with(reading: Reproducer, printer: str) -> Reproducer | None:
+    """Return it showing a session's values with a function, given by its full name, in place of `repr`."""
+    code = re.sub(r"\bprint\(repr\(", f"print({printer}(", reading.code)
+    return _changed(reading, f"import {printer.partition('.')[0]}\n{code}") if code != reading.code else None
+
+
 def with_namesake(reading: Reproducer, module: str, home: str) -> Reproducer | None:
     """Return it with a standard module's name taken from `home`, as for `datetime.now()` or Babel's `numbers`."""
     code = re.sub(rf"(?m)^import {re.escape(module)}$", f"from {home} import {module}", reading.code)
@@ -187,6 +199,18 @@ def with_namesake(reading: Reproducer, module: str, home: str) -> Reproducer | N
 def drawn(reading: Reproducer) -> Reproducer | None:
     """Return it with its figures drawn, which showing them does not do without a screen."""
     return _changed(reading, re.sub(r"\b(plt|pyplot)\.show\(\)", r"\1.gcf().canvas.draw()", reading.code))
+
+
+def displayed(reading: Reproducer) -> Reproducer | None:
+    """Return it with the value of its last line rendered, as a notebook does."""
+    last = ast.parse(reading.code).body[-1]
+    if not isinstance(last, ast.Expr) or "_repr_" in reading.code:
+        return None
+    value = re.sub(r"(?s)^print\(repr(\(.*\))\)$", r"\1", ast.unparse(last))
+    before = reading.code.split("\n")[: last.lineno - 1]
+    render = ['for _form in ("html", "latex", "png"):', '    getattr(_value, f"_repr_{_form}_", str)()']
+    found = _changed(reading, "\n".join([*before, f"_value = {value}", *render]))
+    return found and replace(found, is_probe=True)
 
 
 def on_cpu(reading: Reproducer) -> Reproducer | None:

@@ -25,6 +25,7 @@ _WHOLE_WISH = re.compile(
     r"(?i)\b(expect\w* (\w+ ){1,4}to (be|return|give|print)|expecting|I (would )?expect(ed)?) (`[^`]+`|-?[\d.]+)\.? *$"
 )
 _BRINGS_AN_EXAMPLE = re.compile(r"(?i)(here|below)(['’]s| is) (an?|the) (\w+ ){0,2}(example|repro\w*|MWE)\b")
+_BLAMES_IT = re.compile(r"(?i)\b(below|following)( \w+)? is (wrong|incorrect)\b")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _INSTRUCTION = re.compile(r"(?i)^\W*please (include|provide|paste|add|share) .*\band\b.*")  # left from a form
 _EXPECTED_ERROR = re.compile(
@@ -61,6 +62,8 @@ _GOES_ON = re.compile(r"(?i)\blike (this|so)|for (example|instance)|e\.g\.|i\.e\
 
 def _by_cues(text: str, *phrases: str) -> Role | None:
     """Return a block's role by the last cue of the first phrase that has one."""
+    if _BLAMES_IT.search(_SENTENCE_END.split(phrases[0])[-1]):
+        return "actual"  # whatever wish the sentence goes on with
     # "This should work:" over a traceback is a complaint.
     wish = _EXPECTED_ERROR if _HAS_AN_ERROR.search(text) else _EXPECTED
     roles: dict[Role, re.Pattern[str]] = {"expected": wish, "actual": _ACTUAL}

@@ -108,6 +108,15 @@ def _is_typed(line: str, step: _Step) -> bool:
     return is_silent and bool(_UNPROMPTED.match(line))
 
 
+def _goes_on_with_a_cell(line: str, margin: int) -> bool:
+    """Tell whether a line is a statement that stands right below the one after a notebook's prompt."""
+    return (
+        margin > len(">>> ")
+        and line[:margin].isspace()
+        and bool(re.match(r"\S", line[margin:]) and STATEMENT.match(line))
+    )
+
+
 def _only_asks_for_a_version(statement: str) -> bool:
     return bool(
         re.fullmatch(
@@ -126,9 +135,13 @@ def _unwrapped(statement: str) -> str:
 def _session(text: str) -> tuple[str, Outputs]:
     """The code, which prints each value that the session showed; and what it showed."""
     steps: list[_Step] = []
+    margin = 0
     for line in _DEBUGGER_COMMAND.sub("", _DEBUGGER_PRINT.sub(r"\1", text)).split("\n"):
         if prompt := PYTHON_PROMPT.match(line):
             steps.append(([line[prompt.end() :]], []))
+            margin = prompt.end()
+        elif steps and not steps[-1][1] and _goes_on_with_a_cell(line, margin):
+            steps[-1][0].append(line[margin:])
         elif steps and not steps[-1][1] and (more := _CONTINUATION.match(line)):
             steps[-1][0].append(line[more.end() :])
         elif steps and line.strip() and not _NO_VALUE.match(line):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from packaging.version import InvalidVersion, Version
 
 from wheelhound._core.text import half_width
+from wheelhound.projects import is_another
 from wheelhound.workflows.triage.reading.blocks import Block
 from wheelhound.workflows.triage.reading.mentions import VERSION, names_of, own_versions
 from wheelhound.workflows.triage.reading.moods import mood_at
@@ -29,7 +30,7 @@ _REGRESSED_FROM = re.compile(r"(?i)regress\w* (from|compared (to|with)|vs\.?) [\
 _BEYOND = re.compile(r"(?i)> ?=? ?v?\d|\d\+|\b(after|since|above|than|later|newer|from)\b|[以之][后上]")
 _BYGONE = re.compile(r"(?i)\bback in [vV]?\d")
 _ALSO = re.compile(r"(?i)\b(too|also|still|as well)\b|依然|仍然?|也|同样")
-_RANGE = re.compile(r"(?i)between|upgrad|updat|regress|升级|更新|之间")
+_RANGE = re.compile(r"(?i)between|upgrad|updat|regress|(introduced|broke)( \w+)? from|升级|更新|之间")
 _RANGE_LINK = re.compile(
     r"(?i)\s*`?\s*(and|to|->|→|=>|到|至|和|升级到|升级至|更新到)\s*[\w-]{0,20}?\s*`?[vV]?"
 )
@@ -252,7 +253,8 @@ def _said(blocks: list[Block], package: str | None) -> list[tuple[str, int, str]
         text = _without_values(block.text, code, names) if block.kind == "prose" else block.text
         if block.kind in ("code", "session"):
             # Comments, what `__version__` showed, and a number beside the import.
-            shown = re.findall(r"__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
+            asked = re.findall(r"(\w*)\.?__version__\)?\s*\n(?:Out\[\d+\]: )?'?([\w.]+)", text)
+            shown = [version for owner, version in asked if not is_another(owner, names)]
             shown += re.findall(
                 rf"(?i)\b(?:{'|'.join(map(re.escape, names))})\.__version__\)? +# *'?(\d[\w.]+)", text
             )
