@@ -70,3 +70,17 @@ def test_the_first_release_for_a_newer_python_may_not_run_on_it(triage, project,
 def test_a_module_that_the_package_lacks_is_named_before_the_reporters_system(triage):
     result = triage(f"On macOS.\n{PRINTS}{ERROR}", "def value():\n    import absent\n")
     assert codes(result) == ["cannot_run"]
+
+
+def test_a_module_that_the_reporter_misses_is_not_supplied(triage, project):
+    project.release("80", {"pkg_resources/__init__.py": ""}, name="setuptools")
+    text = f"pkg 1.0\n{PRINTS}" + pasted("ModuleNotFoundError: No module named 'pkg_resources'")
+    assert found(triage(text, f"import pkg_resources\n{GOOD}", GOOD)) == ("fixed", None, "1.1")
+
+
+def test_a_build_newer_than_every_release_does_not_have_their_fix(triage):
+    assert triage(f"With pkg 1.3.dev0:\n{UNVERSIONED}", GOOD, RAISES, GOOD)["verdict"] == "inconclusive"
+
+
+def test_a_development_build_does_not_stand_for_the_last_release_of_its_series(triage):
+    assert triage(f"With pkg 1.1.dev0:\n{UNVERSIONED}", RAISES, GOOD)["fixed_in"] == "1.1"

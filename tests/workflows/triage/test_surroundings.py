@@ -33,10 +33,14 @@ def test_an_error_that_comes_without_the_package_is_no_bug_of_every_release(tria
 @pytest.mark.parametrize(
     ("title", "newest", "expected"),
     [
-        ("Misleading error", "the table needs time and flux, but has time", ("fixed", None, "1.1")),
+        ("Misleading error", "the table needs time and 'flux', but has time", ("fixed", None, "1.1")),
         ("Misleading error", "this table needs time, but it has time", UNDECIDED),
         ("Misleading error", "the table needs time, but has time", ("always_failed", None, None)),
-        ("It cannot drop one", "the table needs time and flux, but has time", ("always_failed", None, None)),
+        (
+            "It cannot drop one",
+            "the table needs time and 'flux', but has time",
+            ("always_failed", None, None),
+        ),
     ],
 )
 def test_a_message_that_is_complained_of_is_mended_by_naming_the_input(triage, title, newest, expected):
@@ -65,31 +69,12 @@ def test_a_value_is_rendered_as_a_notebook_does(triage):
     assert found(triage(fenced("import pkg\npkg.value()") + ERROR, *sources)) == ("fixed", None, "1.1")
 
 
-def test_a_mistyped_name_is_put_right(triage):
-    text = fenced("from pkg import value\nvalues()") + ERROR
-    assert found(triage(text, RAISES, GOOD)) == ("fixed", None, "1.1")
-
-
 def test_a_session_is_printed_as_the_packages_own_shell_does(triage, project):
     for version, shown in [("1.0", "a⋅b"), ("1.1", "a⋅c")]:
         source = f"def value():\n    return object()\ndef pretty(_):\n    return {shown!r}"
         project.release(version, {"sympy/__init__.py": source}, name="sympy")
     result = triage(fenced(">>> import sympy\n>>> sympy.value()\na⋅b"), options=["--package", "sympy"])
     assert found(result) == ("fixed", None, "1.1")
-
-
-@pytest.mark.parametrize(
-    ("first", "lasts", "expected"),
-    [
-        ("{n | n in Z}", [True, False], ("fixed", None, "1.1")),
-        ("{n | n in Z}", [False, True], UNDECIDED),
-        ("{n | n in Z}", [True, True], UNDECIDED),
-        ("[3, 4]", [True, False], UNDECIDED),
-    ],
-)
-def test_the_last_step_counts_where_an_earlier_one_is_in_another_style(triage, first, lasts, expected):
-    text = fenced(f">>> import pkg\n>>> pkg.items\n{first}\n>>> pkg.value()\nTrue")
-    assert found(triage(text, *(f"items = [1, 2]\n{returns(last)}" for last in lasts))) == expected
 
 
 @pytest.mark.parametrize(
@@ -188,3 +173,22 @@ def test_a_block_that_is_called_wrong_is_no_wish(triage):
     text = "The example below is wrong, as we should have one factor.\n"
     text += fenced(">>> import pkg\n>>> pkg.value()\n[2, 3]")
     assert found(triage(text, returns([2, 3]), returns([6]))) == ("fixed", None, "1.1")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "The following call is wrong, it should be:\n" + pasted("[1, 2, 3]"),
+        "I would expect `[1, 2, 3]` to not lose an item.",
+    ],
+)
+def test_a_wish_stays_one_beside_words_of_blame(triage, words):
+    result = triage(f"pkg 1.1\n{PRINTS}{words}", returns([1, 2, 3]), returns([1, 2]))
+    assert found(result) == ("regression", "1.1", None)
+
+
+def test_an_older_refusal_is_no_better_message(triage):
+    text = "# Confusing error\npkg 1.1\n" + fenced("import pkg\npkg.value('cubic')")
+    text += pasted("ValueError: the shapes do not fit at all")
+    result = triage(text, raises("unknown method 'cubic'"), raises("the shapes do not fit at all"))
+    assert result["first_bad"] is None

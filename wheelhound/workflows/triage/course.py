@@ -189,8 +189,7 @@ class Course:
             bridge = next((r for r in others if r.version == last.version), None)
             if not bridge or self._shows(bridge) == "other":
                 # The first few may not load on it.
-                bridge = next((r for r in strides(beyond[::-1]) if self._shows(r) != "other"), beyond[0])
-                bridge = bridge if self._shows(bridge) == "bug" else beyond[0]
+                bridge = next((r for r in strides(beyond[::-1]) if self._shows(r) == "bug"), beyond[0])
                 if self._listed(bridge, "newer") == "fine" == self._listed(beyond[-1], "newest"):
                     return bridge, last, False
             is_cut_short = self._shows(bridge) != "bug"

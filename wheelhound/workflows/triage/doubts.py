@@ -1,5 +1,7 @@
 """Whether the runs of other releases suggest that what was taken for the symptom is something else."""
 
+from packaging.version import Version
+
 from wheelhound import projects
 from wheelhound.workflows.triage import values
 from wheelhound.workflows.triage.printouts import (
@@ -44,6 +46,8 @@ class Doubts:
                 return True
             if self._is_called_good() if mended else self._is_another_value(symptom, earlier):
                 return True
+        if mended and self._has_it_after_every_release():
+            return True  # an earlier spell of it
         # The report may be about what took its place.
         return bool(
             mended
@@ -57,6 +61,8 @@ class Doubts:
         A fix shows what is right. Without one, it takes a short output or a small change.
         """
         symptom, report = self._found.symptom, self._report
+        if isinstance(symptom, Fails) and symptom.minds_the_wording and not report.good:
+            return True  # its message may be about something else
         if isinstance(symptom, Fails) and mended and not report.good:
             # If the fix runs the code, a release that refused it only lacked the feature.
             before, after = (self._trials.run(each, self._found.reading) for each in (earlier, mended))
@@ -73,6 +79,11 @@ class Doubts:
             shared = (count(line, then, False, digits=5) or is_restyled(line, then, 1) for line in put_right)
             return bool(put_right) and not any(shared)
         return "\n" in "\n".join(symptom.wrong).strip() and not is_a_small_change(wrong, then)
+
+    def _has_it_after_every_release(self) -> bool:
+        """Tell whether the reporter has a development build of a version that is yet to come."""
+        bad = self._report.bad or ""
+        return "dev" in bad and Version(bad) > self._newest.version
 
     def _shows_without_the_package(self) -> bool:
         """Tell whether the symptom comes from other code, which is there for comparison."""
@@ -92,7 +103,7 @@ class Doubts:
         if not isinstance(self._found.symptom, Fails) or self._report.good:
             return False
         has_no_error = self._trials.run(earlier, self._found.reading).status == "pass"
-        minds_the_words = self._found.symptom.unsaid is not None or quotes.finds_it_obscure(self._report.log)
+        minds_the_words = self._found.symptom.minds_the_wording or quotes.finds_it_obscure(self._report.log)
         return has_no_error and minds_the_words
 
     def _is_the_remedy(self, earlier: Release | None) -> bool:

@@ -14,7 +14,7 @@ from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.comments import in_comment
 from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer
-from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, is_a_slip
+from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, Fails, is_a_slip
 
 SCRIPT = "repro.py"
 _NAMES_ITS_SUBJECT = (*LACKS, "AttributeError", "KeyError")
@@ -25,7 +25,7 @@ _LINK = re.compile(
 _ERROR_LINE = re.compile(r"(?m)^(?:\w+\.)*(\w+(?:Error|Exception): .+)")
 _DIES = re.compile(r"(?i)crash|abort")
 _BAD_INPUT = re.compile(r"(?i)\b(invalid|malformed|illegal|corrupt(ed)?)\b")
-_TELLING_FRAMES = 3
+_TELLING_FRAMES, _LONG_LIST = 3, 8
 _PASSES_WRONGLY = re.compile(
     r"(?i)(test|check|assert\w*)[^.\n]{0,30} pass(es|ed)\b(?! (on|in|with|locally)\b)"
     r"[^.\n]{0,40}(bug|should(n't| not| fail)|wrong)"
@@ -73,8 +73,12 @@ def _is_quoted(failure: Failure, report: Report) -> bool:
     if is_pasted and len(detail.split()) >= TELLING_WORDS and failure.name not in (*LACKS, "KeyError"):
         return True
     # What follows the first sentence may be a list in any order.
-    first = detail.partition(". ")[0]
-    if len(first.split()) > TELLING_WORDS and f"{failure.name}: {first}. " in report.complaint:
+    first, _, rest = detail.partition(". ")
+    if (
+        len(first.split()) > TELLING_WORDS
+        and rest.count(", ") > _LONG_LIST
+        and f"{failure.name}: {first}. " in report.complaint
+    ):
         return True
     own, said = _words(failure.message.partition(": ")[2])[:40], _words(report.complaint)[:20_000]
     theirs = _words(report.error[1]) if report.error else []
@@ -190,6 +194,15 @@ def has_a_bare_traceback(report: Report) -> bool:
     return report.has_a_failure and not report.error and not _FRAME.search(report.complaint)
 
 
+def is_from_a_display(report: Report) -> bool:
+    """Tell whether their traceback begins where a notebook renders a value."""
+    return bool(
+        re.search(
+            r"_repr_(mimebundle|html|markdown|latex|svg|png)_|IPython.core.formatters", report.complaint
+        )
+    )
+
+
 def is_said_to_raise(report: Report) -> bool:
     """Tell whether a report that quotes no error is plainly about one."""
     if report.error or report.wished_errors or quotes.is_accepted(report.complaint):
@@ -238,21 +251,22 @@ def _crashes_on_bad_input(report: Report) -> bool:
     return not (has_a_wish or report.good or report.began_with_bad or quotes.wants_a_result(report.complaint))
 
 
-def right_errors(failure: Failure, report: Report) -> list[str]:
+def _right_errors(failure: Failure, report: Report) -> list[str]:
     """Return the errors that would mend a failure. Any refusal may mend a slip."""
     is_enough = is_a_slip(failure) and (quotes.finds_it_obscure(report.log) or _crashes_on_bad_input(report))
     return report.wished_errors + ([quotes.ANY_ERROR] if is_enough else [])
 
 
-def unsaid(failure: Failure, report: Report, reading: Reproducer) -> list[str] | None:
-    """Return the script's strings and attributes that an error does not name, if the report is about its wording."""
+def symptom_of(failure: Failure, report: Report, reading: Reproducer) -> Fails:
+    """Return a failure that the reporter gave, with what would mend it."""
+    symptom = Fails(failure=failure, right_errors=_right_errors(failure, report))
     if failure.kind != "exception" or not quotes.is_about_wording(report.title):
-        return None
+        return symptom
     nodes = list(ast.walk(ast.parse(reading.code)))
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
-    own = [node.attr for node in nodes if isinstance(node, ast.Attribute) and node not in called]
-    own += [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    return sorted({word for word in own if len(word) > 2} - set(tokens(failure.message)))
+    inputs = [node.attr for node in nodes if isinstance(node, ast.Attribute) and node not in called]
+    inputs += [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    return symptom.but(minds_the_wording=True, inputs=inputs)
 
 
 def wraps_their_error(outcome: Outcome, report: Report) -> bool:

@@ -67,7 +67,7 @@ def _lacks_a_dependency(report: Report, reading: Reproducer, outcome: Outcome) -
     return bool(absent[1] not in reading.imports or projects.is_well_known(absent[1]) or has_a_version)
 
 
-def _lacks_an_extra(outcome: Outcome) -> bool:
+def _cannot_fetch_or_import(outcome: Outcome) -> bool:
     """Tell whether the package could not import or download what it needs for this code."""
     return bool(
         outcome.failure and outcome.failure.name in ("ImportError", "ModuleNotFoundError", "URLError")
@@ -197,7 +197,7 @@ class Investigation:
         elif _died_on_a_gpu(report, bool(theirs)) and "GPU" in lacking and ran[0][1].status == "pass":
             result.verdict, result.missing = "device_specific", []
             result.notes.append(notes.NO_GPU_HERE)
-        elif ran[0][1].status in ("fault", "untestable") or all(_lacks_an_extra(o) for _, o in ran):
+        elif ran[0][1].status in ("fault", "untestable") or all(_cannot_fetch_or_import(o) for _, o in ran):
             result.notes.append(notes.cannot_run(reason=ran[0][1].summary))
         elif lacking:
             result.notes.append(notes.may_take(" / ".join(lacking)))
@@ -263,7 +263,7 @@ class Investigation:
                 return False
             if _STARTS_PROCESSES.search(reading.code):
                 return False  # a child may have died unseen
-            if _has_steps_left(report, reading):
+            if _has_steps_left(report, reading) or failures.is_from_a_display(report):
                 return False
             if quotes.is_accepted(report.complaint):
                 return False  # the error may be the one that they miss

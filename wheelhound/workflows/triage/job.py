@@ -29,7 +29,7 @@ from wheelhound.trackers.base import Tracker, comment_once
 from wheelhound.trackers.rest import Gitea, GitHub
 from wheelhound.workflows.triage import reading
 from wheelhound.workflows.triage.investigation import Investigation
-from wheelhound.workflows.triage.reading import Report, quotes
+from wheelhound.workflows.triage.reading import Report
 from wheelhound.workflows.triage.reading.scripts import Reproducer, script
 from wheelhound.workflows.triage.trials import Trials
 
@@ -198,9 +198,7 @@ def triage(workspace: Workspace, source: Source, confined: bool = True) -> Triag
         else:
             with workspace.home.scratch() as scratch, workspace.limited(config.triage.budget):
                 memory = config.triage.memory if confined else None
-                trials = Trials(
-                    workspace, environment, scratch, memory, quotes.is_intermittent(report.complaint)
-                )
+                trials = Trials(workspace, environment, scratch, memory, report.complaint)
                 report.package = result.package = environment.package
                 result = Investigation(trials, report, result, source.written).decide()
     result = _labelled(result).but(known=_known(workspace.journal, report, result), stats=workspace.stats())

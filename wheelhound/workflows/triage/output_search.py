@@ -94,8 +94,7 @@ class OutputSearch:
         newest = self._trials.releases(start.release.environment)[-1]
         for reading, printed in passing:
             now = self._trials.run(newest, reading)
-            finders = recognition.outgrown, recognition.corrected, recognition.last_step
-            for find in finders if now.status == "pass" else ():
+            for find in (recognition.outgrown, recognition.corrected) if now.status == "pass" else ():
                 if prints := find(self._report, reading, printed, now.printed or ""):
                     return Reproduced(start, reading, prints, needs_witness=True)
         return None

@@ -155,33 +155,6 @@ def outgrown(report: Report, reading: Reproducer, printed: str, newest: str) -> 
     return _symptom(report, reading, printed, wrong) if wrong else None
 
 
-def last_step(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
-    """Return the symptom, if a session ends as theirs does and the newest release's does not.
-
-    Steps before it may look otherwise here, since shells print in their own styles. They must not have other values.
-    """
-    if len(reading.shown) < 2 or is_about_layout(report):
-        return None
-    *before, last = reading.shown
-    with_types = is_about_types(report)
-    then, now = ("\n".join(each.rstrip().split("\n")[-1 - last.count("\n") :]) for each in (printed, newest))
-    times = count(last, printed, with_types)
-    if (
-        tokens(then, with_types) != tokens(last, with_types)
-        or count(last, newest, with_types, digits=5) >= times
-    ):
-        return None
-    if is_restyled(last, now, 1) or tokens(last) in map(tokens, report.expected):
-        return None
-    unseen = [value for value in before if not count(value, printed, with_types)]
-    news = [line for line in printed.split("\n") if not count(line, "\n".join(reading.shown), with_types)]
-    if any(
-        count(value, newest, with_types) or any(is_comparable(value, n) for n in news) for value in unseen
-    ):
-        return None  # theirs is another release, and that step may be the point
-    return _symptom(report, reading, printed, {last: times})
-
-
 def corrected(report: Report, reading: Reproducer, printed: str, newest: str) -> Prints | None:
     """Return the symptom, if the newest release has a word that they ask for in every place of one in the title."""
     asked = {*report.expected, *(span for wish in report.wishes for span in wish.spans)}

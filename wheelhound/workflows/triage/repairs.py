@@ -30,7 +30,6 @@ _STANDARD_HOMES = (
 )
 _BINDING = re.compile(r"(?m)^(\w+): ((?:from|import) .*)$")
 _THROWS = re.compile(r"(?i)\b(throws|raises|crash(es|ing)?|uncaught)\b|崩溃")
-_RENDERS = re.compile(r"_repr_(html|latex|png)_|IPython.core.formatters")
 _MOST_UNCOMMENTED = 3
 
 
@@ -107,7 +106,7 @@ def repairs(
             yield rewrites.showing(reading)
         if report.has_a_failure:
             yield rewrites.uncaught(reading)
-            if _RENDERS.search(report.complaint) or " object at 0x" in (outcome.printed or ""):
+            if failures.is_from_a_display(report) or " object at 0x" in (outcome.printed or ""):
                 yield rewrites.displayed(reading)
         elif quotes.says(_THROWS, report.complaint) and (bare := rewrites.uncaught(reading)):
             yield replace(bare, is_probe=True)
@@ -127,8 +126,6 @@ def repairs(
         for name in re.findall(r"name '(\w+)'", failure.message)[:1]:
             yield rewrites.printing_for(reading, name)
             yield from _with_names(trials, release, reading, name)
-            for meant in re.findall(r"Did you mean: '(\w{5,})'", failure.message):
-                yield rewrites.respelt(reading, name, meant)
             if report.data and not reading.data and reading.undefined == [name]:
                 yield rewrites.with_data(reading, name, report.data)
     elif inner := re.search(r"module '([\w.]+)' has no attribute '([a-z]\w*)'", failure.message):

@@ -183,11 +183,7 @@ class Search:
         shorter = (
             rewrites.up_to(reading, line) if line and is_the_last and not reading.is_supplied else reading
         )
-        symptom = Fails(
-            failure=failure,
-            right_errors=failures.right_errors(failure, report),
-            unsaid=failures.unsaid(failure, report, reading),
-        )
+        symptom = failures.symptom_of(failure, report, reading)
         is_enough = symptom.shows(self._trials.run(start.release, shorter)) == "bug"
         # An error that our own change brought out may be the right answer to that change.
         may_be_right = reading.is_guess and is_only_named and failure.kind == "exception"

@@ -47,6 +47,7 @@ _PYTHONS_OWN = re.compile(
     r"TypeError: (\w+\(\) arg \d|unsupported operand|'\w+' object is not|unhashable|object of)"
 )
 _NOT_YET = re.compile(r"^NotImplementedError|not (yet )?(implemented|supported yet)|not yet supported")
+_QUOTED = re.compile(r"""['"`]([^'"`\s]+)['"`]""")
 TELLING_WORDS = 4
 
 
@@ -101,21 +102,24 @@ class Fails(Record):
 
     failure: Failure
     right_errors: list[str]  # the reporter would rather see one of these
-    unsaid: list[str] | None = (
-        None  # if they mind its wording: the script's own words, which it might have named
-    )
+    minds_the_wording: bool = False
+    inputs: list[str] = []  # the script's own words, one of which a better message would name
+
+    def _by_wording(self, message: str) -> Shows:
+        """Judge an error of the same type by what it says."""
+        own = self.failure.message
+        if tokens(re.sub(r"\d", "", message)) == tokens(re.sub(r"\d", "", own)):
+            return "bug"
+        named = set(_QUOTED.findall(message)) - set(_QUOTED.findall(own))
+        return "fine" if named & set(self.inputs) else "other"
 
     def shows(self, outcome: Outcome) -> Shows:
         own, failure = self.failure, outcome.failure
         if not failure:
             still_says_it = own.kind == "exit" and count(own.message.partition(": ")[2], outcome.text)
             return "fine" if outcome.status == "pass" and not still_says_it else "other"
-        if (
-            self.unsaid is not None
-            and failure.name == own.name
-            and tokens(failure.message) != tokens(own.message)
-        ):
-            return "fine" if set(self.unsaid) & set(tokens(failure.message)) else "other"
+        if self.minds_the_wording and failure.name == own.name:
+            return self._by_wording(failure.message)
         if same(failure, own) and (
             own.kind not in ("exception", "exit") or reads_alike(failure.message, own.message)
         ):

@@ -92,7 +92,7 @@ def _key(release: Release, reading: Reproducer) -> tuple[str, ...]:
 class Trials:
     """For one report. Its scripts go under `folder`. With `sandbox`, they get so many bytes of memory.
 
-    A failure that `is_intermittent` is given more runs to show in.
+    A failure that the `complaint` calls intermittent gets more runs, and a module that it misses is never added.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class Trials:
         environment: Environment,
         folder: Path,
         sandbox: int | None,
-        is_intermittent: bool,
+        complaint: str,
     ) -> None:
         self._workspace, self.environment, self._folder, self._sandbox = (
             workspace,
@@ -109,7 +109,8 @@ class Trials:
             folder,
             sandbox,
         )
-        self.is_intermittent = is_intermittent
+        self.is_intermittent = quotes.is_intermittent(complaint)
+        self._missed = re.findall(r"No module named ['`]?(\w+)", complaint)
         self._outcomes: dict[tuple[str, ...], Outcome] = {}
         self._runs = Counter[tuple[str, ...]]()
         self._started = time.monotonic()
@@ -151,7 +152,9 @@ class Trials:
             version = Version(hint)
             series = [v for v in self._versions if v.release[:2] == version.release and not v.is_prerelease]
             exact = [v for v in self._versions if v == Version(version.public)]
-            if not exact and not version.is_prerelease:
+            if version.is_prerelease:
+                return exact
+            if not exact:
                 exact = [v for v in self._versions if v == Version(version.base_version)]
             return list(dict.fromkeys(exact + series[-1:]))
         return []
@@ -234,6 +237,8 @@ class Trials:
         allowed = set(map(canonicalize_name, self._workspace.config.triage.allow))
         allowed -= projects.spellings(environment.package or "")
         for module in re.findall(r"(?:(?:named|requires|dependency) '|`Import )(\w+)['`]", failure.message):
+            if module in self._missed:
+                continue
             wanted = projects.distribution(module)
             if module == "pkg_resources":  # every venv once had it, so old releases do not ask for it
                 wanted = "setuptools<81"

@@ -142,7 +142,11 @@ def is_about_layout(report: Report) -> bool:
 
 
 def is_about_types(report: Report) -> bool:
-    return bool(re.search(r"(?i)\bd?types?\b(?![=:])|类型", report.log))
+    return bool(
+        re.search(
+            r"(?i)\bd?types?\b(?![=:])|类型|\b(should|expect)\w*\b[^.\n]{0,40}\ban int(eger)?\b", report.log
+        )
+    )
 
 
 def _all_pasted(report: Report, reading: Reproducer, printed: str, with_types: bool) -> list[str]:

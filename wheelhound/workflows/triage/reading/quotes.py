@@ -123,7 +123,8 @@ WISH = (
     r"|used to (?:say|print|give|be|return)|instead of"
     r"|应为|应该是|应该为|期望|预期|正确的?(?:输出|结果)"
 )
-NOT_TO = r"(?: (?!and|but|so)[a-z]+)? (?:not to|to not)\b"  # "I expected the `None` not to be there"
+# As in "I expected the `None` not to be there".
+NOT_TO = r"(?: [a-z]+)? (?:not to|to not) (?:happen|occur|appear|show up|be there)\b"
 _INLINE_EXPECTED = re.compile(rf"(?i:{WISH}){_INLINE}")
 _SEEN = (
     r"\bshould(?: not|n't| never) (?:be|print|give|return)"
@@ -140,7 +141,7 @@ LOOKS_LIKE_A_VALUE = re.compile(r"""-?\d|[\[({'"]|(True|False|None|nan|NaN|-?inf
 _SEEN_COLUMN = re.compile(r"(?i)^(got|actual|result|output|observed|return|current|实际)|\d\.\d+\.\d+$")
 _EXPECTED_COLUMN = re.compile(r"(?i)want|expect|should|correct\b(?!\?)|期望|预期|正确")
 APPROVAL = re.compile(
-    r"(?i)(?<!not )(?<!n't )\b(ok|fine|works|correct|good|is right|as expected)\b|[✓✅]|(?<!不)正[确常]"
+    r"(?i)(?<!not )(?<!n't )\b(ok|fine|works|correct|good|is right|as expected|as it should)\b|[✓✅]|(?<!不)正[确常]"
 )
 
 

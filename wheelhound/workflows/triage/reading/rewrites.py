@@ -12,6 +12,10 @@ from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer, modules, names, printing, script, steps
 
 _DISPLAYS = re.compile(r"\w*print|pp|ic|log|debug|info|write|echo|show|md|markdown")
+_RENDERING = """\
+forms = [f"_repr_{form}_" for form in ("mimebundle", "html", "markdown", "latex", "svg", "png")]
+if not [getattr(value, form)() for form in forms if hasattr(value, form)]:
+    raise SystemExit("Nothing was rendered")"""
 _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
 
 
@@ -178,12 +182,6 @@ def with_data(reading: Reproducer, name: str, text: str) -> Reproducer | None:
     return found and replace(found, data=text, has_stand_in=True)
 
 
-def respelt(reading: Reproducer, name: str, meant: str) -> Reproducer | None:
-    """Return it with a mistyped name put right."""
-    found = _changed(reading, re.sub(rf"(?<![\w.]){name}\b", meant, reading.code), is_guess=True)
-    return found and replace(found, has_stand_in=True)
-
-
 def printing_with(reading: Reproducer, printer: str) -> Reproducer | None:
     """Return it showing a session's values with a function, given by its full name, in place of `repr`."""
     code = re.sub(r"\bprint\(repr\(", f"print({printer}(", reading.code)
@@ -203,13 +201,11 @@ def drawn(reading: Reproducer) -> Reproducer | None:
 
 def displayed(reading: Reproducer) -> Reproducer | None:
     """Return it with the value of its last line rendered, as a notebook does."""
-    last = ast.parse(reading.code).body[-1]
-    if not isinstance(last, ast.Expr) or "_repr_" in reading.code:
+    *before, last = ast.parse(reading.code).body
+    if not isinstance(last, ast.Expr) or _RENDERING in reading.code:
         return None
     value = re.sub(r"(?s)^print\(repr(\(.*\))\)$", r"\1", ast.unparse(last))
-    before = reading.code.split("\n")[: last.lineno - 1]
-    render = ['for _form in ("html", "latex", "png"):', '    getattr(_value, f"_repr_{_form}_", str)()']
-    found = _changed(reading, "\n".join([*before, f"_value = {value}", *render]))
+    found = _changed(reading, "\n".join([*map(ast.unparse, before), f"value = {value}", _RENDERING]))
     return found and replace(found, is_probe=True)
 
 

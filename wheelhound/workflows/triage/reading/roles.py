@@ -25,7 +25,7 @@ _WHOLE_WISH = re.compile(
     r"(?i)\b(expect\w* (\w+ ){1,4}to (be|return|give|print)|expecting|I (would )?expect(ed)?) (`[^`]+`|-?[\d.]+)\.? *$"
 )
 _BRINGS_AN_EXAMPLE = re.compile(r"(?i)(here|below)(['’]s| is) (an?|the) (\w+ ){0,2}(example|repro\w*|MWE)\b")
-_BLAMES_IT = re.compile(r"(?i)\b(below|following)( \w+)? is (wrong|incorrect)\b")
+_BLAMES_IT = re.compile(r"(?i)^\W*the (\w+ below|following( \w+)?) is (wrong|incorrect)\b.*[^:：\s]\s*$")
 _ASIDE = re.compile(r"(?<=\w )\((?:[^()\s]+ ){4,}[^()]*\)")
 _INSTRUCTION = re.compile(r"(?i)^\W*please (include|provide|paste|add|share) .*\band\b.*")  # left from a form
 _EXPECTED_ERROR = re.compile(
@@ -62,8 +62,6 @@ _GOES_ON = re.compile(r"(?i)\blike (this|so)|for (example|instance)|e\.g\.|i\.e\
 
 def _by_cues(text: str, *phrases: str) -> Role | None:
     """Return a block's role by the last cue of the first phrase that has one."""
-    if _BLAMES_IT.search(_SENTENCE_END.split(phrases[0])[-1]):
-        return "actual"  # whatever wish the sentence goes on with
     # "This should work:" over a traceback is a complaint.
     wish = _EXPECTED_ERROR if _HAS_AN_ERROR.search(text) else _EXPECTED
     roles: dict[Role, re.Pattern[str]] = {"expected": wish, "actual": _ACTUAL}
@@ -85,6 +83,8 @@ def of_code(text: str, label: str, heading: str) -> Role:
         return "actual"
     said, heading = (_BOTH.sub("", each) for each in (_WHOLE_WISH.sub("", _asserted(label)), heading))
     last = _SENTENCE_END.split(said)[-1]
+    if _BLAMES_IT.search(last):
+        return "actual"  # whatever wish the sentence goes on with
     # "The other one works. Here is an example:" brings an example of the bug.
     return _by_cues(text, last if _BRINGS_AN_EXAMPLE.match(last) else said, heading) or "actual"
 
