@@ -84,3 +84,10 @@ def test_a_build_newer_than_every_release_does_not_have_their_fix(triage):
 
 def test_a_development_build_does_not_stand_for_the_last_release_of_its_series(triage):
     assert triage(f"With pkg 1.1.dev0:\n{UNVERSIONED}", RAISES, GOOD)["fixed_in"] == "1.1"
+
+
+def test_an_older_pythons_release_of_another_major_version_is_not_the_nearest(triage, project, oldest):
+    project.release("1.8", GOOD, **{"requires-python": f"<3.{oldest + 1}"})
+    project.release("2.6.2", GOOD)
+    rows = triage(PRINTS + ERROR.replace("1.0", "2.6.1"))["versions"]
+    assert [row["version"] for row in rows if row["role"] == "nearest"] == ["2.6.2"]

@@ -1,5 +1,7 @@
 """`triage` on whole reports, where the symptom stands among listings, contrasts and a shell's own styles."""
 
+from pathlib import Path
+
 import pytest
 from bug_reports import ERROR, GOOD, PRINTS, RAISES, RIGHT, WRONG, fenced, found, pasted, prints
 from world import returns
@@ -192,3 +194,12 @@ def test_an_older_refusal_is_no_better_message(triage):
     text += pasted("ValueError: the shapes do not fit at all")
     result = triage(text, raises("unknown method 'cubic'"), raises("the shapes do not fit at all"))
     assert result["first_bad"] is None
+
+
+@pytest.mark.parametrize("source", [WRONG, RIGHT])
+def test_code_that_uses_only_another_library_says_nothing_of_the_package(triage, project, source):
+    Path("wheelhound.toml").write_text('[triage]\nallow = ["scipy"]')
+    project.release("1.0", {"scipy/__init__.py": source}, name="scipy")
+    text = "pkg 1.0\n" + fenced("import scipy\nprint(scipy.value())")
+    result = triage(f"{text}I get `1 hour and 60 minutes`, but it should be `2 hours`.", GOOD, GOOD)
+    assert (result["verdict"], result["versions"][0]["outcome"]["status"]) == ("inconclusive", "pass")

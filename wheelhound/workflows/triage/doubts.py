@@ -13,7 +13,7 @@ from wheelhound.workflows.triage.printouts import (
     spelling,
     tokens,
 )
-from wheelhound.workflows.triage.reading import Report, quotes, rewrites
+from wheelhound.workflows.triage.reading import Report, libraries, quotes, rewrites
 from wheelhound.workflows.triage.starts import Reproduced, strides
 from wheelhound.workflows.triage.symptoms import Fails, Prints, Shows
 from wheelhound.workflows.triage.trials import Release, Trials
@@ -88,6 +88,8 @@ class Doubts:
     def _shows_without_the_package(self) -> bool:
         """Tell whether the symptom comes from other code, which is there for comparison."""
         symptom, module = self._found.symptom, projects.module_of(self._bad.environment.package or "")
+        if libraries.are_all_others(self._found.reading.imports, self._report.package):
+            return True
         if not (isinstance(symptom, Fails) or (isinstance(symptom, Prints) and symptom.wrong)):
             return False
         rest = rewrites.without_module(self._found.reading, module)

@@ -153,7 +153,7 @@ class Investigation:
                 key=lambda run: (
                     lacks_something(run[1]),
                     lacks_something(run[1]) and len(run[0].undefined),
-                    run[0].never_called,
+                    run[0].never_called or not run[0].imports,
                     not gets_to_the_package(run[1]),
                     lacks_a_gpu and run[1].status != "pass",
                 ),
@@ -242,6 +242,8 @@ class Investigation:
             return False  # they have a later commit, or a pre-release
         if re.match(r"2\.|3\.[0-6]\b", report.environment.get("python", "")):
             return False  # nothing here runs on a Python as old as theirs
+        if reading.imports and libraries.are_all_others(reading.imports, report.package):
+            return False
         if libraries.names_a_release_of_another(report.title, report.package):
             return False  # a release gets the dependencies of its own day
         tried = {start.release.version for start, _ in self._search.tried}

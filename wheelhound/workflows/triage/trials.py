@@ -164,7 +164,8 @@ class Trials:
         with suppress(InvalidVersion):
             version, releases = Version(hint), self.releases()
             if version.major <= releases[-1].version.major + 1:
-                releases = [r for r in self.on_oldest_python() if r.version < releases[0].version] + releases
+                old = (r for r in self.on_oldest_python() if r.version.major == version.major)
+                releases = [r for r in old if r.version < releases[0].version] + releases
                 return [r for r in releases if r.version < version][-1:] + [
                     r for r in releases if r.version > version
                 ][:1]

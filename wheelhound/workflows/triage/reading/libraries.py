@@ -26,6 +26,11 @@ def names_a_release_of_another(text: str, package: str | None) -> bool:
     )
 
 
+def are_all_others(imports: list[str], package: str | None) -> bool:
+    """Tell whether a script imports only other libraries. A package's own module may have any name."""
+    return all(projects.is_another(module, projects.spellings(package or "")) for module in imports)
+
+
 def with_references(blocks: list[Block], package: str | None) -> list[Block]:
     """Return them with the outputs marked that stand under another library's name, if one is under the package's."""
 
