@@ -203,3 +203,27 @@ def test_code_that_uses_only_another_library_says_nothing_of_the_package(triage,
     text = "pkg 1.0\n" + fenced("import scipy\nprint(scipy.value())")
     result = triage(f"{text}I get `1 hour and 60 minutes`, but it should be `2 hours`.", GOOD, GOOD)
     assert (result["verdict"], result["versions"][0]["outcome"]["status"]) == ("inconclusive", "pass")
+
+
+@pytest.mark.parametrize(
+    ("warns", "expected"),
+    [
+        ("the table has no valid column names", ("fixed", None, "1.1")),
+        ("an old tool is in use here", UNDECIDED),
+    ],
+)
+def test_a_warning_that_is_pasted_without_its_type(triage, warns, expected):
+    text = f"pkg 1.0\n{PRINTS}It raises a warning:\n{pasted('the table has no valid column names')}"
+    source = f"import warnings\ndef value():\n    warnings.warn({warns!r})"
+    assert found(triage(text, source, GOOD)) == expected
+
+
+def test_a_file_that_is_typed_into_cat(triage):
+    text = pasted("$ cat > units.txt", "no such unit", "^D") + PRINTS.replace(
+        "value()", "value(pkg.read('units.txt'))"
+    )
+    sources = (
+        f"read = open\ndef value(file):\n    {step}(file.read().strip())"
+        for step in ("raise KeyError", "return len")
+    )
+    assert found(triage(text + ERROR, *sources)) == ("fixed", None, "1.1")

@@ -12,6 +12,7 @@ from wheelhound._core.model import Outcome
 from wheelhound.workflows.triage import failures, values
 from wheelhound.workflows.triage.reading import Report, quotes, rewrites
 from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.symptoms import TELLING_WORDS
 from wheelhound.workflows.triage.trials import Release, Trials
 
 _STANDARD_HOMES = (
@@ -30,6 +31,7 @@ _STANDARD_HOMES = (
 )
 _BINDING = re.compile(r"(?m)^(\w+): ((?:from|import) .*)$")
 _THROWS = re.compile(r"(?i)\b(throws|raises|crash(es|ing)?|uncaught)\b|崩溃")
+_WARNS = re.compile(r"(?i)\bwarning\b|警告")
 _MOST_UNCOMMENTED = 3
 
 
@@ -88,6 +90,13 @@ def _warns_in_passing(report: Report, reading: Reproducer) -> bool:
     return bool(is_blamed and values.quoted_values(report, reading, False))
 
 
+def _untyped_warnings(report: Report) -> list[str]:
+    """Return the pasted sentences, if the reporter speaks of a warning and leaves out its type."""
+    if not quotes.says(_WARNS, report.complaint):
+        return []
+    return [text for text in report.actual if "\n" not in text and len(text.split()) > TELLING_WORDS]
+
+
 def repairs(
     trials: Trials, release: Release, report: Report, reading: Reproducer, outcome: Outcome
 ) -> Iterator[Reproducer | None]:
@@ -115,7 +124,7 @@ def repairs(
             and "filterwarnings" not in reading.code
             and not _warns_in_passing(report, reading)
         ):
-            yield rewrites.failing_on(reading, quotes.warnings(report.complaint))
+            yield rewrites.failing_on(reading, quotes.warnings(report.complaint) or _untyped_warnings(report))
     elif failure.name == "ModuleNotFoundError":
         module = "".join(re.findall(r"named '(\w+)", failure.message))
         if projects.distribution(module) not in projects.spellings(report.package or ""):

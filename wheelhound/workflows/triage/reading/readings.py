@@ -24,6 +24,7 @@ _HERE_DOCUMENT = re.compile(
     rf"""cat *(?:> *({_FILE}) *)?<<-? *['"]?(\w+)['"]?(?: *> *({_FILE}))? *\n(.*?\n)\2$""",
     re.DOTALL | re.MULTILINE,
 )
+_TYPED_IN = re.compile(rf"(?m)cat *> *({_FILE}) *\n((?:.*\n)+?)(?:<EOF>|\^D) *$")
 _ECHO = re.compile(rf"""(?:echo|printf)(?: -e)? +(['"])(.*)\1 *> *({_FILE})""")
 _MENTIONED_RUN = re.compile(r"`(?:\$ )?(python[\d.]* \S+\.py\b[^`\n]*)`((?:(?!`(?:\$ )?python)[^\n])*)")
 _WITH_OPTIONS = re.compile(r"`(?:\$ )?([a-z]\w* --?[a-z][^`\n]*)`")
@@ -37,7 +38,7 @@ def _inline_files(blocks: list[Block]) -> dict[str, str]:
         if block.kind != "prose":
             named = re.findall(_FILE, block.label)[-1:] or re.findall(rf"\A# *({_FILE})\n", block.text)
             files |= dict.fromkeys(named, block.text + "\n")
-        files |= dict(_CAT.findall(block.text))
+        files |= dict(_CAT.findall(block.text) + _TYPED_IN.findall(block.text))
         files |= {name: text.replace("\\n", "\n") + "\n" for _, text, name in _ECHO.findall(block.text)}
         files |= {first or last: text for first, _, last, text in _HERE_DOCUMENT.findall(block.text)}
     return files

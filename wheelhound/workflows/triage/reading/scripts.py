@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from wheelhound.workflows.triage.reading.kinds import parse
 
-_READERS = re.compile(r"open|load\w*|read_\w+|imread|fromfile|genfromtxt|open_dataset|Config")
+_READERS = re.compile(r"open|load\w*|read|read_\w+|imread|fromfile|genfromtxt|open_dataset|Config")
 _WRITERS = re.compile(r"save\w*|to_\w+|dump|write\w*|tofile|Path")
 _PRINTS = re.compile(r"p?print\(|.*\.(info|p?print\w*|show|echo)\(")
 
