@@ -227,3 +227,16 @@ def test_a_file_that_is_typed_into_cat(triage):
         for step in ("raise KeyError", "return len")
     )
     assert found(triage(text + ERROR, *sources)) == ("fixed", None, "1.1")
+
+
+def test_words_in_a_sentence_do_not_show_a_space_that_is_complained_of(triage):
+    text = "# Trailing whitespace\n" + fenced(
+        ">>> import pkg\n>>> print(pkg.value())\ngrouped by name \n2 groups"
+    )
+    text += 'The first line of output is "grouped by name ".'
+    sources = (
+        prints("grouped by name ", "2 groups"),
+        prints("grouped by name", "2 groups"),
+        prints("<Groups>"),
+    )
+    assert triage(text, *sources)["fixed_in"] == "1.1"

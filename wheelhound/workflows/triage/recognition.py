@@ -88,6 +88,8 @@ class _Run:
 
 def recognised(report: Report, reading: Reproducer, printed: str, roles: tuple[Role, ...]) -> Prints | None:
     """Return the symptom, if a passage in one of these roles has a result of the run."""
+    if is_about_layout(report):
+        return None  # a mended release has the same words
     with_types = is_about_types(report)
     run = _Run(reading, printed, with_types)
     wished = [*report.expected, *(value for wish in report.wishes for value in run.results_in(wish))]
