@@ -192,6 +192,8 @@ class Prints(Record):
         if wanted := set(self.gained(mended)):
             is_alone = len(self.wrong) == 1 and "\n" not in "".join(self.wrong).strip()
             return not (wanted <= gained or is_alone)
+        if self.with_layout and any(" \n" in value for value in self.wrong):
+            return " \n" in printed  # the rest may have been reworded since
         lines = (line for value in self.wrong for line in value.split("\n"))
         times = self.times if self.with_layout else partial(count, with_types=False, digits=5)
         return any(
