@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,61 +16,25 @@ from packaging.version import InvalidVersion, Version
 from wheelhound import projects
 from wheelhound._core.config import Environment
 from wheelhound._core.errors import UsageError
-from wheelhound._core.model import Build, Failure, Outcome
+from wheelhound._core.model import Build, Outcome
 from wheelhound._core.results import Result
-from wheelhound._core.text import digest, shortened, tail
+from wheelhound._core.text import digest
 from wheelhound.bisect.orchestrator import bisect_suite
 from wheelhound.bisect.question import ALL_PARTS, Question
 from wheelhound.builds import interpreter
 from wheelhound.builds.timeline import Point
 from wheelhound.runners.runner import Runner
-from wheelhound.runners.shell import Shell
-from wheelhound.runners.suites.command import CommandSuite
-from wheelhound.runners.suites.outcomes import OutcomeReader
 from wheelhound.runners.suites.suite import Command
 from wheelhound.runners.workspace import Workspace
 from wheelhound.workflows.triage.failures import SCRIPT
 from wheelhound.workflows.triage.printouts import spelling
 from wheelhound.workflows.triage.reading import quotes
 from wheelhound.workflows.triage.reading.scripts import Reproducer
+from wheelhound.workflows.triage.suite import ReproducerSuite
 from wheelhound.workflows.triage.symptoms import Fails, Shows, Symptom
 
 _TRIES, _TRIES_IF_INTERMITTENT = 3, 12
 _LEAST_PATIENCE, _TIMES_USUAL = 10, 20
-
-
-class ReproducerSuite(CommandSuite):
-    """With a `symptom`, it fails where that shows, passes where it does not, and is untestable elsewhere."""
-
-    # Compiling one of these would take a report's whole budget.
-    never_compiled = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib", "scikit-learn", "grpcio")
-
-    symptom: Symptom | None = None
-    prints_version: bool = False
-
-    def _outcomes(
-        self, shell: Shell, reader: OutcomeReader, tests: list[str] | None, variables: Mapping[str, str]
-    ) -> list[Outcome]:
-        (outcome,) = super()._outcomes(shell, reader, None, variables)
-        if outcome.printed and self.prints_version:
-            own = re.compile(rf"(?<![\w.]){re.escape(shell.version or '')}(?!\.?\w)")
-            lines = quotes.without_versions(outcome.printed).splitlines()
-            outcome = outcome.but(
-                printed="\n".join(line for line in lines if not (shell.version and own.search(line)))
-            )
-        if not self.symptom or outcome.status == "fault":
-            return [outcome]
-        shows = self.symptom.shows(outcome)
-        if shows != "bug":
-            return [
-                outcome.but(status="pass" if shows == "fine" else "untestable", failure=None, printed=None)
-            ]
-        if isinstance(self.symptom, Fails):
-            return [outcome.but(failure=self.symptom.failure)]
-        failure = Failure(
-            kind="output", message=f"prints {shortened(tail(outcome.printed or 'nothing', 1), 200)}"
-        )
-        return [outcome.but(status="fail", failure=failure)]
 
 
 @dataclass(frozen=True, eq=False)
