@@ -13,6 +13,7 @@ from wheelhound.workflows.triage.printouts import count, joined, tokens
 from wheelhound.workflows.triage.reading import Report, quotes
 from wheelhound.workflows.triage.reading.comments import in_comment
 from wheelhound.workflows.triage.reading.kinds import parse
+from wheelhound.workflows.triage.reading.rewrites import RENDERERS
 from wheelhound.workflows.triage.reading.scripts import Reproducer
 from wheelhound.workflows.triage.symptoms import LACKS, TELLING_WORDS, Fails, is_a_slip
 
@@ -196,11 +197,7 @@ def has_a_bare_traceback(report: Report) -> bool:
 
 def is_from_a_display(report: Report) -> bool:
     """Tell whether their traceback begins where a notebook renders a value."""
-    return bool(
-        re.search(
-            r"_repr_(mimebundle|html|markdown|latex|svg|png)_|IPython.core.formatters", report.complaint
-        )
-    )
+    return bool(re.search("|".join([*RENDERERS, "IPython.core.formatters"]), report.complaint))
 
 
 def is_said_to_raise(report: Report) -> bool:

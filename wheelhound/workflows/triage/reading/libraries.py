@@ -21,6 +21,7 @@ def names_another(text: str, package: str | None) -> bool:
 
 
 def names_a_release_of_another(text: str, package: str | None) -> bool:
+    """Tell whether a text has another library's name with a version, as in "NumPy 2.0"."""
     return any(
         names_another(name, package) for name in re.findall(r"([A-Za-z]+)[ =>]+v?\d+(?:\.\d|\b)", text)
     )

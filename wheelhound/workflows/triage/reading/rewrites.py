@@ -12,8 +12,9 @@ from wheelhound.workflows.triage.reading.kinds import parse
 from wheelhound.workflows.triage.reading.scripts import Reproducer, modules, names, printing, script, steps
 
 _DISPLAYS = re.compile(r"\w*print|pp|ic|log|debug|info|write|echo|show|md|markdown")
-_RENDERING = """\
-forms = [f"_repr_{form}_" for form in ("mimebundle", "html", "markdown", "latex", "svg", "png")]
+RENDERERS = [f"_repr_{form}_" for form in ("mimebundle", "html", "markdown", "latex", "svg", "png")]
+_RENDERING = f"""\
+forms = {RENDERERS}
 if not [getattr(value, form)() for form in forms if hasattr(value, form)]:
     raise SystemExit("Nothing was rendered")"""
 _CATCHERS = re.compile(r"(assertRaises\w*|assert_raises\w*|raises)\(")
